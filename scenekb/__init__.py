@@ -1,0 +1,1 @@
+"""The lasting memory of a robot fleet."""

@@ -1,0 +1,1 @@
+"""The Information Bottleneck: arrays in, arrays out."""

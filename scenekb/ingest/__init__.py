@@ -1,0 +1,1 @@
+"""The worker: turns keyframes and commands into changes to a map."""

@@ -1,0 +1,1 @@
+"""Numbered SQL and Cypher files, and their runner."""

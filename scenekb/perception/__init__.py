@@ -1,0 +1,1 @@
+"""Models and segmenters. The only package that imports torch."""

@@ -1,0 +1,39 @@
+"""What the rest of the product asks of a model. Inference is stateless and safe to call from several threads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from scenekb.geometry.arrays import Bools, Floats, Image
+
+
+class TextEncoder(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        """Unit rows, float32. A text's vector does not depend on the others in the call."""
+
+    def fits(self, text: str) -> bool:
+        """Whether the encoder reads all of this text."""
+
+
+class Embedder(TextEncoder, Protocol):
+    """A CLIP-family model: images and texts in one space."""
+
+    def embed_images(self, images: Sequence[Image]) -> Floats:
+        """Unit rows, float32, for images of any size. An image's vector does not depend on the others in the call."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """A thing in one colour image."""
+
+    box_px: tuple[float, float, float, float]  # left, top, right, bottom
+    score: float
+    label: str | None = None
+    mask: Bools | None = None  # at the image's size, from models that give one
+
+
+class Detector(Protocol):
+    def detect(self, image: Image) -> list[Detection]: ...

@@ -1,0 +1,1 @@
+"""Tasks in, confirmed objects and steps out."""

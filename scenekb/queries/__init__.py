@@ -1,0 +1,1 @@
+"""Reading a map: find, typed queries, plain words and routes."""

@@ -1,0 +1,1 @@
+"""The types that carry data from a frame to an answer."""

@@ -1,0 +1,115 @@
+"""The writer's copy of one map: what every layer reads and writes between two commits."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from scenekb.geometry.box_index import BoxIndex
+from scenekb.scene import object_records
+from scenekb.scene.graph import MapDelta, Vector
+from scenekb.scene.objects import Appearance, Primitive, SceneChanges, SceneObject
+from scenekb.scene.packing import pack, unpack
+from scenekb.scene.working_graph import WorkingGraph
+
+# Objects and primitives are held unpacked; holding their bytes as well would double the writer's memory.
+_HELD_UNPACKED = ("object", "primitive")
+
+
+class MapState:
+    """A layer keeps whatever it needs after a restart in records, and rebuilds its caches from this state."""
+
+    def __init__(
+        self, model: str, graph: WorkingGraph | None = None, records: Iterable[tuple[str, str, bytes]] = ()
+    ) -> None:
+        self.model = model  # the embedder that made every appearance in this map
+        self.graph = graph or WorkingGraph()
+        self._records: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
+        for kind, key, body in records:
+            self._records[kind][key] = body
+        self.objects = {key: object_records.object_from(record) for key, record in self.records("object").items()}
+        self.primitives = {key: object_records.primitive_from(r) for key, r in self.records("primitive").items()}
+        for kind in _HELD_UNPACKED:
+            del self._records[kind]
+        self._delta = MapDelta()
+        self._changes = SceneChanges()
+
+    @cached_property
+    def object_index(self) -> BoxIndex:
+        return BoxIndex({thing.id: thing.box for thing in self.objects.values()})
+
+    def new_id(self, prefix: str) -> str:
+        """Never reused, and never one that an import has taken."""
+        number = self.record("counter", prefix, 0) + 1
+        while f"{prefix}{number}" in self.graph.nodes:
+            number += 1
+        self.put_record("counter", prefix, number)
+        return f"{prefix}{number}"
+
+    def record(self, kind: str, key: str, default: Any = None) -> Any:
+        body = self._records[kind].get(key)
+        return default if body is None else unpack(body)
+
+    def records(self, kind: str) -> dict[str, Any]:
+        return {key: unpack(body) for key, body in sorted(self._records[kind].items())}
+
+    def put_record(self, kind: str, key: str, value: Any) -> None:
+        body = pack(value)
+        if self._records[kind].get(key) != body:
+            self._records[kind][key] = self._delta.records[kind, key] = body
+
+    def drop_record(self, kind: str, key: str) -> None:
+        if self._records[kind].pop(key, None) is not None:
+            self._delta.records[kind, key] = None
+
+    def put_vector(self, kind: str, key: str, vector: Vector | None) -> None:
+        """Makes a vector searchable in pgvector. None removes it."""
+        self._delta.vectors[kind, key] = vector
+
+    def put_appearance(self, kind: str, key: str, appearance: Appearance | None) -> None:
+        self.put_vector(kind, key, appearance and Vector(self.model, appearance.embedding, appearance.baseline))
+
+    def put_crop(self, object_id: str, jpeg: bytes) -> None:
+        self._delta.crops[object_id] = jpeg
+
+    def put_object(self, thing: SceneObject) -> None:
+        before = self.objects.get(thing.id)
+        self._changes.objects.setdefault(thing.id, before)
+        self.objects[thing.id] = thing
+        if "object_index" in self.__dict__ and (before is None or before.box != thing.box):
+            self.object_index.put(thing.id, thing.box)
+        self._delta.records["object", thing.id] = pack(object_records.object_record(thing))
+        self.graph.put_node("Object", thing.id, object_records.object_properties(thing))
+        if thing.appearance is not (before and before.appearance):
+            self.put_appearance("object", thing.id, thing.appearance)
+        if thing.surroundings is not (before and before.surroundings):
+            self.put_appearance("surroundings", thing.id, thing.surroundings)
+
+    def drop_object(self, object_id: str, merged_into: str | None = None) -> None:
+        """An id that was merged keeps leading to the object that took it over."""
+        self._changes.objects.setdefault(object_id, self.objects.pop(object_id))
+        self.object_index.discard(object_id)
+        self.graph.drop_node(object_id)
+        self._delta.records["object", object_id] = self._delta.crops[object_id] = None
+        self.put_vector("object", object_id, None)
+        self.put_vector("surroundings", object_id, None)
+        if merged_into:
+            self.put_record("redirect", object_id, merged_into)
+
+    def put_primitive(self, primitive: Primitive) -> None:
+        self._changes.primitives.setdefault(primitive.id, self.primitives.get(primitive.id))
+        self.primitives[primitive.id] = primitive
+        self._delta.records["primitive", primitive.id] = pack(object_records.primitive_record(primitive))
+
+    def drop_primitive(self, primitive_id: str) -> None:
+        self._changes.primitives.setdefault(primitive_id, self.primitives.pop(primitive_id))
+        self._delta.records["primitive", primitive_id] = None
+
+    def take_changes(self) -> SceneChanges:
+        changes, self._changes = self._changes, SceneChanges()
+        return changes
+
+    def take_delta(self) -> MapDelta:
+        delta, self._delta = self._delta, MapDelta()
+        delta.graph = self.graph.take_delta()
+        return delta

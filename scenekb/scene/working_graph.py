@@ -1,0 +1,75 @@
+"""The writer's copy of one map's graph. It notes what changes, so a layer states results and never diffs them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from scenekb.scene.graph import Edge, EdgeType, GraphDelta, Node, NodeKind, Properties
+
+
+def _stated(properties: Properties) -> Properties:
+    return {name: value for name, value in properties.items() if value is not None}
+
+
+class WorkingGraph:
+    def __init__(self, nodes: Mapping[str, Node] | None = None, edges: Mapping[Edge, Properties] | None = None) -> None:
+        self.nodes: dict[str, Node] = dict(nodes or {})
+        self.edges: dict[Edge, Properties] = dict(edges or {})
+        self._leaving: defaultdict[str, set[Edge]] = defaultdict(set)
+        self._arriving: defaultdict[str, set[Edge]] = defaultdict(set)
+        for edge in self.edges:
+            self._link(edge)
+        self._delta = GraphDelta()
+
+    def _link(self, edge: Edge) -> None:
+        self._leaving[edge.source].add(edge)
+        self._arriving[edge.target].add(edge)
+
+    def put_node(self, kind: NodeKind, node_id: str, properties: Properties) -> None:
+        """Replaces all properties; one that is None is left out."""
+        node = Node(kind, _stated(properties))
+        if self.nodes.get(node_id) != node:
+            self.nodes[node_id] = self._delta.nodes[node_id] = node
+
+    def drop_node(self, node_id: str) -> None:
+        """Drops its edges too."""
+        if self.nodes.pop(node_id, None):
+            for edge in self._leaving.pop(node_id, set()) | self._arriving.pop(node_id, set()):
+                self.drop_edge(edge)
+            self._delta.nodes[node_id] = None
+
+    def put_edge(self, edge: Edge, properties: Properties | None = None) -> None:
+        if edge.source not in self.nodes or edge.target not in self.nodes:
+            raise KeyError(f"{edge} needs both of its nodes")
+        stated = _stated(properties or {})
+        if self.edges.get(edge) != stated:
+            self.edges[edge] = self._delta.edges[edge] = stated
+            self._link(edge)
+
+    def drop_edge(self, edge: Edge) -> None:
+        if self.edges.pop(edge, None) is not None:
+            self._leaving.get(edge.source, set()).discard(edge)
+            self._arriving.get(edge.target, set()).discard(edge)
+            self._delta.edges[edge] = None
+
+    def targets(self, source: str, edge_type: EdgeType, kind: NodeKind | None = None) -> list[str]:
+        return self._of_kind((e.target for e in self._leaving.get(source, ()) if e.type == edge_type), kind)
+
+    def sources(self, target: str, edge_type: EdgeType, kind: NodeKind | None = None) -> list[str]:
+        return self._of_kind((e.source for e in self._arriving.get(target, ()) if e.type == edge_type), kind)
+
+    def _of_kind(self, node_ids: Iterable[str], kind: NodeKind | None) -> list[str]:
+        return sorted(node_id for node_id in node_ids if kind in (None, self.nodes[node_id].kind))
+
+    def set_targets(
+        self, source: str, edge_type: EdgeType, targets: Iterable[str], kind: NodeKind | None = None
+    ) -> None:
+        """Makes `targets` the only ends of this node's edges of this type, among nodes of `kind`."""
+        wanted = set(targets)
+        for target in set(self.targets(source, edge_type, kind)) - wanted:
+            self.drop_edge(Edge(source, edge_type, target))
+        for target in sorted(wanted):
+            self.put_edge(Edge(source, edge_type, target))
+
+    def take_delta(self) -> GraphDelta:
+        delta, self._delta = self._delta, GraphDelta()
+        return delta

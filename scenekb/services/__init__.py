@@ -1,0 +1,1 @@
+"""Install, start, stop and probe the private databases."""

@@ -1,0 +1,46 @@
+"""Settings, read from SCENEKB_* environment variables."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+def _is_root() -> bool:
+    # PostgreSQL refuses to run as root, and the account that it runs under cannot enter root's home.
+    return os.geteuid() == 0
+
+
+def _default_home() -> Path:
+    return Path("/var/lib/scenekb") if _is_root() else platformdirs.user_data_path("scenekb")
+
+
+def _default_cache() -> Path:
+    return Path("/var/cache/scenekb") if _is_root() else platformdirs.user_cache_path("scenekb")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SCENEKB_", frozen=True, env_ignore_empty=True)
+
+    home: Path = Field(default_factory=_default_home)
+    cache: Path = Field(default_factory=_default_cache)
+
+    url: str | None = None
+    token: SecretStr | None = None
+    host: str = "127.0.0.1"
+    port: int = Field(default=0, ge=0, le=65535)
+
+    postgres_url: SecretStr | None = None
+    neo4j_url: SecretStr | None = None
+
+    device: str = "auto"
+    embedder: str | None = None
+    detector: str | None = None
+    vocabulary: Path | None = None
+
+    llm_url: str | None = None
+    llm_model: str | None = None
+    llm_key: SecretStr | None = None
+    vlm_model: str | None = None

@@ -1,0 +1,1 @@
+"""Recording readers and the simulator."""
