@@ -1,0 +1,49 @@
+"""The labels that things are named with, and against which every phrase is judged."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from scenekb.geometry.arrays import Floats
+from scenekb.perception import calibration
+from scenekb.scene.objects import Appearance
+
+_LABELS = Path(__file__).with_name("labels")
+_HINT_LOGITS = 2.0
+
+
+class Label(NamedTuple):
+    name: str
+    confidence: float
+    is_structure: bool
+
+
+def read_labels(path: Path) -> list[str]:
+    lines = (line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines())
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def built_in_labels() -> list[str]:
+    return read_labels(_LABELS / "things.txt") + read_labels(_LABELS / "structure.txt")
+
+
+class Vocabulary:
+    def __init__(self, names: Sequence[str], vectors: Floats) -> None:
+        self.names = tuple(names)
+        self.vectors = vectors
+        self._structure = frozenset(read_labels(_LABELS / "structure.txt"))
+
+    def appearance(self, view_embeddings: Floats | Sequence[Floats]) -> Appearance:
+        """One appearance from the embeddings of a thing's views."""
+        mean = np.mean(view_embeddings, axis=0, dtype=np.float32)
+        embedding = mean / np.linalg.norm(mean)
+        return Appearance(embedding, calibration.baseline(self.vectors @ embedding))
+
+    def label(self, appearance: Appearance, hints: Sequence[str] = ()) -> Label:
+        """The best label. `hints` are a detector's names for the same thing."""
+        logits = 100 * (self.vectors @ appearance.embedding) + _HINT_LOGITS * np.isin(self.names, list(hints))
+        best = int(logits.argmax())
+        return Label(self.names[best], float(softmax(logits)[best]), self.names[best] in self._structure)
