@@ -1,0 +1,27 @@
+"""JSON and YAML files that describe a recording, checked against a model."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from scenekb.errors import InvalidInput
+from scenekb.sources.text import read_text
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def read_json(path: Path, model: type[Model]) -> Model:
+    return parse_json(read_text(path), model, path)
+
+
+def parse_json(text: str | bytes, model: type[Model], name: object) -> Model:
+    try:
+        return model.model_validate_json(text)
+    except ValidationError as error:
+        raise described(error, name) from None
+
+
+def described(error: ValidationError, name: object) -> InvalidInput:
+    faults = (f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}" for fault in error.errors()[:3])
+    return InvalidInput(f"{name} cannot be used. {'; '.join(faults)}.")

@@ -1,0 +1,1 @@
+"""One module a format. Each has `recognise(path)` and `read(path, options)`."""

@@ -1,0 +1,38 @@
+"""Replica as NICE-SLAM rendered it: results/ and traj.txt."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, PositiveFloat
+
+from scenekb.sources.documents import read_json
+from scenekb.sources.folders import DEPTH, IMAGE, child, numbered
+from scenekb.sources.image_files import ImageFiles, read_pose_lines
+from scenekb.sources.options import ReadOptions
+from scenekb.sources.source import Convention, Source
+
+
+class _Camera(BaseModel):
+    fx: float = 600.0
+    fy: float = 600.0
+    cx: float = 599.5
+    cy: float = 339.5
+    scale: PositiveFloat = 6553.5
+
+
+class _Parameters(BaseModel):
+    camera: _Camera
+
+
+def recognise(path: Path) -> bool:
+    return bool(child(path, "results") and child(path, "traj.txt"))
+
+
+def read(path: Path, options: ReadOptions) -> Source:
+    parameters = child(path, "cam_params.json") or child(path.parent, "cam_params.json")
+    camera = read_json(parameters, _Parameters).camera if parameters else _Camera()
+    source = Source("Replica", Convention(camera.scale))
+    results = child(path, "results")
+    files = ImageFiles(*(numbered(results, *name) for name in (("frame", IMAGE), ("depth", DEPTH), ("mask", r"\.png"))))
+    rig = files.rig(source, options.intrinsics or (camera.fx, camera.fy, camera.cx, camera.cy))
+    files.join_by_number(source, rig, read_pose_lines(child(path, "traj.txt") or path))
+    return source
