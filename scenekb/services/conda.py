@@ -1,0 +1,40 @@
+"""Programs from conda-forge, through rattler."""
+
+import asyncio
+import logging
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from scenekb.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+
+def install_packages(prefix: Path, title: str, specs: Sequence[str]) -> None:
+    try:
+        with tempfile.TemporaryDirectory(dir=prefix) as downloads:
+            asyncio.run(_install(prefix, title, specs, Path(downloads)))
+    except Exception as error:  # rattler's exceptions share no base class
+        raise Unavailable(
+            f"Could not install {title} from conda-forge: {error}\n"
+            "Check the network, and HTTPS_PROXY, SSL_CERT_FILE or CONDA_CHANNEL_ALIAS if it needs them; then run again."
+        ) from error
+
+
+async def _install(prefix: Path, title: str, specs: Sequence[str], downloads: Path) -> None:
+    import rattler  # a large library, needed on first use only
+
+    config = rattler.Config.load_from_default_locations("pixi")
+    client = rattler.Client.from_config(config)
+    alias = os.environ.get("CONDA_CHANNEL_ALIAS")
+    channel = rattler.Channel(f"{alias.rstrip('/')}/conda-forge" if alias else "conda-forge")
+    records = await rattler.solve(
+        [channel],
+        specs,
+        gateway=rattler.Gateway.from_config(config, downloads / "index", client),
+        virtual_packages=rattler.VirtualPackage.detect(),  # without them the solver silently picks old builds
+    )
+    log.info("Installing %s from conda-forge (%d MB, once)", title, sum(record.size or 0 for record in records) / 1e6)
+    await rattler.install(records, prefix, cache_dir=downloads / "packages", client=client, show_progress=False)
