@@ -1,0 +1,1 @@
+"""ON, IN, ABOVE, UNDER and BESIDE between objects."""
