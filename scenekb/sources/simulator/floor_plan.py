@@ -86,7 +86,7 @@ def _beside(rng: np.random.Generator, neighbor: Ints, size: Ints) -> Ints:
     along, low = 1 - across, np.zeros(2, int)
     low[across] = rng.choice([neighbor[1, across], neighbor[0, across] - size[across]])
     flush = neighbor[0, along], neighbor[1, along] - size[along]
-    low[along] = rng.choice(flush) + rng.choice([0, rng.integers(-20, 21)])
+    low[along] = rng.choice(flush) + rng.choice([0, int(rng.integers(-20, 21))])
     return np.array([low, low + size])
 
 

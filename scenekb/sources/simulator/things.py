@@ -15,7 +15,7 @@ from scenekb.sources.simulator.catalog import kind_of, parts_of
 
 def upright_pose(position: Point, yaw_deg: float) -> Pose:
     cos, sin = math.cos(math.radians(yaw_deg)), math.sin(math.radians(yaw_deg))
-    return pose_from([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]], position)
+    return pose_from(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), position)
 
 
 @cache
