@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -51,6 +51,14 @@ def open_databases(settings: Settings) -> Iterator[Endpoints]:
         for supervisor in supervisors:
             supervisor.wait_until_ready()
         yield Endpoints(postgres_url, *neo4j_login)
+
+
+def end_orphans(home: Path) -> None:
+    """End the private servers that a killed service left running."""
+    for name in _SERVERS:
+        if (home.expanduser() / name).is_dir():
+            with suppress(Conflict), _claimed(home, name):
+                pass
 
 
 @contextmanager

@@ -17,11 +17,10 @@ from scenekb.services.supervisor import process_tag
 _JAVA_PACKAGES = ("openjdk=21", "maven=3.9")
 _JVM_OPTIONS = (
     "-Xms64m",
-    "-Xmx1g",
+    "-Xmx512m",
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
-    "-XX:+ExitOnOutOfMemoryError",
     "--add-opens=java.base/java.nio=ALL-UNNAMED",
     "--add-opens=java.base/java.io=ALL-UNNAMED",
     "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED",

@@ -10,8 +10,7 @@ from typing import Any
 
 from scenekb.errors import Unavailable
 from scenekb.services.files import locked, make_folder
-
-_OUTPUT_LINES_SHOWN = 12
+from scenekb.services.logs import last_lines
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +41,3 @@ def run_step(command: Sequence[str | Path], failure: str, **options: Any) -> Non
     )
     if result.returncode:
         raise Unavailable(f"{failure}\n{last_lines(result.stdout)}")
-
-
-def last_lines(output: str) -> str:
-    return "\n".join(output.strip().splitlines()[-_OUTPUT_LINES_SHOWN:])

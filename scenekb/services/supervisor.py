@@ -12,12 +12,11 @@ from typing import IO, Protocol, Self
 import psutil
 
 from scenekb.errors import Unavailable
-from scenekb.services.programs import last_lines
+from scenekb.services.logs import last_lines, open_log
 
 _START_TIMEOUT_S = 600  # crash recovery on a busy machine
 _STOP_TIMEOUT_S = 60
 _MAX_RESTART_DELAY_S = 30.0
-_MAX_LOG_BYTES = 10_000_000
 
 log = logging.getLogger(__name__)
 
@@ -58,14 +57,6 @@ def end_processes(folder: Path, stop_signal: signal.Signals) -> None:
                 process.send_signal(sent)
         while processes_of(folder) and time.monotonic() < deadline:
             time.sleep(0.05)
-
-
-def open_log(path: Path) -> IO[bytes]:
-    """Open a log for appending, first setting it aside if it has grown large."""
-    if path.exists() and path.stat().st_size > _MAX_LOG_BYTES:
-        path.replace(path.with_suffix(".log.1"))
-    path.touch(mode=0o600)
-    return path.open("ab")
 
 
 class Supervisor:

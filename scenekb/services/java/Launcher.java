@@ -1,18 +1,25 @@
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.neo4j.configuration.GraphDatabaseSettings;
 import org.neo4j.dbms.api.DatabaseManagementServiceBuilder;
+import org.neo4j.kernel.api.KernelTransactionHandle;
+import org.neo4j.kernel.impl.api.KernelTransactions;
+import org.neo4j.kernel.internal.GraphDatabaseAPI;
+import org.neo4j.monitoring.DatabaseHealth;
 import org.neo4j.server.security.SecureHasher;
 import org.neo4j.server.security.SystemGraphCredential;
 
 /** Runs embedded Neo4j in the working directory, until it is signalled or its standard input closes. */
 public class Launcher {
+    private static final long RUNAWAY_NANOS = TimeUnit.SECONDS.toNanos(15);
+
     public static void main(String[] arguments) {
         try {
             run(Path.of("").toAbsolutePath());
         } catch (Throwable error) {
-            error.printStackTrace();
-            System.exit(1);
+            fail(error);
         }
         System.exit(0);
     }
@@ -26,8 +33,10 @@ public class Launcher {
                 .setConfig(GraphDatabaseSettings.allow_file_urls, false)
                 .build();
         Runtime.getRuntime().addShutdownHook(new Thread(service::shutdown));
-        // Building checks the system database only; this throws if the graph itself did not start.
-        service.database(GraphDatabaseSettings.DEFAULT_DATABASE_NAME).beginTx().close();
+        var database = (GraphDatabaseAPI) service.database(GraphDatabaseSettings.DEFAULT_DATABASE_NAME);
+        // Building checks the system database only. A query checks the graph itself, and loads the planner.
+        database.executeTransactionally("MATCH (a {id: ''})-[:ON]->(b) WHERE false RETURN a.id, count(b) ORDER BY a.id");
+        watch(database);
         System.in.readAllBytes();
     }
 
@@ -37,5 +46,37 @@ public class Launcher {
         var credential = SystemGraphCredential.createCredentialForPassword(password, new SecureHasher());
         var folder = Files.createDirectories(home.resolve("data").resolve("dbms"));
         Files.writeString(folder.resolve("auth.ini"), "neo4j:" + credential.serialize() + ":\n");
+    }
+
+    /** Ends the process, for the supervisor to start it again, when nothing less would restore the database. */
+    private static void watch(GraphDatabaseAPI database) {
+        var health = database.getDependencyResolver().resolveDependency(DatabaseHealth.class);
+        var transactions = database.getDependencyResolver().resolveDependency(KernelTransactions.class);
+        Runnable check = () -> {
+            try {
+                health.assertNoPanic(IllegalStateException.class);
+                if (transactions.executingTransactions().stream().anyMatch(Launcher::isRunaway)) {
+                    fail(new IllegalStateException("A caller's query ignores its timeout"));
+                }
+            } catch (IllegalStateException panic) {
+                fail(panic);
+            } catch (OutOfMemoryError passing) {
+                // The query that fills the heap is about to fail, which frees it.
+            }
+        };
+        Executors.newSingleThreadScheduledExecutor().scheduleWithFixedDelay(check, 1, 1, TimeUnit.SECONDS);
+    }
+
+    /** Regular expressions and some list functions never look whether their transaction has been terminated. */
+    private static boolean isRunaway(KernelTransactionHandle transaction) {
+        return transaction.terminationMark()
+                        .filter(mark -> System.nanoTime() - mark.getTimestampNanos() > RUNAWAY_NANOS)
+                        .isPresent()
+                && "untrusted".equals(transaction.getMetaData().get("scenekb"));
+    }
+
+    private static void fail(Throwable error) {
+        error.printStackTrace();
+        Runtime.getRuntime().halt(1);
     }
 }

@@ -1,0 +1,53 @@
+"""The service process: the databases, the models, the worker and the HTTP API of one home."""
+
+import logging
+import socket
+from pathlib import Path
+
+import uvicorn
+
+from scenekb.api.app import create_app
+from scenekb.api.service import Service
+from scenekb.errors import Unavailable
+from scenekb.services.databases import open_databases
+from scenekb.services.files import kept_secret, make_folder
+from scenekb.services.ports import kept_port, listen, local_url
+from scenekb.services.presence import Address, occupy
+from scenekb.settings import Settings
+
+_REQUEST_GRACE_S = 5
+
+log = logging.getLogger(__name__)
+
+
+def serve(settings: Settings) -> None:
+    """Run until the process is signalled."""
+    home = make_folder(settings.home, "SCENEKB_HOME")
+    with occupy(home) as beacon, _listener(settings, home) as listener:
+        token = settings.token.get_secret_value() if settings.token else kept_secret(home / "token")
+        with open_databases(settings) as endpoints, Service(settings, endpoints, token) as service:
+            config = uvicorn.Config(
+                create_app(service),
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                timeout_graceful_shutdown=_REQUEST_GRACE_S,
+            )
+            address = Address(local_url(listener), token)
+            # The socket already listens, so a request that comes before uvicorn accepts just waits.
+            beacon.publish(address)
+            log.info("Listening on %s", address.url)
+            try:
+                uvicorn.Server(config).run([listener])
+            finally:
+                beacon.publish(None)
+
+
+def _listener(settings: Settings, home: Path) -> socket.socket:
+    port = settings.port or kept_port(home / "port")
+    try:
+        return listen(settings.host, port)
+    except OSError as error:
+        raise Unavailable(
+            f"Cannot listen on {settings.host} port {port}: {error.strerror}. Set SCENEKB_HOST or SCENEKB_PORT."
+        ) from error

@@ -1,0 +1,54 @@
+"""The way from a caller's Cypher to its rows."""
+
+import json
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from scenekb.errors import Busy, InvalidInput
+from scenekb.graphstore.reader import MapReader
+from scenekb.graphstore.untrusted import Limits, run_untrusted
+from scenekb.queries.cypher.parameters import check_parameters
+from scenekb.queries.cypher.screening import screen
+
+MAX_CONCURRENT = 4
+_WAIT_FOR_TURN_S = 3.0
+_DEFAULT_LIMITS = Limits()
+
+_turns = threading.BoundedSemaphore(MAX_CONCURRENT)
+
+
+class CypherResult(BaseModel):
+    columns: list[str]
+    rows: list[list[Any]]
+    revision: int = Field(description="The revision that the map had reached when the query began")
+    truncated: bool = Field(description="True if more rows were left out, at the limit on rows or on bytes")
+
+
+def run_cypher(
+    reader: MapReader, query: str, parameters: Mapping[str, Any] | None = None, limits: Limits = _DEFAULT_LIMITS
+) -> CypherResult:
+    """Run a read-only query with `$map` bound. The query can read every map, so the caller must be entitled to."""
+    bound = {"map": reader.name, **(parameters or {})}
+    if bound["map"] != reader.name:
+        raise InvalidInput("$map is always the map that is asked. Give your parameter another name.")
+    screen(query)
+    check_parameters(bound)
+    _check_unicode(query, bound)
+    if not _turns.acquire(timeout=_WAIT_FOR_TURN_S):
+        raise Busy(f"{MAX_CONCURRENT} Cypher queries are already running. Try again in a few seconds.")
+    try:
+        revision = reader.revision
+        result = run_untrusted(reader.driver, query, bound, limits)
+    finally:
+        _turns.release()
+    return CypherResult(columns=result.columns, rows=result.rows, revision=revision, truncated=result.truncated)
+
+
+def _check_unicode(query: str, parameters: Mapping[str, Any]) -> None:
+    try:
+        json.dumps([query, parameters], ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        raise InvalidInput("The query or a parameter is not valid Unicode. Send it as UTF-8.") from error
