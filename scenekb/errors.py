@@ -1,5 +1,8 @@
 """Failures that a user can act on. A message names the cause and the fix; anything else is a bug."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 
 class ScenekbError(Exception):
     code = "error"
@@ -45,3 +48,15 @@ class Unavailable(ScenekbError):
 
     code = "unavailable"
     http_status = 503
+
+
+def error_from(code: str, message: str) -> ScenekbError:
+    """The error that was sent or stored as this code and message."""
+    kinds = {kind.code: kind for kind in ScenekbError.__subclasses__()}
+    return kinds.get(code, ScenekbError)(message)
+
+
+def validation_message(problems: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's list of problems as one line."""
+    shown = [f"{'.'.join(map(str, problem['loc']))[:100]}: {problem['msg']}" for problem in problems[:3]]
+    return "; ".join(shown) + (f"; and {len(problems) - 3} more" if len(problems) > 3 else "")

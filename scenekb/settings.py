@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 
 import platformdirs
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from scenekb.errors import InvalidInput, validation_message
 
 
 def _is_root() -> bool:
@@ -27,7 +29,7 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=_default_home)
     cache: Path = Field(default_factory=_default_cache)
 
-    url: str | None = None
+    url: str | None = Field(default=None, pattern=r"^https?://[^/\s]+")
     token: SecretStr | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=0, ge=0, le=65535)
@@ -44,3 +46,11 @@ class Settings(BaseSettings):
     llm_model: str | None = None
     llm_key: SecretStr | None = None
     vlm_model: str | None = None
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = [{**problem, "loc": [f"SCENEKB_{problem['loc'][0]}".upper()]} for problem in error.errors()]
+        raise InvalidInput(validation_message(problems)) from None

@@ -62,3 +62,4 @@ class SceneChanges:
 
     objects: dict[str, SceneObject | None] = field(default_factory=dict)
     primitives: dict[str, Primitive | None] = field(default_factory=dict)
+    places: set[str] = field(default_factory=set)

@@ -70,6 +70,11 @@ class WorkingGraph:
         for target in sorted(wanted):
             self.put_edge(Edge(source, edge_type, target))
 
+    @property
+    def pending(self) -> GraphDelta:
+        """What has changed since the last checkpoint. Not to be written to."""
+        return self._delta
+
     def take_delta(self) -> GraphDelta:
         delta, self._delta = self._delta, GraphDelta()
         return delta

@@ -1,0 +1,28 @@
+"""The HTTP API."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from scenekb.api import routes
+from scenekb.api.failures import Failure, handle_failures
+from scenekb.api.gate import Gate
+from scenekb.api.service import Service
+from scenekb.discovery import modules_of
+
+
+def create_app(service: Service) -> FastAPI:
+    # FastAPI's documentation pages load scripts from the internet, so only /openapi.json is served.
+    app = FastAPI(
+        title="scenekb",
+        version=version("scenekb"),
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
+    )
+    app.state.service = service
+    for module in modules_of(routes):
+        app.include_router(module.router)
+    handle_failures(app)
+    app.add_middleware(Gate, token=service.token)
+    return app

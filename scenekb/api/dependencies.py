@@ -1,0 +1,28 @@
+"""What a route can ask for."""
+
+from typing import Annotated
+
+from fastapi import Depends, Path, Request
+
+from scenekb.api.service import Service
+from scenekb.graphstore.reader import MapReader
+from scenekb.scene.names import checked_name
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+async def _map_name(map: Annotated[str, Path(description="The map's name")]) -> str:
+    return checked_name(map)
+
+
+ServiceDep = Annotated[Service, Depends(_service)]
+MapName = Annotated[str, Depends(_map_name)]
+
+
+def _reader(service: ServiceDep, name: MapName) -> MapReader:
+    return service.store.reader(name)
+
+
+ReaderDep = Annotated[MapReader, Depends(_reader)]

@@ -1,0 +1,43 @@
+"""Every failure leaves the API as {"code", "message"}."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from scenekb.errors import InvalidInput, ScenekbError, validation_message
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "2"}}
+
+
+class Failure(BaseModel):
+    code: str
+    message: str
+
+
+def failure_response(error: ScenekbError) -> JSONResponse:
+    message = str(error).encode(errors="replace").decode()
+    return JSONResponse({"code": error.code, "message": message}, error.http_status, _HEADERS.get(error.http_status))
+
+
+def handle_failures(app: FastAPI) -> None:
+    @app.exception_handler(ScenekbError)
+    async def expected(_: Request, error: ScenekbError) -> JSONResponse:
+        return failure_response(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        problems = [problem | {"loc": problem["loc"][1:] or problem["loc"]} for problem in error.errors()]
+        return failure_response(InvalidInput(validation_message(problems)))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(_: Request, error: HTTPException) -> JSONResponse:
+        if isinstance(error.__cause__, ScenekbError):  # FastAPI wraps what is raised while it reads a body
+            return failure_response(error.__cause__)
+        code = "missing" if error.status_code == 404 else "invalid_input"
+        return JSONResponse({"code": code, "message": error.detail}, error.status_code, error.headers)
+
+    @app.exception_handler(Exception)
+    async def bug(_: Request, error: Exception) -> JSONResponse:
+        return failure_response(ScenekbError("scenekb failed. The service's log has the traceback; please report it."))

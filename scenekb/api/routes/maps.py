@@ -1,0 +1,80 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel
+
+from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
+from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.commands.objects import ImportObjects
+from scenekb.queries.export import Export, export
+from scenekb.scene.deployment import Deployment
+from scenekb.scene.fields import Id
+
+router = APIRouter(tags=["maps"])
+
+
+class SetAsideFrame(BaseModel):
+    deployment: str
+    key: str
+    reason: str
+
+
+class MapSummary(BaseModel):
+    name: str
+    model: str
+    revision: int
+    nodes: dict[str, int]
+    deployments: list[Deployment]
+    backlog: int
+    set_aside: list[SetAsideFrame]
+
+
+class Imported(BaseModel):
+    objects: int
+    revision: int
+
+
+def _summary(reader: MapReader) -> MapSummary:
+    return MapSummary(
+        name=reader.name,
+        model=reader.model,
+        revision=reader.revision,
+        nodes=reader.cached("counts", reader.counts),
+        deployments=reader.deployments(),
+        backlog=reader.backlog(),
+        set_aside=[SetAsideFrame(deployment=d, key=key, reason=reason) for d, key, reason in reader.set_aside()],
+    )
+
+
+@router.get("/maps")
+def list_maps(service: ServiceDep) -> list[MapSummary]:
+    return [_summary(service.store.reader_of(map_row)) for map_row in service.store.maps()]
+
+
+@router.get("/maps/{map}")
+def describe_map(reader: ReaderDep) -> MapSummary:
+    return _summary(reader)
+
+
+@router.delete("/maps/{map}", status_code=204)
+def delete_map(service: ServiceDep, name: MapName) -> None:
+    """Removes the map from both stores, images included."""
+    service.store.delete_map(name)
+    service.worker.wake(name)
+
+
+@router.post("/maps/{map}/objects")
+def import_objects(service: ServiceDep, name: MapName, objects: ImportObjects) -> Imported:
+    """Adds objects as given, in the map frame, creating the map if it is new."""
+    return Imported(**service.run(name, objects, create=True))
+
+
+@router.get("/maps/{map}/export")
+def export_map(reader: ReaderDep) -> Export:
+    return export(reader)
+
+
+@router.get("/maps/{map}/crop", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
+def crop(reader: ReaderDep, id: Annotated[Id, Query()]) -> Response:
+    """An object's best view."""
+    return Response(reader.crop(id), media_type="image/jpeg")

@@ -1,0 +1,88 @@
+"""What the routes share: the stores, the warm models and the worker."""
+
+import time
+from contextlib import suppress
+from importlib.metadata import version
+from typing import Any, Self
+
+from scenekb.errors import Missing, ScenekbError, Unavailable, error_from
+from scenekb.graphstore import queue
+from scenekb.graphstore.store import Store
+from scenekb.ingest.command import Command
+from scenekb.ingest.commands.deployments import OpenDeployment
+from scenekb.ingest.site import LAYERS
+from scenekb.ingest.worker import Worker
+from scenekb.perception.models import Models
+from scenekb.scene.deployment import Deployment
+from scenekb.scene.frame_codec import decode_frame
+from scenekb.services.databases import Endpoints
+from scenekb.settings import Settings
+
+
+class Service:
+    def __init__(self, settings: Settings, endpoints: Endpoints, token: str) -> None:
+        self.settings, self.token = settings, token
+        self.models = Models(settings)
+        self.store = Store(
+            endpoints.postgres_url, endpoints.neo4j_uri, (endpoints.neo4j_user, endpoints.neo4j_password)
+        )
+        self.worker = Worker(self.store, self.models)
+
+    def __enter__(self) -> Self:
+        self.models.warm()
+        for layer in LAYERS:
+            layer.warm()
+        self.worker.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.worker.stop()
+        self.store.close()
+
+    def status(self) -> dict[str, Any]:
+        return {"version": version("scenekb"), "embedder": self.models.embedder_name, **self.store.health()}
+
+    def open_deployment(self, name: str, command: OpenDeployment) -> Deployment:
+        # A sender that resumes must not queue a command: the checkpoint that it forces would change the map.
+        with suppress(Missing):
+            return self.store.reader(name).deployment(command.id)
+        return Deployment(**self.run(name, command, create=True))
+
+    def add_frame(self, name: str, deployment: str, key: str, body: bytes) -> bool:
+        """Returns once the frame is durable; False if the map had it already."""
+        reader = self.store.reader(name)
+        reader.deployment(deployment)
+        decode_frame(body)
+        with self.store.postgres.connection() as connection:
+            added = queue.add_frame(connection, reader.row.id, deployment, key, body)
+        self.worker.wake(name)
+        return added
+
+    def run(self, name: str, command: Command, create: bool = False) -> dict[str, Any]:
+        """Returns when the change can be queried."""
+        created = create and self.store.create_map(name, self.models.embedder_name)
+        map_id = self.store.reader(name).row.id
+        with self.store.postgres.connection() as connection:
+            seq = queue.add_command(connection, map_id, type(command).__name__, command.model_dump_json().encode())
+        self.worker.wake(name)
+        try:
+            result = self._result(map_id, seq)
+        except ScenekbError:
+            if created and (reader := self.store.reader(name)).revision == reader.backlog() == 0:
+                self.store.delete_map(name)
+            raise
+        reader = self.store.reader(name)
+        with suppress(Unavailable):
+            self.store.projector.catch_up(reader.row)
+        return result | {"revision": reader.revision}
+
+    def _result(self, map_id: int, seq: int) -> dict[str, Any]:
+        start = time.monotonic()
+        while True:
+            time.sleep(min(0.002 + (time.monotonic() - start) / 20, 0.1))
+            with self.store.postgres.connection() as connection:
+                outcome = queue.outcome(connection, map_id, seq)
+            if outcome and "code" in outcome:
+                raise error_from(outcome["code"], outcome["message"])
+            if outcome:
+                return dict(outcome["result"])

@@ -1,0 +1,32 @@
+"""Asks one text, or one for each line of standard input, and prints the answers."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from scenekb.cli.session import emit, printable
+
+TextArgument = Annotated[str, typer.Argument(help="With -, one text for each line of standard input.")]
+
+
+def answer_each(text: str, answer: Callable[[str], dict[str, Any]], as_json: bool) -> None:
+    texts = filter(None, (line.lstrip("\ufeff").strip() for line in sys.stdin)) if text == "-" else [text]
+    for one in texts:
+        (emit if as_json else print_answer)(answer(one))
+
+
+def print_answer(answer: dict[str, Any]) -> None:
+    typer.echo(printable(answer["text"]))
+    for match in answer["matches"]:
+        typer.echo(f"  {_line(match)}")
+    for match in answer["near"]:
+        typer.echo(f"  perhaps near {_line(match)}")
+
+
+def _line(match: dict[str, Any]) -> str:
+    center = ", ".join(f"{(a + b) / 2:.2f}" for a, b in zip(match["box"]["min"], match["box"]["max"], strict=True))
+    holders = [(word, match[field]) for word, field in (("on", "on"), ("in", "inside"), ("in", "room")) if match[field]]
+    where = "".join(f", {word} {holder['label']} {holder['id']}" for word, holder in holders)
+    return printable(f"{match['id']}  {match['label']}  score {match['score']:.2f}  at ({center}){where}")

@@ -1,0 +1,61 @@
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from scenekb.cli.read_options import with_read_options
+from scenekb.cli.session import JsonOption, MapOption, connect, emit, say
+from scenekb.sources.options import ReadOptions
+
+app = typer.Typer()
+
+
+@app.command()
+@with_read_options
+def ingest(
+    path: Annotated[Path, typer.Argument(help="A recording: a folder, a bag or a phone's export.")],
+    map_name: MapOption,
+    options: ReadOptions,
+    deployment: Annotated[str | None, typer.Option(help="This run's name. Default: a fingerprint of it.")] = None,
+    same_frame: Annotated[
+        bool, typer.Option("--same-frame", help="Its world is that of the map's first deployment.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Map a recording, and return when all of it can be queried: scenekb ingest ./run1 --map lab"""
+    from scenekb.cli.progress import upload_with_progress
+    from scenekb.sources.recording import open_recording
+
+    recording = open_recording(path, options)
+    say(f"Reading {recording.frame_count} frames ({recording.format}).")
+    for note in recording.notes:
+        say(note)
+    scene = connect().map(map_name)
+    start = time.monotonic()
+    sent = upload_with_progress(scene, recording, recording.frame_count, deployment, same_frame)
+    summary, name = scene.get(), sent.deployment["id"]
+    set_aside = [frame for frame in summary["set_aside"] if frame["deployment"] == name]
+    for reason, count in recording.skipped.most_common():
+        say(f"Skipped {count} frame(s): {reason}.")
+    if set_aside:
+        say(f"Set aside {len(set_aside)} frame(s). {set_aside[0]['reason']}")
+    report = {
+        "map": scene.name,
+        "deployment": name,
+        "keyframes": sent.keyframes,
+        "new_keyframes": sent.new_keyframes,
+        "skipped": dict(recording.skipped),
+        "set_aside": len(set_aside),
+        "objects": summary["nodes"].get("Object", 0),
+        "revision": sent.revision,
+    }
+    if as_json:
+        emit(report)
+    else:
+        typer.echo(
+            f"Map {scene.name!r} has {report['objects']} objects. Deployment {name!r} gave {sent.keyframes} keyframes, "
+            f"{sent.new_keyframes} of them new, in {time.monotonic() - start:.1f} s."
+        )
+    if len(set_aside) >= sent.keyframes:
+        raise typer.Exit(1)

@@ -1,0 +1,71 @@
+"""Sends a recording to a map. Sending it again, whole or after an interruption, adds only what is missing."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from multiprocessing.pool import ThreadPool
+from typing import Any, Protocol
+
+from scenekb.client.gate import KeyframeGate
+from scenekb.client.http import MapClient, segment
+from scenekb.errors import InvalidInput
+from scenekb.geometry.arrays import Floats, Pose
+from scenekb.scene.frame import Frame
+from scenekb.scene.frame_codec import encode_frame
+
+
+class FrameSource(Protocol):
+    @property
+    def identity(self) -> str: ...
+
+    @property
+    def up_world(self) -> Floats: ...
+
+    def frames(self, wanted: Callable[[int, Pose], bool] | None = None) -> Iterator[tuple[int, Frame]]: ...
+
+
+@dataclass(frozen=True)
+class Upload:
+    deployment: dict[str, Any]
+    keyframes: int
+    new_keyframes: int
+    revision: int
+
+
+def send_frame(scene: MapClient, deployment: str, key: str, body: bytes) -> bool:
+    """Returns once the frame is durable; False if the map had it already."""
+    path, headers = f"deployments/{segment(deployment)}/frames", {"Content-Type": "application/msgpack"}
+    return bool(scene.request("PUT", path, params={"key": key}, content=body, headers=headers)["new"])
+
+
+def upload(
+    scene: MapClient,
+    recording: FrameSource,
+    deployment: str | None = None,
+    same_frame: bool = False,
+    map_T_world: Pose | None = None,
+    on_sent: Callable[[int], None] = lambda index: None,
+    on_backlog: Callable[[int, int], None] = lambda left, sent: None,
+) -> Upload:
+    """Returns when all of the recording can be queried."""
+    deployment = deployment or recording.identity
+    frames = recording.frames(KeyframeGate())
+    # The map is made only once there is something to put in it.
+    if (first := next(frames, None)) is None:
+        raise InvalidInput("The recording has no usable frame. `scenekb check` says why.")
+    placement = {
+        "up_world": [float(value) for value in recording.up_world],
+        "same_frame": same_frame,
+        "map_T_world": None if map_T_world is None else map_T_world.tolist(),
+    }
+    opened = scene.put(f"deployments/{segment(deployment)}", placement)
+    receipts = []
+    for index, frame in chain([first], frames):
+        receipts.append(send_frame(scene, deployment, f"{recording.identity}:{index}", encode_frame(frame)))
+        on_sent(index)
+    with ThreadPool(1) as pool:  # its thread is a daemon, so Ctrl-C does not wait for the answer
+        settled = pool.apply_async(scene.post, ["settle"])
+        while not settled.ready():
+            on_backlog(min(scene.get()["backlog"], len(receipts)), len(receipts))
+            settled.wait(1.0)
+        return Upload(opened, len(receipts), sum(receipts), settled.get()["revision"])

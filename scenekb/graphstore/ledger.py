@@ -1,0 +1,88 @@
+"""Loads a map's state, and commits its changes. Only the holder of the map's lock may commit."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from pgvector import HalfVector
+
+from scenekb.errors import Missing
+from scenekb.graphstore.catalog import MapRow
+from scenekb.graphstore.postgres import Connection, rows
+from scenekb.scene.graph import Edge, GraphDelta, MapDelta, Node
+from scenekb.scene.map_state import MapState
+from scenekb.scene.packing import pack, unpack
+from scenekb.scene.working_graph import WorkingGraph
+
+_ROWS_PER_STATEMENT = 10_000
+
+# For each table: its key after map_id, and its other columns, with their types.
+_TABLES = {
+    "records": ({"kind": "text", "key": "text"}, {"body": "bytea"}),
+    "vectors": ({"kind": "text", "key": "text"}, {"model": "text", "baseline": "real", "embedding": "halfvec"}),
+    "crops": ({"key": "text"}, {"jpeg": "bytea"}),
+    "nodes": ({"id": "text", "kind": "text"}, {"properties": "bytea", "revision": "bigint"}),
+    "edges": ({"source": "text", "type": "text", "target": "text"}, {"properties": "bytea", "revision": "bigint"}),
+}
+
+
+def try_lock(connection: Connection, map_row: MapRow) -> bool:
+    """The lock ends with the connection, so a dead writer's map is free at once."""
+    return bool(rows(connection, "SELECT pg_try_advisory_lock(%s::bigint)", map_row.id)[0][0])
+
+
+def load(connection: Connection, map_row: MapRow) -> MapState:
+    live = "WHERE map_id = %s AND properties IS NOT NULL"
+    nodes = rows(connection, f"SELECT id, kind, properties FROM nodes {live} ORDER BY id", map_row.id)
+    edges = rows(connection, f"SELECT source, type, target, properties FROM edges {live} ORDER BY 1, 2, 3", map_row.id)
+    graph = WorkingGraph(
+        {node_id: Node(kind, unpack(body)) for node_id, kind, body in nodes},
+        {Edge(source, edge_type, target): unpack(body) for source, edge_type, target, body in edges},
+    )
+    records = rows(connection, "SELECT kind, key, body FROM records WHERE map_id = %s", map_row.id)
+    return MapState(map_row.model, graph, records)
+
+
+def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> None:
+    """Call inside a transaction. An empty delta makes no revision."""
+    step = int(delta != MapDelta())
+    statement = "UPDATE maps SET revision = revision + %s, model = %s WHERE id = %s RETURNING revision"
+    if not (updated := rows(connection, statement, step, model, map_id)):
+        raise Missing("The map has been deleted.")
+    _write_graph(connection, map_id, delta.graph, updated[0][0])
+    vectors = {key: v and (v.model, float(v.baseline), HalfVector(v.values)) for key, v in delta.vectors.items()}
+    _write(connection, map_id, "vectors", vectors)
+    _write(connection, map_id, "records", {key: body and (body,) for key, body in delta.records.items()})
+    _write(connection, map_id, "crops", {(key,): jpeg and (jpeg,) for key, jpeg in delta.crops.items()})
+
+
+def _write_graph(connection: Connection, map_id: int, delta: GraphDelta, revision: int) -> None:
+    removal = "UPDATE nodes SET properties = NULL, revision = %s WHERE map_id = %s AND id = ANY(%b)"
+    if removed := [node_id for node_id, node in delta.nodes.items() if node is None]:
+        rows(connection, removal, revision, map_id, removed)
+    nodes = {(key, node.kind): (pack(node.properties), revision) for key, node in delta.nodes.items() if node}
+    edges = {edge: (None if value is None else pack(value), revision) for edge, value in delta.edges.items()}
+    _write(connection, map_id, "nodes", nodes)
+    _write(connection, map_id, "edges", edges)
+
+
+def _write(connection: Connection, map_id: int, table: str, changes: Mapping[Any, Sequence[Any] | None]) -> None:
+    """Puts the rows that have values and deletes those that have None."""
+    keys, values = _TABLES[table]
+    doomed = defaultdict(list)
+    for key, value in changes.items():
+        if value is None:
+            doomed[key[:-1]].append(key[-1])
+    *leading, last = keys
+    conditions = "".join(f" AND {name} = %s" for name in leading) + f" AND {last} = ANY(%b)"
+    for prefix, tails in doomed.items():
+        rows(connection, f"DELETE FROM {table} WHERE map_id = %s{conditions}", map_id, *prefix, tails)
+
+    columns = keys | values
+    upsert = f"""INSERT INTO {table} (map_id, {", ".join(columns)})
+        SELECT %s, * FROM unnest({", ".join(f"%b::{kind}[]" for kind in columns.values())})
+        ON CONFLICT (map_id, {", ".join(keys)}) DO UPDATE SET {", ".join(f"{c} = excluded.{c}" for c in values)}"""
+    puts = ((*key, *value) for key, value in changes.items() if value is not None)
+    while batch := list(islice(puts, _ROWS_PER_STATEMENT)):
+        rows(connection, upsert, map_id, *map(list, zip(*batch, strict=True)))

@@ -1,0 +1,192 @@
+"""Reads one map. Everything returned is at least as new as `revision`."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import neo4j
+import numpy as np
+from pgvector import HalfVector
+
+from scenekb.errors import Conflict, Missing
+from scenekb.graphstore import queue
+from scenekb.graphstore.catalog import MapRow, find_map
+from scenekb.graphstore.failures import explained
+from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
+from scenekb.graphstore.projector import Projector
+from scenekb.scene.deployment import Deployment
+from scenekb.scene.frame import Keyframe
+from scenekb.scene.frame_codec import decode_frame
+from scenekb.scene.graph import Edge, EdgeType, NodeKind, Properties, Vector
+from scenekb.scene.packing import unpack
+
+T = TypeVar("T")
+
+
+class Hit(NamedTuple):
+    id: str
+    similarity: float
+    baseline: float
+
+
+class _Slot:
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.revision = -1
+        self.value: Any = None
+
+
+class RevisionCache:
+    """Values derived from a map, kept until it changes."""
+
+    def __init__(self, capacity: int = 512) -> None:
+        self._slots: OrderedDict[tuple[str, Hashable], _Slot] = OrderedDict()
+        self._capacity = capacity
+        self._lock = threading.Lock()
+
+    def get(self, map_row: MapRow, key: Hashable, build: Callable[[], T]) -> T:
+        with self._lock:
+            slot = self._slots[map_row.uid, key] = self._slots.pop((map_row.uid, key), None) or _Slot()
+            if len(self._slots) > self._capacity:
+                self._slots.popitem(last=False)
+        with slot.lock:
+            if slot.revision < map_row.revision:
+                slot.value, slot.revision = build(), map_row.revision
+            return slot.value
+
+    def forget(self, map_row: MapRow) -> None:
+        with self._lock:
+            self._slots = OrderedDict(item for item in self._slots.items() if item[0][0] != map_row.uid)
+
+
+class MapReader:
+    def __init__(
+        self, map_row: MapRow, postgres: Postgres, driver: neo4j.Driver, projector: Projector, cache: RevisionCache
+    ) -> None:
+        self.row = map_row
+        self.name, self.model, self.revision = map_row.name, map_row.model, map_row.revision
+        self._postgres, self._driver, self._projector, self._cache = postgres, driver, projector, cache
+        self._pinned: Connection | None = None
+
+    @contextmanager
+    def snapshot(self) -> Iterator["MapReader"]:
+        """A reader whose reads of PostgreSQL all see exactly its revision."""
+        with self._postgres.own_connection() as connection, snapshot(connection):
+            map_row = find_map(connection, self.name)
+            reader = MapReader(map_row, self._postgres, self._driver, self._projector, self._cache)
+            reader._pinned = connection
+            yield reader
+
+    def _rows(self, statement: str, *parameters: Any) -> list[Any]:
+        """The statement's first parameter is the map."""
+        if self._pinned:
+            return rows(self._pinned, statement, self.row.id, *parameters)
+        return self._postgres.rows(statement, self.row.id, *parameters)
+
+    def cached(self, key: Hashable, build: Callable[[], T]) -> T:
+        return self._cache.get(self.row, key, build)
+
+    @cached_property
+    def driver(self) -> neo4j.Driver:
+        """Neo4j, once it has this revision: a stale graph never answers."""
+        self._projector.catch_up(self.row)
+        return self._driver
+
+    def cypher(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:
+        """For the product's own statements only."""
+        with explained(), self.driver.session(database="neo4j", default_access_mode=neo4j.READ_ACCESS) as session:
+            return [dict(record) for record in session.run(query, parameters, map=self.name)]
+
+    def nearest(self, kind: str, vector: Any, model: str, limit: int, ids: Collection[str] | None = None) -> list[Hit]:
+        """An exact scan, by cosine."""
+        only, listed = _only("key", ids)
+        statement = f"""SELECT key, model, baseline, CASE WHEN model = %s THEN -(embedding <#> %b) END AS similarity
+            FROM vectors WHERE map_id = %s AND kind = %s {only} ORDER BY similarity DESC NULLS FIRST, key LIMIT %s"""
+        found = self._postgres.rows(statement, model, HalfVector(vector), self.row.id, kind, *listed, limit)
+        if found and found[0][1] != model:
+            raise Conflict(
+                f"Map {self.name!r} was embedded with {found[0][1]}, but this service runs {model}. "
+                "Set SCENEKB_EMBEDDER to the map's model and restart the service."
+            )
+        return [Hit(key, similarity, baseline) for key, _, baseline, similarity in found]
+
+    def vectors(self, kind: str, ids: Collection[str] | None = None) -> dict[str, Vector]:
+        only, listed = _only("key", ids)
+        statement = f"SELECT key, model, embedding, baseline FROM vectors WHERE map_id = %s AND kind = %s {only}"
+        return {
+            key: Vector(model, embedding.to_numpy().astype(np.float32), baseline)
+            for key, model, embedding, baseline in self._rows(f"{statement} ORDER BY key", kind, *listed)
+        }
+
+    def record(self, kind: str, key: str, default: Any = None) -> Any:
+        return self.records(kind, [key]).get(key, default)
+
+    def records(self, kind: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+        only, listed = _only("key", keys)
+        statement = f"SELECT key, body FROM records WHERE map_id = %s AND kind = %s {only} ORDER BY key"
+        return {key: unpack(body) for key, body in self._rows(statement, kind, *listed)}
+
+    def nodes(self, kind: NodeKind, ids: Collection[str] | None = None) -> dict[str, Properties]:
+        only, listed = _only("id", ids)
+        # Joined to nothing, the kind would draw the planner to the index on kinds, away from that on ids.
+        wanted = "kind = %s" if ids is None else "kind || '' = %s"
+        statement = f"SELECT id, properties FROM nodes WHERE map_id = %s AND {wanted} AND properties IS NOT NULL {only}"
+        return {node_id: unpack(body) for node_id, body in self._rows(f"{statement} ORDER BY id", kind, *listed)}
+
+    def edges(
+        self,
+        types: Collection[EdgeType],
+        sources: Collection[str] | None = None,
+        targets: Collection[str] | None = None,
+    ) -> dict[Edge, Properties]:
+        (from_only, from_ids), (to_only, to_ids) = _only("source", sources), _only("target", targets)
+        statement = f"""SELECT source, type, target, properties FROM edges
+            WHERE map_id = %s AND type || '' = ANY(%s) AND properties IS NOT NULL {from_only} {to_only}"""
+        found = sorted(self._rows(statement, list(types), *from_ids, *to_ids))
+        return {Edge(source, edge_type, target): unpack(body) for source, edge_type, target, body in found}
+
+    def counts(self) -> dict[str, int]:
+        statement = "SELECT kind, count(*) FROM nodes WHERE map_id = %s AND properties IS NOT NULL GROUP BY kind"
+        return dict(self._rows(statement))
+
+    def crop(self, object_id: str) -> bytes:
+        for (jpeg,) in self._rows("SELECT jpeg FROM crops WHERE map_id = %s AND key = %s", object_id):
+            return bytes(jpeg)
+        raise Missing(f"Map {self.name!r} has no picture of an object {object_id!r}.")
+
+    def deployments(self) -> list[Deployment]:
+        return sorted(map(Deployment.model_validate, self.records("deployment").values()), key=lambda d: d.number)
+
+    def deployment(self, deployment_id: str) -> Deployment:
+        if record := self.record("deployment", deployment_id):
+            return Deployment.model_validate(record)
+        names = ", ".join(repr(deployment.id) for deployment in self.deployments()[:10]) or "none"
+        raise Missing(f"Map {self.name!r} has no deployment {deployment_id!r}. It has: {names}.")
+
+    def keyframe(self, keyframe_id: int) -> Keyframe:
+        with self._postgres.connection() as connection:
+            stored = queue.stored_frame(connection, self.row.id, keyframe_id)
+        return self.deployment(stored.deployment).keyframe(keyframe_id, decode_frame(stored.body), stored.received_ns)
+
+    def keyframe_ids(self, deployment: str | None = None) -> list[int]:
+        """Of the keyframes whose images are kept."""
+        only, listed = _only("deployment", None if deployment is None else [deployment])
+        statement = f"SELECT id FROM keyframes WHERE map_id = %s AND body IS NOT NULL {only} ORDER BY id"
+        return [keyframe_id for (keyframe_id,) in self._rows(statement, *listed)]
+
+    def backlog(self) -> int:
+        with self._postgres.connection() as connection:
+            return queue.backlog(connection, self.row.id)
+
+    def set_aside(self) -> list[tuple[str, str, str]]:
+        """Deployment, key and reason of each frame that the worker gave up on."""
+        return self._rows(
+            "SELECT deployment, key, set_aside FROM keyframes WHERE map_id = %s AND set_aside IS NOT NULL ORDER BY id"
+        )
+
+
+def _only(column: str, values: Collection[str] | None) -> tuple[str, list[list[str]]]:
+    return ("", []) if values is None else (f"AND {column} = ANY(%b::text[])", [list(values)])

@@ -1,0 +1,68 @@
+"""Both databases, opened and migrated."""
+
+from contextlib import suppress
+
+import neo4j
+
+from scenekb.errors import Unavailable
+from scenekb.graphstore import catalog
+from scenekb.graphstore.catalog import MapRow
+from scenekb.graphstore.failures import explained
+from scenekb.graphstore.postgres import Postgres
+from scenekb.graphstore.projector import Projector
+from scenekb.graphstore.reader import MapReader, RevisionCache
+from scenekb.migrations.runner import migrate_neo4j
+
+
+class Store:
+    def __init__(self, postgres_url: str, neo4j_uri: str, neo4j_auth: tuple[str, str]) -> None:
+        self.postgres = Postgres(postgres_url)
+        self.driver = neo4j.GraphDatabase.driver(
+            neo4j_uri,
+            auth=neo4j_auth,
+            telemetry_disabled=True,
+            notifications_min_severity="OFF",
+            connection_timeout=5,
+            liveness_check_timeout=1,
+        )
+        self.projector = Projector(self.postgres, self.driver)
+        self._cache = RevisionCache()
+        # If Neo4j is down, ingest can still start; the first projection into an empty Neo4j migrates it.
+        with suppress(Unavailable), explained():
+            migrate_neo4j(self.driver)
+
+    def close(self) -> None:
+        self.driver.close()
+        self.postgres.close()
+
+    def maps(self) -> list[MapRow]:
+        with self.postgres.connection() as connection:
+            return catalog.list_maps(connection)
+
+    def reader(self, name: str) -> MapReader:
+        with self.postgres.connection() as connection:
+            return self.reader_of(catalog.find_map(connection, name))
+
+    def reader_of(self, map_row: MapRow) -> MapReader:
+        return MapReader(map_row, self.postgres, self.driver, self.projector, self._cache)
+
+    def create_map(self, name: str, model: str) -> bool:
+        with self.postgres.connection() as connection:
+            return catalog.create_map(connection, name, model)
+
+    def delete_map(self, name: str) -> None:
+        with self.postgres.connection() as connection:
+            map_row = catalog.find_map(connection, name)
+            catalog.delete_map(connection, map_row)
+        self._cache.forget(map_row)
+        # If Neo4j is down, the worker removes the nodes when it is back.
+        with suppress(Unavailable):
+            self.projector.forget_deleted()
+
+    def health(self) -> dict[str, bool]:
+        healthy = {"postgres": False, "neo4j": False}
+        with suppress(Unavailable):
+            healthy["postgres"] = bool(self.postgres.rows("SELECT 1"))
+        with suppress(Unavailable), explained(), self.driver.session(database="neo4j") as session:
+            healthy["neo4j"] = bool(session.run("RETURN 1").value())
+        return healthy

@@ -1,0 +1,38 @@
+"""A change to a map other than a frame. It waits its turn in the map's queue, and is made whole or not at all."""
+
+from functools import cache
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict
+
+from scenekb.discovery import modules_of
+from scenekb.ingest import commands
+from scenekb.ingest.site import Site
+
+
+class Command(BaseModel):
+    """Queued under its class name, so a rename needs a migration."""
+
+    model_config = ConfigDict(frozen=True)
+    kinds: ClassVar[dict[str, type["Command"]]] = {}
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        Command.kinds[cls.__name__] = cls
+
+    def apply(self, site: Site) -> dict[str, Any]:
+        """Raises a ScenekbError to refuse."""
+        raise NotImplementedError
+
+
+class Settle(Command):
+    """Makes all that came before it queryable."""
+
+    def apply(self, site: Site) -> dict[str, Any]:
+        return {}
+
+
+@cache
+def command_kind(name: str) -> type[Command]:
+    modules_of(commands)
+    return Command.kinds[name]

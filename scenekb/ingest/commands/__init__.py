@@ -1,0 +1,1 @@
+"""Changes to a map other than frames. Every module here is imported, which registers its commands."""

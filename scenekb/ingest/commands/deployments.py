@@ -1,0 +1,60 @@
+"""A deployment joins a map."""
+
+from typing import Any
+
+import numpy as np
+
+from scenekb.errors import Conflict, InvalidInput
+from scenekb.geometry.arrays import Pose
+from scenekb.geometry.poses import level, orthonormalize
+from scenekb.ingest.command import Command
+from scenekb.ingest.site import Site
+from scenekb.scene.deployment import Deployment
+from scenekb.scene.fields import Matrix, PointM
+from scenekb.scene.frame_codec import checked_pose
+
+
+class OpenDeployment(Command):
+    id: str
+    up_world: PointM = (0, 0, 1)
+    same_frame: bool = False
+    map_T_world: Matrix | None = None
+    residual_m: float | None = None
+    live: bool = False
+
+    def apply(self, site: Site) -> dict[str, Any]:
+        state = site.state
+        if known := state.record("deployment", self.id):
+            return dict(known)
+        if state.model != site.models.embedder_name:
+            raise Conflict(
+                f"The map was embedded with {state.model}, but this service runs {site.models.embedder_name}. "
+                "Set SCENEKB_EMBEDDER to the map's model and restart the service."
+            )
+        earlier = sorted(map(Deployment.model_validate, state.records("deployment").values()), key=lambda d: d.number)
+        placed_by, map_T_world = self._placement(earlier, map_is_empty=not state.graph.nodes)
+        deployment = Deployment(
+            id=self.id,
+            number=earlier[-1].number + 1 if earlier else 1,
+            map_T_world=map_T_world.tolist(),
+            placed_by=placed_by,
+            residual_m=self.residual_m,
+            live=self.live,
+        )
+        state.put_record("deployment", self.id, deployment.model_dump())
+        return deployment.model_dump()
+
+    def _placement(self, earlier: list[Deployment], map_is_empty: bool) -> tuple[Any, Pose]:
+        if self.map_T_world is not None:
+            pose = orthonormalize(checked_pose("map_T_world", self.map_T_world))
+            return "given" if self.residual_m is None else "aligned", pose
+        if earlier and self.same_frame:
+            return "same_frame", np.array(earlier[0].map_T_world)
+        if earlier or not (map_is_empty or self.same_frame):
+            raise Conflict(
+                "The map already has a coordinate frame, and nothing says where this deployment lies in it. "
+                "Declare that it is the same frame, give map_T_world, or use another map."
+            )
+        if np.linalg.norm(self.up_world) < 1e-6:
+            raise InvalidInput("up_world has no direction. Give the world's up axis, such as [0, 0, 1].")
+        return "first", level(self.up_world)

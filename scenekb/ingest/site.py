@@ -1,0 +1,58 @@
+"""One map in its writer's memory: the state, and the layers that keep it. No database is involved."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from scenekb.ingest.label_vectors import LabelVectorLayer
+from scenekb.ingest.layer import Context, Layer
+from scenekb.ingest.relations.layer import RelationLayer
+from scenekb.ingest.tasks.layer import TaskLayer
+from scenekb.ingest.vicinities.layer import VicinityLayer
+from scenekb.perception.models import Models
+from scenekb.scene.frame import Keyframe
+from scenekb.scene.graph import MapDelta
+from scenekb.scene.map_state import MapState
+from scenekb.scene.objects import SceneChanges
+
+KEYFRAMES_PER_CHECKPOINT = 16
+
+# Each layer builds on those before it.
+LAYERS: tuple[type[Layer], ...] = (LabelVectorLayer, RelationLayer, VicinityLayer, TaskLayer)
+
+L = TypeVar("L", bound=Layer)
+
+
+class Site:
+    def __init__(
+        self,
+        state: MapState,
+        models: Models,
+        keyframe: Callable[[int], Keyframe],
+        layers: Sequence[type[Layer]] = LAYERS,
+    ) -> None:
+        self.state, self.models = state, models
+        self.context = Context(state, models, keyframe)
+        self._layers = {kind: kind(self.context) for kind in layers}
+
+    def layer(self, kind: type[L]) -> L:
+        layer = self._layers[kind]
+        assert isinstance(layer, kind)
+        return layer
+
+    def observe(self, keyframe: Keyframe) -> bool:
+        useful = False
+        for kind, layer in self._layers.items():
+            with self.context.stopwatch(kind.__name__):
+                useful |= layer.observe(keyframe)
+        return useful
+
+    def checkpoint(self, settled: bool) -> MapDelta:
+        changes = SceneChanges()
+        for kind, layer in self._layers.items():
+            latest = self.state.take_changes()
+            changes.objects = latest.objects | changes.objects
+            changes.primitives = latest.primitives | changes.primitives
+            with self.context.stopwatch(kind.__name__):
+                layer.update(changes, settled)
+        self.state.take_changes()
+        return self.state.take_delta()

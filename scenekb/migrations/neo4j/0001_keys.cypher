@@ -1,0 +1,18 @@
+CREATE CONSTRAINT projection_name IF NOT EXISTS FOR (n:Projection) REQUIRE n.name IS UNIQUE;
+CREATE CONSTRAINT object_key IF NOT EXISTS FOR (n:Object) REQUIRE (n.map, n.id) IS UNIQUE;
+CREATE INDEX object_map IF NOT EXISTS FOR (n:Object) ON (n.map);
+CREATE CONSTRAINT vicinity_key IF NOT EXISTS FOR (n:Vicinity) REQUIRE (n.map, n.id) IS UNIQUE;
+CREATE INDEX vicinity_map IF NOT EXISTS FOR (n:Vicinity) ON (n.map);
+CREATE CONSTRAINT zone_key IF NOT EXISTS FOR (n:Zone) REQUIRE (n.map, n.id) IS UNIQUE;
+CREATE INDEX zone_map IF NOT EXISTS FOR (n:Zone) ON (n.map);
+CREATE CONSTRAINT place_key IF NOT EXISTS FOR (n:Place) REQUIRE (n.map, n.id) IS UNIQUE;
+CREATE INDEX place_map IF NOT EXISTS FOR (n:Place) ON (n.map);
+CREATE CONSTRAINT room_key IF NOT EXISTS FOR (n:Room) REQUIRE (n.map, n.id) IS UNIQUE;
+CREATE INDEX room_map IF NOT EXISTS FOR (n:Room) ON (n.map);
+CREATE CONSTRAINT floor_key IF NOT EXISTS FOR (n:Floor) REQUIRE (n.map, n.id) IS UNIQUE;
+CREATE INDEX floor_map IF NOT EXISTS FOR (n:Floor) ON (n.map);
+CREATE CONSTRAINT taskobject_key IF NOT EXISTS FOR (n:TaskObject) REQUIRE (n.map, n.id) IS UNIQUE;
+CREATE INDEX taskobject_map IF NOT EXISTS FOR (n:TaskObject) ON (n.map);
+CREATE CONSTRAINT region_key IF NOT EXISTS FOR (n:Region) REQUIRE (n.map, n.id) IS UNIQUE;
+CREATE INDEX region_map IF NOT EXISTS FOR (n:Region) ON (n.map);
+CREATE INDEX object_label IF NOT EXISTS FOR (n:Object) ON (n.map, n.label);

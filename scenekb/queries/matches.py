@@ -1,0 +1,47 @@
+"""Turns scored ids into matches that a robot can act on."""
+
+from collections.abc import Mapping
+from urllib.parse import quote, urlencode
+
+from scenekb.graphstore.reader import MapReader
+from scenekb.queries.answers import BoxJson, Match, Named
+
+
+def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
+    """In the order given. An object that has gone since it was scored is left out."""
+    if not scores:
+        return []
+    supports = reader.edges(["ON", "IN"], sources=scores)
+    containers = reader.edges(["CONTAINS"], targets=scores)
+    objects = reader.nodes("Object", {*scores, *(edge.target for edge in supports)})
+    rooms = reader.nodes("Room", {edge.source for edge in containers})
+    holders = {
+        (source, edge_type): Named(id=target, label=objects[target]["label"])
+        for source, edge_type, target in supports
+        if target in objects
+    }
+    room_of = {thing: Named(id=room, label=rooms[room]["label"]) for room, _, thing in containers if room in rooms}
+    crop_path = f"/maps/{quote(reader.name, safe='')}/crop"
+    return [
+        Match(
+            id=key,
+            label=node["label"],
+            score=round(float(score), 4),
+            box=BoxJson(min=node["box_min"], max=node["box_max"]),
+            on=holders.get((key, "ON")),
+            inside=holders.get((key, "IN")),
+            room=room_of.get(key),
+            last_seen=node.get("last_seen"),
+            crop=f"{crop_path}?{urlencode({'id': key})}" if node["has_crop"] else None,
+        )
+        for key, score in scores.items()
+        if (node := objects.get(key))
+    ]
+
+
+def whereabouts(match: Match) -> str:
+    """For example "on the table in the kitchen"."""
+    parts = [("on", match.on), ("in", match.inside), ("in", match.room)]
+    named = " ".join(f"{word} the {holder.label}" for word, holder in parts if holder)
+    x, y, z = ((low + high) / 2 for low, high in zip(match.box.min, match.box.max, strict=True))
+    return named or f"at ({x:.2f}, {y:.2f}, {z:.2f})"

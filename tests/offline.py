@@ -1,0 +1,73 @@
+"""Runs the worker's layers with no database, checkpointing where the worker does."""
+
+import numpy as np
+
+from scenekb.client.gate import KeyframeGate
+from scenekb.geometry.poses import level
+from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT, LAYERS, Site
+from scenekb.scene.frame import Keyframe
+from scenekb.scene.frame_codec import decode_frame, encode_frame
+from scenekb.scene.map_state import MapState
+from scenekb.scene.working_graph import WorkingGraph
+from scenekb.sources.recording import open_recording
+
+
+class OfflineMap:
+    """Keeps what the stores would: `records`, `vectors`, `crops` and the keyframes that added something."""
+
+    def __init__(self, models, layers=LAYERS):
+        self.models, self.layers = models, layers
+        self.records, self.vectors, self.crops, self.keyframes = {}, {}, {}, {}
+        self._next_id, self._uncommitted = 1, {}
+        self.site = Site(MapState(models.embedder_name), models, self.keyframes.__getitem__, layers)
+
+    def add(self, frames, map_T_world=None, deployment="d1", restart_at_checkpoints=False):
+        map_T_world = np.eye(4) if map_T_world is None else map_T_world
+        for frame in frames:
+            seen_ns = 1_700_000_000 * 10**9 + self._next_id * 10**8
+            keyframe = Keyframe(self._next_id, deployment, seen_ns, map_T_world @ frame.world_T_camera, frame)
+            self._next_id += 1
+            self.keyframes[keyframe.id] = keyframe
+            self._uncommitted[keyframe.id] = self.site.observe(keyframe)
+            if len(self._uncommitted) == KEYFRAMES_PER_CHECKPOINT:
+                self.checkpoint(settled=False)
+                if restart_at_checkpoints:
+                    self.restart()
+        self.checkpoint()
+        return self
+
+    def checkpoint(self, settled=True):
+        delta = self.site.checkpoint(settled)
+        for stored, changes in (
+            (self.records, delta.records),
+            (self.vectors, delta.vectors),
+            (self.crops, delta.crops),
+        ):
+            stored.update(changes)
+            for key in [key for key, value in changes.items() if value is None]:
+                del stored[key]
+        for keyframe_id in [key for key, keep in self._uncommitted.items() if not keep]:
+            del self.keyframes[keyframe_id]
+        self._uncommitted = {}
+        return delta
+
+    def restart(self):
+        """Rebuilds the site from what is stored, as after a crash."""
+        graph = self.site.state.graph
+        graph = WorkingGraph(dict(sorted(graph.nodes.items())), dict(sorted(graph.edges.items())))
+        state = MapState(self.site.state.model, graph, [(*key, body) for key, body in self.records.items()])
+        self.site = Site(state, self.models, self.keyframes.__getitem__, self.layers)
+
+
+def keyframes_of(recording):
+    """The frames that `ingest` would send, as the worker would decode them."""
+    return (decode_frame(encode_frame(frame)) for _, frame in recording.frames(KeyframeGate()))
+
+
+def map_frames(frames, models, map_T_world=None, layers=LAYERS):
+    return OfflineMap(models, layers).add(frames, map_T_world).site
+
+
+def map_recording(path, models, layers=LAYERS):
+    recording = open_recording(path)
+    return map_frames(keyframes_of(recording), models, level(recording.up_world), layers)
