@@ -7,6 +7,7 @@ import numpy as np
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.camera import Camera
+from scenekb.sources.limits import check_pixels
 from scenekb.sources.source import Plane, Unusable
 from scenekb.sources.text import read_numbers
 
@@ -38,6 +39,7 @@ def first_size(loaders: Iterable[Callable[[], Plane]], what: str) -> Size:
 def camera_of(intrinsics: Sequence[float], size: Size) -> Camera:
     fx, fy, cx, cy = map(float, intrinsics)
     width, height = size
+    check_pixels(width, height, "The calibrated image")
     if not (width / 20 < fx < width * 20 and height / 20 < fy < height * 20 and 0 < cx < width and 0 < cy < height):
         raise InvalidInput(
             f"The intrinsics fx {fx:g}, fy {fy:g}, cx {cx:g}, cy {cy:g} do not fit an image of {width} x {height}. "

@@ -6,6 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from scenekb.errors import InvalidInput
+from scenekb.sources.limits import MAX_DESCRIPTION_BYTES, check_bytes
 from scenekb.sources.text import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -19,9 +20,21 @@ def parse_json(text: str | bytes, model: type[Model], name: object) -> Model:
     try:
         return model.model_validate_json(text)
     except ValidationError as error:
-        raise described(error, name) from None
+        raise _described(error, name) from None
 
 
-def described(error: ValidationError, name: object) -> InvalidInput:
+def read_yaml(path: Path, model: type[Model]) -> Model:
+    import yaml
+
+    try:
+        check_bytes(len(text := read_text(path)), path, MAX_DESCRIPTION_BYTES)
+        return model.model_validate(yaml.safe_load(text))
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InvalidInput(f"{path} is not valid YAML: {error}") from None
+    except ValidationError as error:
+        raise _described(error, path) from None
+
+
+def _described(error: ValidationError, name: object) -> InvalidInput:
     faults = (f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}" for fault in error.errors()[:3])
     return InvalidInput(f"{name} cannot be used. {'; '.join(faults)}.")

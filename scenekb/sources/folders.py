@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from scenekb.errors import InvalidInput
+
 IMAGE = r"\.(?:png|jpe?g|tiff?|bmp|pgm|ppm|webp)"
 DEPTH = r"\.(?:png|tiff?|pgm|npy)"
 
@@ -16,6 +18,12 @@ def child(folder: Path | None, *choices: str) -> Path | None:
     """The first of these entries that exists, in any letter case."""
     present = {name.lower(): name for name in names(folder)}
     return next((folder / present[name] for name in choices if folder and name in present), None)
+
+
+def required(folder: Path, name: str, format_name: str) -> Path:
+    if entry := child(folder, name):
+        return entry
+    raise InvalidInput(f"{folder} looks like a {format_name} recording, but has no {name}.")
 
 
 def numbered(folder: Path | None, before: str, after: str) -> dict[int, Path]:

@@ -63,7 +63,7 @@ def read_plane(path: Path) -> Plane:
         raise Unusable(UNREADABLE) from None
     if plane.ndim != 2 or plane.dtype.kind not in "uif":
         raise Unusable(UNREADABLE)
-    check_pixels(*plane.shape[::-1], path)
+    check_pixels(plane.shape[1], plane.shape[0], path)
     return np.array(plane)
 
 

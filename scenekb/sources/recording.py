@@ -1,69 +1,124 @@
-"""Open any recording as a stream of frames."""
+"""Open any recording as a checked stream of frames."""
 
 import hashlib
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from scenekb.errors import InvalidInput
-from scenekb.geometry.arrays import Pose
+from scenekb.errors import TooLarge
+from scenekb.geometry.arrays import Image, Pose
 from scenekb.geometry.poses import is_rigid, orthonormalize
 from scenekb.scene.frame import Frame
-from scenekb.sources.images import depth_values
+from scenekb.sources.decoding import load_color, load_depth, load_masks
+from scenekb.sources.formats import read_source
 from scenekb.sources.options import ReadOptions
-from scenekb.sources.readers import replica, scannet, seven_scenes, tum
 from scenekb.sources.registration import raw_kinect
-from scenekb.sources.source import Source, Unusable
-from scenekb.sources.up import estimate_up, surface_normals
+from scenekb.sources.source import Shot, Source, Unusable
+from scenekb.sources.survey import no_usable_frame, survey
+
+DECODED_AHEAD = 4
+MAX_POSITION_M = 1e8  # beyond Earth-centred coordinates
+
+
+def open_recording(path: Path | str, options: ReadOptions | None = None) -> "Recording":
+    """Raises InvalidInput, with the cause, rather than give frames that would make an empty or twisted map."""
+    options = options or ReadOptions()
+    return Recording(read_source(Path(path), options), options)
 
 
 class Recording:
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._shots = [shot for shot in source.shots if is_rigid(shot.pose)]
-        self._poses = np.array([orthonormalize(shot.pose) for shot in self._shots])
-        self.format, self.notes, self.skipped = source.format, source.notes, +source.skipped
-        self.frame_count = len(self._shots)
-        self.identity = hashlib.sha256(self._poses.round(5).tobytes()).hexdigest()[:12]
-        normals = []
-        for index in range(0, self.frame_count, self.frame_count // 32 + 1):
-            shot = self._shots[index]
-            depth = depth_values(shot.depth()[::4, ::4])
-            normals.append(surface_normals(depth, shot.rig.depth.strided(4)) @ self._poses[index, :3, :3].T)
-        self.up_world = estimate_up(np.concatenate(normals), self._poses[:, :3, :3], source.gravity_up)
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        self.out_of_order = _count_out_of_order(source.shots)
+        self._source = source = _in_order_and_posed(source)
+        self._with_masks = options.masks
+        if not source.shots:
+            raise no_usable_frame(source, Counter())
+        self.survey = survey(source, np.array([orthonormalize(shot.pose) for shot in source.shots]), options)
+        self.format, self.streams, self.frame_count = source.format, source.streams, len(source.shots)
+        self.duration_s = (source.shots[-1].timestamp_ns - source.shots[0].timestamp_ns) / 1e9
+        self.up_world = self.survey.up_world
+        self.identity = self._fingerprint()
+        self.notes = [*source.notes, *self._corrections(source, options), *self.survey.warnings()]
+        self._undecodable: dict[int, str] = {}
+
+    @property
+    def skipped(self) -> Counter[str]:
+        """Frames by the reason they are left out. It grows as `frames` meets bad images."""
+        return self._source.skipped + Counter(self._undecodable.values())
 
     def frames(self, wanted: Callable[[int, Pose], bool] | None = None) -> Iterator[tuple[int, Frame]]:
-        ahead: deque = deque()
-        with ThreadPoolExecutor(1) as pool:
-            for index, shot in enumerate(self._shots):
-                if wanted is None or wanted(shot.timestamp_ns, self._poses[index]):
-                    ahead.append(pool.submit(self._frame, index))
-                if len(ahead) > 4:
-                    yield from ahead.popleft().result()
-            for future in ahead:
-                yield from future.result()
+        """In time order. `wanted(timestamp_ns, world_T_camera)` is asked before a frame is decoded."""
+        poses = self.survey.world_T_cameras
+        shots = enumerate(self._source.shots)
+        return self.frames_at(index for index, shot in shots if not wanted or wanted(shot.timestamp_ns, poses[index]))
 
-    def _frame(self, index: int) -> list[tuple[int, Frame]]:
-        shot = self._shots[index]
-        rig = raw_kinect(shot.rig)
-        try:
-            depth_m = depth_values(shot.depth()) / np.float32(self._source.convention.depth_scale)
-            masks = shot.masks().astype(np.uint16) if shot.masks else None
-            pose = self._poses[index]
-            frame = Frame(
-                shot.timestamp_ns, shot.color(), depth_m, rig.color, rig.depth, pose, rig.color_T_depth, masks
-            )
-        except Unusable as reason:
-            self.skipped[str(reason)] += 1
-            return []
-        return [(index, frame)]
+    def frames_at(self, indices: Iterable[int]) -> Iterator[tuple[int, Frame]]:
+        for index, future in self._decode_ahead(indices):
+            try:
+                frame = future.result()
+            except (Unusable, TooLarge) as fault:
+                self._undecodable[index] = str(fault) if isinstance(fault, Unusable) else "over the size limit"
+            else:
+                yield index, frame
+
+    def _decode_ahead(self, indices: Iterable[int]) -> Iterator[tuple[int, Future[Frame]]]:
+        ahead: deque[tuple[int, Future[Frame]]] = deque()
+        # Colour has a thread to itself because a video must be decoded in order.
+        with ThreadPoolExecutor(1) as in_order, ThreadPoolExecutor(2) as pool:
+            for index in indices:
+                color = in_order.submit(load_color, self._source.shots[index])
+                ahead.append((index, pool.submit(self._frame, index, color)))
+                if len(ahead) > DECODED_AHEAD:
+                    yield ahead.popleft()
+            yield from ahead
+
+    def _frame(self, index: int, color: Future[Image]) -> Frame:
+        shot = self._source.shots[index]
+        rig = raw_kinect(shot.rig) if self.survey.is_raw_kinect else shot.rig
+        depth_m = load_depth(shot)
+        depth_m /= np.float32(self.survey.reading.convention.depth_scale)
+        masks = load_masks(shot) if self._with_masks else None
+        pose = self.survey.world_T_cameras[index]
+        return Frame(shot.timestamp_ns, color.result(), depth_m, rig.color, rig.depth, pose, rig.color_T_depth, masks)
+
+    def _fingerprint(self) -> str:
+        """Of the content as read, so that a moved or renamed copy is the same recording."""
+        digest = hashlib.sha256(np.array([shot.timestamp_ns for shot in self._source.shots]).tobytes())
+        digest.update(np.rint(self.survey.world_T_cameras * 1e4).astype(np.int64).tobytes())
+        for sample in self.survey.samples:
+            digest.update(np.nan_to_num(sample.depth / self.survey.reading.convention.depth_scale).tobytes())
+        return digest.hexdigest()[:12]
+
+    def _corrections(self, source: Source, options: ReadOptions) -> Iterator[str]:
+        declared, used = source.convention.with_options(options), self.survey.reading.convention
+        if used != declared:
+            yield f"The data shows that {used.described_against(declared)}, so it is read that way."
+        if self.out_of_order:
+            yield f"Time runs backwards {self.out_of_order} time(s). Frames are read in the order of their stamps."
 
 
-def open_recording(path: Path | str, options: ReadOptions = ReadOptions()) -> Recording:  # noqa: B008
-    for reader in (seven_scenes, scannet, tum, replica):
-        if reader.recognise(Path(path)):
-            return Recording(reader.read(Path(path), options))
-    raise InvalidInput(f"{path} is not a recording.")
+def _count_out_of_order(shots: list[Shot]) -> int:
+    latest_ns: dict[str, int] = {}
+    count = 0
+    for shot in shots:
+        count += shot.timestamp_ns < latest_ns.get(shot.camera_name, shot.timestamp_ns)
+        latest_ns[shot.camera_name] = shot.timestamp_ns
+    return count
+
+
+def _in_order_and_posed(source: Source) -> Source:
+    shots, skipped = [], +source.skipped
+    for shot in sorted(source.shots, key=lambda shot: shot.timestamp_ns):
+        if not np.abs(shot.pose).max() < MAX_POSITION_M:
+            skipped["non-finite or unreadable pose"] += 1
+        elif not is_rigid(shot.pose):
+            skipped["pose that is not a rotation and a translation"] += 1
+        elif not abs(shot.timestamp_ns) < 2**62:
+            skipped["impossible time"] += 1
+        else:
+            shots.append(shot)
+    return replace(source, shots=shots, skipped=skipped)

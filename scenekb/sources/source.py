@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Image, Pose
 from scenekb.geometry.camera import Camera
-from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder
+from scenekb.sources.convention import Convention
 
 Plane = NDArray[Any]  # a one-channel image, as stored
 
@@ -20,21 +20,23 @@ class Unusable(InvalidInput):
     """One frame cannot be used. The message is the short reason that it is counted under."""
 
 
+class Lens(NamedTuple):
+    distortion: tuple[float, ...] = ()  # in OpenCV's order
+    is_fisheye: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """A colour and a depth camera. Distortion is in OpenCV's order."""
-
     color: Camera
     depth: Camera
     color_T_depth: Pose = field(default_factory=lambda: np.eye(4))
-    color_distortion: tuple[float, ...] = ()
-    depth_distortion: tuple[float, ...] = ()
-    fisheye: bool = False
+    color_lens: Lens = field(default_factory=Lens)
+    depth_lens: Lens = field(default_factory=Lens)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Shot:
-    """Each loader is called from one thread at a time, mostly in the recording's order, and may raise Unusable."""
+    """Loaders may raise Unusable. `color` is called from one thread at a time, the others from several."""
 
     timestamp_ns: int
     pose: Pose  # as stored; a Convention turns it into the depth camera's pose
@@ -45,18 +47,10 @@ class Shot:
     camera_name: str = ""
 
 
-@dataclass(frozen=True)
-class Convention:
-    depth_scale: float = 1000.0
-    poses: PoseDirection = PoseDirection.CAMERA_TO_WORLD
-    camera_axes: CameraAxes = CameraAxes.OPENCV
-    quaternion_order: QuaternionOrder = QuaternionOrder.XYZW
-
-
 @dataclass
 class Source:
     format: str
-    convention: Convention = Convention()  # what the format's maker specifies
+    convention: Convention = field(default_factory=Convention)  # what the format's maker specifies
     gravity_up: tuple[float, float, float] | None = None  # only where the format ties its world to gravity
     shots: list[Shot] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)

@@ -53,6 +53,14 @@ def pair_by_time(depth_ns: Sequence[int], color_ns: Sequence[int]) -> dict[int, 
     return dict(sorted((position, partner) for partner, position in taken.items()))
 
 
+def stamped_rows(path: Path, columns: str) -> tuple[Ints, Floats]:
+    rows = [(stamp_ns(fields(line)[0]), numbers(line)[1:]) for line in data_lines(path)]
+    whole = [(stamp, row) for stamp, row in rows if stamp is not None and len(row) == columns.count(" ")]
+    if not whole:
+        raise InvalidInput(f"{path} has no row of the form `{columns}`.")
+    return np.array([stamp for stamp, _ in whole]), np.array([row for _, row in whole])
+
+
 class Trajectory:
     def __init__(self, stamps_ns: ArrayLike, rows: ArrayLike) -> None:
         """Rows are x y z qx qy qz qw. Those that are not poses leave a gap."""
@@ -63,11 +71,7 @@ class Trajectory:
 
     @classmethod
     def read(cls, path: Path) -> "Trajectory":
-        rows = [(stamp_ns(fields(line)[0]), numbers(line)[1:]) for line in data_lines(path)]
-        whole = [(stamp, row) for stamp, row in rows if stamp is not None and len(row) == 7]
-        if not whole:
-            raise InvalidInput(f"{path} has no row of the form `time x y z qx qy qz qw`.")
-        return cls(*zip(*whole, strict=True))
+        return cls(*stamped_rows(path, "time x y z qx qy qz qw"))
 
     def at(self, stamps_ns: ArrayLike, max_gap_ns: int = MAX_GAP_NS) -> Floats:
         """Interpolated poses; NaN before the first, after the last and within a gap."""

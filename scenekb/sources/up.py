@@ -8,13 +8,15 @@ from scenekb.geometry.arrays import Floats
 from scenekb.geometry.camera import Camera
 
 PATCHES_ACROSS = 16
-SNAP_DEG = 1.5  # what the estimate can be off by; a world axis this near to it is taken to be exactly up
+MAX_ROUGHNESS = 0.012  # of the depth
+WALL_WEIGHT = 0.3  # floors and table tops are truer than walls, doors and the sides of furniture
+SNAP_DEG = 1.7  # what the estimate can be off by; a world axis this near to it is taken to be exactly up
 GRAVITY_SNAP_DEG = 4.0  # an accelerometer is a better witness than a floor
 ROLLED_PENALTY = 0.6  # cameras are seldom on their side or upside down
 
 
-def surface_normals(depth_m: Floats, camera: Camera) -> Floats:
-    """Unit normals, towards the camera, of the image's flat patches. On a plane, 1 / z is linear in the pixel."""
+def flat_patches(depth_m: Floats, camera: Camera) -> tuple[Floats, Floats]:
+    """Their centres, and their unit normals towards the camera. On a plane, 1 / z is linear in the pixel."""
     side = max(3, max(camera.width, camera.height) // PATCHES_ACROSS)
     rows, columns = camera.height // side, camera.width // side
     patches = (1 / depth_m[: rows * side, : columns * side]).reshape(rows, side, columns, side).swapaxes(1, 2)
@@ -28,8 +30,11 @@ def surface_normals(depth_m: Floats, camera: Camera) -> Floats:
     planes = np.linalg.solve(gram, (values @ design)[..., None])[..., 0]
     roughness = np.sqrt(((planes @ design.T - values) ** 2 * valid).sum(1) / valid.sum(1)) / planes[:, 2]
     v0, u0 = np.indices((rows, columns)).reshape(2, -1)[:, usable] * side + (side - 1) / 2
-    planes[:, 2] -= planes[:, 0] * (u0 - camera.cx) / camera.fx + planes[:, 1] * (v0 - camera.cy) / camera.fy
-    return -_unit(planes[roughness < 0.012])
+    rays = np.stack([(u0 - camera.cx) / camera.fx, (v0 - camera.cy) / camera.fy, np.ones_like(u0)], 1)
+    centres_m = rays / planes[:, 2:]
+    planes[:, 2] -= (planes[:, :2] * rays[:, :2]).sum(1)
+    flat = np.abs(roughness) < MAX_ROUGHNESS
+    return centres_m[flat], -planes[flat] / np.linalg.norm(planes[flat], axis=1, keepdims=True)
 
 
 def estimate_up(normals_world: Floats, rotations: Floats, gravity_up: Sequence[float] | None) -> Floats:
@@ -58,7 +63,8 @@ def _unit(vectors: Floats) -> Floats:
 
 def _main_directions(normals: Floats) -> list[Floats]:
     """The commonest lines of normals, and the line across each two: a floor need not be in view."""
-    rest, found = normals[:: len(normals) // 600 + 1], []
+    rest = normals[:: len(normals) // 600 + 1]
+    found: list[Floats] = []
     while len(rest) and len(found) < 4:
         alike = np.abs(rest @ rest.T)
         commonest = (alike > np.cos(np.radians(8))).sum(1).argmax()
@@ -74,7 +80,7 @@ def _refined(axis: Floats, normals: Floats) -> Floats:
         along = normals @ axis
         level = np.exp(-0.5 * (1 - along**2) / width**2)
         plumb = np.exp(-0.5 * along**2 / width**2)
-        cost = (normals.T * (plumb - level)) @ normals - 0.1 * np.outer(axis, axis)
+        cost = (normals.T * (WALL_WEIGHT * plumb - level)) @ normals - 0.1 * np.outer(axis, axis)
         best = np.linalg.eigh(cost)[1][:, 0]
         axis = best if best @ axis > 0 else -best
     return axis

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, PositiveFloat
 
+from scenekb.sources.convention import Convention
 from scenekb.sources.documents import read_json
-from scenekb.sources.folders import DEPTH, IMAGE, child, numbered
+from scenekb.sources.folders import DEPTH, IMAGE, child, numbered, required
 from scenekb.sources.image_files import ImageFiles, read_pose_lines
 from scenekb.sources.options import ReadOptions
-from scenekb.sources.source import Convention, Source
+from scenekb.sources.source import Source
 
 
 class _Camera(BaseModel):
@@ -24,7 +25,7 @@ class _Parameters(BaseModel):
 
 
 def recognise(path: Path) -> bool:
-    return bool(child(path, "results") and child(path, "traj.txt"))
+    return bool(numbered(child(path, "results"), "depth", DEPTH))
 
 
 def read(path: Path, options: ReadOptions) -> Source:
@@ -34,5 +35,5 @@ def read(path: Path, options: ReadOptions) -> Source:
     results = child(path, "results")
     files = ImageFiles(*(numbered(results, *name) for name in (("frame", IMAGE), ("depth", DEPTH), ("mask", r"\.png"))))
     rig = files.rig(source, options.intrinsics or (camera.fx, camera.fy, camera.cx, camera.cy))
-    files.join_by_number(source, rig, read_pose_lines(child(path, "traj.txt") or path))
+    files.join_by_number(source, rig, read_pose_lines(required(path, "traj.txt", source.format)))
     return source

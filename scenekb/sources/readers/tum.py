@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from scenekb.errors import InvalidInput
 from scenekb.sources.calibration import INTRINSICS_FILES, read_intrinsics
-from scenekb.sources.folders import child, names
+from scenekb.sources.convention import Convention
+from scenekb.sources.folders import child, names, required
 from scenekb.sources.image_files import ImageFiles
 from scenekb.sources.options import ReadOptions
-from scenekb.sources.source import Convention, Source
-from scenekb.sources.text import data_lines, stamp_ns
+from scenekb.sources.source import Source
+from scenekb.sources.text import data_lines, read_text, stamp_ns
 from scenekb.sources.trajectory import Trajectory
 
 _PUBLISHED = {
@@ -27,19 +27,13 @@ def recognise(path: Path) -> bool:
 
 def read(path: Path, options: ReadOptions) -> Source:
     source = Source("TUM RGB-D", Convention(5000.0))
-    color, depth = (_listed(_required(path, name)) for name in ("rgb.txt", "depth.txt"))
+    color, depth = (_listed(required(path, name, source.format)) for name in ("rgb.txt", "depth.txt"))
     folder = child(path, "masks")
     masks = {Path(name).stem: folder / name for name in names(folder) if folder and name.lower().endswith(".png")}
     files = ImageFiles(color, depth, {stamp: masks[file.stem] for stamp, file in color.items() if file.stem in masks})
     rig = files.rig(source, options.intrinsics or _intrinsics(path, source))
-    files.join_by_time(source, rig, Trajectory.read(_required(path, "groundtruth.txt")))
+    files.join_by_time(source, rig, Trajectory.read(required(path, "groundtruth.txt", source.format)))
     return source
-
-
-def _required(folder: Path, name: str) -> Path:
-    if file := child(folder, name):
-        return file
-    raise InvalidInput(f"{folder} looks like a TUM RGB-D recording, but has no {name}.")
 
 
 def _listed(index: Path) -> dict[int, Path]:
@@ -52,7 +46,7 @@ def _intrinsics(path: Path, source: Source) -> tuple[float, ...]:
     if file := child(path, *INTRINSICS_FILES):
         return read_intrinsics(file)
     # The data set keeps intrinsics on its web page, and names the camera in each list's heading.
-    heading = path.name + _required(path, "rgb.txt").read_text("utf-8-sig")[:300]
+    heading = path.name + read_text(required(path, "rgb.txt", source.format))[:300]
     for camera, intrinsics in _PUBLISHED.items():
         if camera in heading:
             return intrinsics

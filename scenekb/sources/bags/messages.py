@@ -1,0 +1,131 @@
+"""One pass over a bag: where its images are, what its cameras are, and how its frames moved."""
+
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from scenekb.sources.bags.records import Channel, Record
+from scenekb.sources.binary import ZSTD_MAGIC, expand
+from scenekb.sources.limits import MAX_MESSAGE_BYTES
+from scenekb.sources.source import Unusable
+
+Message = Any  # a rosbags message
+_IMAGES = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
+_POSES = ("nav_msgs/Odometry", "geometry_msgs/PoseStamped", "geometry_msgs/PoseWithCovarianceStamped")
+_TF = ("tf2_msgs/TFMessage", "tf/tfMessage")
+_CAMERA_INFO = "sensor_msgs/CameraInfo"
+
+
+@dataclass
+class ImageStream:
+    topic: str
+    frame: str
+    encoding: str  # an Image's encoding, or a CompressedImage's format
+    stamps_ns: list[int] = field(default_factory=list)
+    loaders: list[Callable[[], Message]] = field(default_factory=list)
+
+
+@dataclass
+class Link:
+    """The pose of `child` in `parent` over time, kept flat because tf comes hundreds of times a second."""
+
+    parent: str
+    child: str
+    is_static: bool = False
+    stamps_ns: array = field(default_factory=lambda: array("q"))
+    rows: array = field(default_factory=lambda: array("d"))
+
+    def add(self, stamp_ns: int, position: Message, rotation: Message) -> None:
+        self.stamps_ns.append(stamp_ns)
+        self.rows.extend((position.x, position.y, position.z, rotation.x, rotation.y, rotation.z, rotation.w))
+
+
+class Contents:
+    def __init__(self, records: Iterable[Record]) -> None:
+        self.counts: Counter[Channel] = Counter()
+        self.undecodable: Counter[str] = Counter()
+        self.images: dict[str, ImageStream] = {}
+        self.camera_infos: dict[str, Message] = {}
+        self.pose_topics: dict[str, Link] = {}
+        self.links: dict[tuple[str, str], Link] = {}
+        for record in records:
+            self.counts[record.channel] += 1
+            try:
+                self._take(record)
+            except Unusable:
+                self.undecodable[record.channel.topic] += 1
+
+    def listing(self) -> str:
+        lines = [f"  {c.topic}  {c.type} ({c.encoding}), {count} messages" for c, count in sorted(self.counts.items())]
+        return "The bag's topics:\n" + "\n".join(lines) if lines else "The bag has no messages."
+
+    def _take(self, record: Record) -> None:
+        topic, kind, _ = channel = record.channel
+        if kind not in (*_IMAGES, *_POSES, *_TF, _CAMERA_INFO) or topic in self.camera_infos:
+            return
+        message = _parse(channel, record.data)
+        if kind in _TF:
+            for item in message.transforms:
+                key = frame_of(item), item.child_frame_id.lstrip("/")
+                link = self.links.get(key) or self.links.setdefault(key, Link(*key, topic.endswith("tf_static")))
+                link.add(_stamp_ns(item), item.transform.translation, item.transform.rotation)
+        elif kind in _POSES:
+            child = getattr(message, "child_frame_id", "").lstrip("/")
+            link = self.pose_topics.setdefault(topic, Link(frame_of(message) or topic, child))
+            pose = getattr(message.pose, "pose", message.pose)
+            link.add(_stamp_ns(message), pose.position, pose.orientation)
+        elif kind in _IMAGES:
+            encoding = message.encoding if kind == _IMAGES[0] else message.format
+            stream = self.images.setdefault(topic, ImageStream(topic, frame_of(message), encoding))
+            stream.stamps_ns.append(_stamp_ns(message))
+            stream.loaders.append(partial(_load, channel, record.reload))
+        elif info_field(message, "k")[0]:  # zero means not calibrated yet
+            self.camera_infos[topic] = _parse(channel, bytes(record.data))
+
+
+def frame_of(message: Message) -> str:
+    return str(message.header.frame_id).lstrip("/")
+
+
+def info_field(camera_info: Message, name: str) -> list[float]:
+    """ROS 1 writes the matrices' names in capitals."""
+    return list(getattr(camera_info, name if hasattr(camera_info, name) else name.upper()).tolist())
+
+
+def _stamp_ns(message: Message) -> int:
+    return int(message.header.stamp.sec * 10**9 + message.header.stamp.nanosec)
+
+
+def _load(channel: Channel, reload: Callable[[], bytes | memoryview]) -> Message:
+    return _parse(channel, reload())
+
+
+@cache
+def _types(encoding: str) -> Typestore:
+    """The standard definitions, which have not changed between releases. So a bag need not carry its own."""
+    if encoding == "cdr":
+        return get_typestore(Stores.ROS2_HUMBLE)
+    types = get_typestore(Stores.ROS1_NOETIC)
+    for name in _TF:
+        types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", name.replace("/", "/msg/")))
+    return types
+
+
+def _parse(channel: Channel, data: bytes | memoryview) -> Message:
+    if channel.encoding == "cdr" and data[:4] == ZSTD_MAGIC:  # rosbag2's compression by message
+        data = expand(bytes(data), "zstd", MAX_MESSAGE_BYTES)
+    if channel.encoding not in ("cdr", "ros1"):
+        raise Unusable("message that is not in a ROS encoding")
+    types = _types(channel.encoding)
+    deserialize = types.deserialize_cdr if channel.encoding == "cdr" else types.deserialize_ros1
+    try:
+        return deserialize(data, channel.type.replace("/", "/msg/"))
+    except (SerdeError, KeyError):
+        raise Unusable("damaged message") from None

@@ -1,0 +1,132 @@
+"""Choose the reading that the data bears out, or refuse and name the flag."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from scenekb.errors import InvalidInput
+from scenekb.geometry.arrays import Floats
+from scenekb.sources.agreement import POINTS, Agreement
+from scenekb.sources.convention import Convention
+from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder, ReadOptions
+from scenekb.sources.samples import Samples
+
+# Metres, centimetres, KITTI, millimetres, L515, TUM, Replica, SR300, D405.
+DEPTH_SCALES = (1.0, 100.0, 256.0, 1000.0, 4000.0, 5000.0, 6553.5, 8000.0, 10000.0)
+MEDIAN_DEPTH_M = (0.15, 20.0)
+PLAINLY_BETTER = 0.1  # right readings score 0.7 to 0.95; wrong ones, given a stride of motion, under 0.6
+TIE = 0.04
+MIN_SCORE = 0.4
+FLOATING = 0.08  # a point this much nearer than what the other frame sees is in space that it saw to be empty
+MAX_FLOATING_SHARE = 0.12
+_OVERRIDE = "--trust-poses reads the recording as it is."
+
+
+@dataclass(frozen=True)
+class Reading:
+    convention: Convention
+    median_depth_m: float
+    tested_pairs: int = 0
+    agreeing_pairs: int = 0
+
+
+def choose_reading(samples: Samples, stored_poses: Floats, declared: Convention, options: ReadOptions) -> Reading:
+    median = float(np.median([np.nanmedian(sample.depth) for sample in samples.all]))
+    convention = declared
+    floating: Floats = np.zeros(0)
+    if samples.pairs:
+        agreement = Agreement(samples.pairs, stored_poses)
+        if not options.trust_poses:
+            convention = _best_known(agreement, declared, median, options)
+            _probe_scale(agreement, convention, median)
+            _probe_focal_length(agreement, convention)
+        floating = _floating_shares(agreement, convention)
+    reading = Reading(
+        convention, median / convention.depth_scale, len(floating), int(sum(floating < MAX_FLOATING_SHARE))
+    )
+    if not options.trust_poses:
+        _refuse_if_wrong(reading, options)
+    return reading
+
+
+def _is_plausible(depth_m: float) -> bool:
+    return MEDIAN_DEPTH_M[0] <= depth_m <= MEDIAN_DEPTH_M[1]
+
+
+def _best_known(agreement: Agreement, declared: Convention, median: float, options: ReadOptions) -> Convention:
+    given = declared.depth_scale
+    slips = (given * factor for factor in (1e-3, 0.2, 5, 1e3))
+    scales = sorted({given, *(scale for scale in (*DEPTH_SCALES, *slips) if _is_plausible(median / scale))})
+    scores: dict[Convention, float] = {}
+    for rest in itertools.product(PoseDirection, CameraAxes, QuaternionOrder):
+        row = agreement.scores(Convention(given, *rest), scales)
+        scores |= {Convention(scale, *rest): float(score) for scale, score in zip(scales, row, strict=True)}
+    top = max(scores.values())
+    if top < MIN_SCORE or top < scores[declared] + PLAINLY_BETTER:
+        return declared
+    tied = [convention for convention in sorted(scores, key=lambda c: -scores[c]) if scores[convention] > top - TIE]
+    fewest = min(len(convention.changes_from(declared)) for convention in tied)
+    best, *rivals = (convention for convention in tied if len(convention.changes_from(declared)) == fewest)
+    for rival in rivals:
+        if not _same_map(agreement, best, rival):
+            raise InvalidInput(
+                f"The frames do not fit together as read, and the data cannot tell whether "
+                f"{best.described_against(declared)} or {rival.described_against(declared)}. Pass the right flag."
+            )
+    if any(getattr(options, name) for name in best.changes_from(declared)):
+        raise InvalidInput(
+            f"Against the flags given, the data shows that {best.described_against(declared)}. {_OVERRIDE}"
+        )
+    return best
+
+
+def _same_map(agreement: Agreement, a: Convention, b: Convention) -> bool:
+    return a.depth_scale == b.depth_scale and np.allclose(agreement.motions(a), agreement.motions(b), atol=0.02)
+
+
+def _probe_scale(agreement: Agreement, convention: Convention, median: float) -> None:
+    """Only the ratio of the depth unit to the pose unit shows in the data, so an odd ratio is the user's to settle."""
+    factors = np.array([1, 1e-3, 1e-2, 1 / 39.37, 1e2, 1e3, *np.geomspace(1 / 16, 16, 28)])
+    scores = agreement.scores(convention, (convention.depth_scale * factors).tolist())
+    if scores.max() >= max(MIN_SCORE, scores[0] + PLAINLY_BETTER):
+        factor = factors[scores.argmax()]
+        scale = convention.depth_scale * factor
+        raise InvalidInput(
+            f"Depth and poses are in different units. Either the depth scale is about {scale:.2g} per metre, not "
+            f"{convention.depth_scale:g}, and the median depth is {median / scale:.3g} m: then pass --depth-scale. "
+            f"Or the poses are not in metres: then multiply their positions by about {factor:.2g}. {_OVERRIDE}"
+        )
+
+
+def _probe_focal_length(agreement: Agreement, convention: Convention) -> None:
+    factors = (1, 0.25, 0.33, 0.5, 0.6, 0.7, 0.8, 0.9, 1.12, 1.25, 1.45, 1.7, 2, 3, 4)
+    scores = np.array([agreement.scores(convention, [convention.depth_scale], factor)[0] for factor in factors])
+    if scores.max() >= max(MIN_SCORE, scores[0] + 2 * PLAINLY_BETTER):
+        raise InvalidInput(
+            f"The intrinsics do not belong to these depth images: the frames fit together with focal lengths about "
+            f"{factors[scores.argmax()]:g} times those given. Correct them, or pass --intrinsics. {_OVERRIDE}"
+        )
+
+
+def _floating_shares(agreement: Agreement, convention: Convention) -> Floats:
+    """For each pair that overlaps. Occlusion puts points behind a surface; only a fault puts them in front."""
+    errors = np.hstack(np.split(agreement.errors(convention, [convention.depth_scale])[0], 2))
+    landed = np.isfinite(errors).sum(1)
+    overlapping = landed > 0.2 * POINTS
+    return (errors < -FLOATING).sum(1)[overlapping] / landed[overlapping]
+
+
+def _refuse_if_wrong(reading: Reading, options: ReadOptions) -> None:
+    if not options.depth_scale and not _is_plausible(reading.median_depth_m):
+        raise InvalidInput(
+            f"The depth scale looks wrong: at {reading.convention.depth_scale:g} per metre the median depth is "
+            f"{reading.median_depth_m:.3g} m. Pass --depth-scale (1000 for millimetres, 1 for metres)."
+        )
+    if reading.agreeing_pairs * 2 < reading.tested_pairs:
+        raise InvalidInput(
+            f"The map would be twisted: only {reading.agreeing_pairs} of {reading.tested_pairs} pairs of overlapping "
+            "frames fit together, and no choice of --poses, --camera-axes, --quaternion-order or --depth-scale cures "
+            "it. Check that the poses belong to these frames and to the camera itself (--camera-mount), and check the "
+            f"intrinsics (--intrinsics). {_OVERRIDE}"
+        )

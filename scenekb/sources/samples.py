@@ -1,0 +1,72 @@
+"""A few small depth images from along a recording, in pairs that ought to overlap."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from scenekb.errors import TooLarge
+from scenekb.geometry.arrays import Floats
+from scenekb.geometry.camera import Camera
+from scenekb.sources.decoding import load_depth
+from scenekb.sources.source import Shot, Unusable
+
+ANCHORS = 16
+WIDTH_PX = 160
+# Enough motion that a wrong reading shows, and little enough that the views still overlap.
+STRIDE_DEG, STRIDE_M = 12.0, 0.35
+MAX_TURN_DEG = 50.0
+RETRIES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    index: int
+    depth: Floats  # in the stored unit
+    camera: Camera
+
+
+class Samples:
+    def __init__(self, shots: Sequence[Shot], stored_poses: Floats) -> None:
+        self._shots, self._poses = shots, stored_poses
+        self._centres = stored_poses[:, :3, 3], np.linalg.inv(stored_poses)[:, :3, 3]
+        self._camera_of = np.unique([shot.camera_name for shot in shots], return_inverse=True)[1]
+        self._loaded: dict[int, Sample | None] = {}
+        self.faults: dict[int, str] = {}
+        stretches = [
+            stretch.tolist()
+            for camera in np.unique(self._camera_of)
+            for stretch in np.array_split(np.flatnonzero(self._camera_of == camera), ANCHORS)
+        ]
+        with ThreadPoolExecutor(2) as pool:
+            self.pairs = [pair for pair in pool.map(self._pair_in, stretches) if pair]
+        self.all = [sample for _, sample in sorted(self._loaded.items()) if sample]
+
+    def _pair_in(self, stretch: list[int]) -> tuple[Sample, Sample] | None:
+        anchor = self._first_usable(stretch[:: len(stretch) // RETRIES + 1])
+        partner = anchor and self._first_usable(self._moved_on(anchor.index))
+        return (anchor, partner) if anchor and partner else None
+
+    def _moved_on(self, index: int) -> list[int]:
+        """The frames a stride later. Under any convention the turn is the same, and one of two distances is right."""
+        later = index + 1 + np.flatnonzero(self._camera_of[index + 1 :] == self._camera_of[index])
+        cosine = (np.einsum("nij,ij->n", self._poses[later, :3, :3], self._poses[index, :3, :3]) - 1) / 2
+        turn_deg = np.degrees(np.arccos(cosine.clip(-1, 1)))
+        moved_m = np.min([np.linalg.norm(centres[later] - centres[index], axis=1) for centres in self._centres], 0)
+        strides = np.maximum(turn_deg / STRIDE_DEG, moved_m / STRIDE_M).clip(max=1)
+        first = int(strides.argmax()) if len(later) else 0
+        return later[first : first + RETRIES][turn_deg[first : first + RETRIES] < MAX_TURN_DEG].tolist()
+
+    def _first_usable(self, indices: list[int]) -> Sample | None:
+        return next(filter(None, map(self._sample, indices)), None)
+
+    def _sample(self, index: int) -> Sample | None:
+        if index not in self._loaded:
+            shot = self._shots[index]
+            step = max(1, round(shot.rig.depth.width / WIDTH_PX))
+            try:
+                self._loaded[index] = Sample(index, load_depth(shot, step), shot.rig.depth.strided(step))
+            except (Unusable, TooLarge) as fault:
+                self._loaded[index], self.faults[index] = None, str(fault)
+        return self._loaded[index]

@@ -1,0 +1,108 @@
+"""Test a recording against itself, on a few dozen frames, before anything is built from it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from scenekb.errors import InvalidInput, TooLarge
+from scenekb.geometry.arrays import Floats
+from scenekb.sources.decoding import load_color
+from scenekb.sources.motion import DRIFT_M, count_jumps, floor_in_view, floor_under
+from scenekb.sources.options import ReadOptions
+from scenekb.sources.reading import Reading, choose_reading
+from scenekb.sources.registration import MIN_CONTRAST, Outlines, contrast, raw_kinect
+from scenekb.sources.samples import Sample, Samples
+from scenekb.sources.source import Source, Unusable
+from scenekb.sources.up import estimate_up, flat_patches
+
+REGISTRATION_FRAMES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    reading: Reading
+    world_T_cameras: Floats
+    up_world: Floats
+    camera_height_m: float | None
+    floor_drift_m: float
+    pose_jumps: int
+    is_raw_kinect: bool
+    registered: bool | None  # None where the frames have too few outlines to tell
+    samples: list[Sample]
+
+    def warnings(self) -> list[str]:
+        reading = self.reading
+        faults = {
+            "No two frames overlap, so the poses and the depth scale could not be tested.": not reading.tested_pairs,
+            f"Only {reading.agreeing_pairs} of {reading.tested_pairs} tested pairs of frames fit together: tracking "
+            "was poor, or much was moving. Objects may be doubled.": reading.agreeing_pairs
+            < 0.8 * reading.tested_pairs,
+            f"The poses jump {self.pose_jumps} time(s). Things seen before and after may be doubled.": self.pose_jumps,
+            f"The floor's height changes by {self.floor_drift_m:.1f} m along the recording. Unless the site has steps "
+            "or ramps, the poses drift in height.": self.floor_drift_m > DRIFT_M,
+            "Outlines in depth do not fall on edges in colour: the two may not be registered or in step, and labels "
+            "would suffer. Look at `scenekb check --picture`.": self.registered is False,
+        }
+        return [text for text, applies in faults.items() if applies]
+
+
+def survey(source: Source, stored_poses: Floats, options: ReadOptions) -> Survey:
+    """`source.shots` are in time order, and `stored_poses` are theirs, all rigid."""
+    shots = source.shots
+    samples = Samples(shots, stored_poses)
+    if not samples.all:
+        raise no_usable_frame(source, Counter(samples.faults.values()))
+    reading = choose_reading(samples, stored_poses, source.convention.with_options(options), options)
+    poses, scale = reading.convention.world_T_camera(stored_poses), reading.convention.depth_scale
+
+    sampled = poses[[sample.index for sample in samples.all]]
+    patches = [
+        [vectors @ pose[:3, :3].T for vectors in flat_patches(sample.depth / scale, sample.camera)]
+        for sample, pose in zip(samples.all, sampled, strict=True)
+    ]
+    if options.up:
+        up = np.array(options.up) / np.linalg.norm(options.up)
+    else:
+        up = estimate_up(np.concatenate([normals for _, normals in patches]), poses[:, :3, :3], source.gravity_up)
+    floors_m = [floor_under(points_m, normals, up) for points_m, normals in patches]
+    camera_height_m, drift_m = floor_in_view(floors_m, sampled[:, :3, 3] @ up)
+
+    first_camera = [index for index, shot in enumerate(shots) if shot.camera_name == shots[0].camera_name]
+    jumps = count_jumps(np.array([shots[index].timestamp_ns for index in first_camera]), poses[first_camera, :3, 3])
+    is_raw_kinect, registered = _registration(_outlines(source, samples.all, scale))
+    return Survey(reading, poses, up, camera_height_m, drift_m, jumps, is_raw_kinect, registered, samples.all)
+
+
+def no_usable_frame(source: Source, more_reasons: Counter[str]) -> InvalidInput:
+    reasons = ", ".join(f"{reason}: {count}" for reason, count in (source.skipped + more_reasons).most_common())
+    found = ", ".join(f"{stream}: {count}" for stream, count in source.streams.items())
+    text = f"No usable frame in this {source.format} recording ({reasons or 'it is empty'}). Found {found}."
+    return InvalidInput(" ".join([text, *source.notes]))
+
+
+def _outlines(source: Source, samples: list[Sample], scale: float) -> list[Outlines]:
+    """Also the proof that at least one frame is whole, so that a recording which opens never gives an empty map."""
+    outlines: list[Outlines] = []
+    faults: Counter[str] = Counter()
+    spread = samples[:: -(-len(samples) // REGISTRATION_FRAMES)]
+    for sample in [*spread, *samples]:
+        if outlines and len(outlines) + faults.total() >= len(spread):
+            break
+        shot = source.shots[sample.index]
+        try:
+            outlines.append(Outlines.of(load_color(shot), sample.depth / scale, sample.camera, shot.rig))
+        except (Unusable, TooLarge) as fault:
+            faults[str(fault)] += 1
+    if not outlines:
+        raise no_usable_frame(source, Counter({f"{reason}, among those tried": n for reason, n in faults.items()}))
+    return outlines
+
+
+def _registration(outlines: list[Outlines]) -> tuple[bool, bool | None]:
+    found = contrast(outlines, as_raw_kinect=False)
+    rig = outlines[0].rig
+    is_raw_kinect = raw_kinect(rig) is not rig and (found or 0) < MIN_CONTRAST
+    if is_raw_kinect:
+        found = contrast(outlines, as_raw_kinect=True)
+    return is_raw_kinect, None if found is None else found >= MIN_CONTRAST
