@@ -46,7 +46,9 @@ class Pairs:
 
     @cached_property
     def swapped(self) -> "Pairs":
-        return Pairs(self.b, self.a, self.covered, self.cover, self.gap_m, self.b_form, self.a_form)
+        swapped = Pairs(self.b, self.a, self.covered, self.cover, self.gap_m, self.b_form, self.a_form)
+        swapped.__dict__["swapped"] = self  # so that each margin is worked out once
+        return swapped
 
     @cached_property
     def a_height_m(self) -> Floats:
@@ -72,16 +74,29 @@ class Pairs:
         return self.rise_m + self.a_height_m
 
     @cached_property
+    def hanging_margin(self) -> Floats:
+        return _hangs(self)
+
+    @cached_property
+    def contact_margin(self) -> Floats:
+        return _touches_top(self)
+
+    @cached_property
+    def plain_margin(self) -> Floats:
+        """a hangs from b or is plainly on top of it. Then b is not held by a, whatever their sizes suggest."""
+        higher = _at_least(self.lift_m, np.maximum(0.02, self.b_height_m / 2), 0.005)
+        return _any(self.hanging_margin, _all(self.contact_margin, higher, -self.swapped.hanging_margin))
+
+    @cached_property
     def on_margin(self) -> Floats:
-        return _all(
-            _any(_stands_on_top(self), _stands_within(self), _hangs(self)),
-            -self.inside_margin,
-            _unless(self.a_form == Form.DRAWER),
-        )
+        # Two flat things are in contact whichever is on top, so size decides.
+        flat = _all(self.contact_margin, _smaller(self), _at_least(self.lift_m, -0.02, 0.002))
+        likely = _all(_any(flat, _stands_within(self)), -self.swapped.plain_margin)
+        return _all(_any(self.plain_margin, likely), -self.inside_margin, _unless(self.a_form == Form.DRAWER))
 
     @cached_property
     def inside_margin(self) -> Floats:
-        return _lies_inside(self)
+        return _all(_lies_inside(self), -self.swapped.plain_margin)
 
     @cached_property
     def held_margin(self) -> Floats:
@@ -157,17 +172,11 @@ def reach_m(boxes: Floats) -> Floats:
     return np.minimum(0.28 + 0.35 * longest_m, MAX_GAP_ACROSS_M)
 
 
-def _stands_on_top(p: Pairs) -> Floats:
-    # The base of a tall thing is often hidden, or trimmed away with the surface that it stands on.
-    contact = _all(
-        _at_most(p.rise_m, 0.08 + np.minimum(0.25 * p.a_height_m, 0.1), 0.025), _at_least(p.rise_m, -0.07, 0.02)
-    )
-    # Two flat things are in contact whichever is on top. Heights decide if they can, and then size.
-    higher = _at_least(p.lift_m, np.maximum(0.02, p.b_height_m / 2), 0.005)
-    smaller = _all(_smaller(p), _at_least(p.lift_m, -0.02, 0.002))
+def _touches_top(p: Pairs) -> Floats:
     return _all(
-        contact,
-        _any(higher, smaller),
+        # The base of a tall thing is often hidden, or trimmed away with the surface that it stands on.
+        _at_most(p.rise_m, 0.08 + np.minimum(0.25 * p.a_height_m, 0.1), 0.025),
+        _at_least(p.rise_m, -0.07, 0.02),
         _at_least(p.cover, 0.3, 0.12),
         _unless(_is(p.b_form, Form.UPRIGHT, Form.DRAWER)),
     )

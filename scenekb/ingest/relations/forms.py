@@ -19,8 +19,8 @@ class Form(IntEnum):
 _NOUNS = {
     Form.CONTAINER: (
         "backpack bag barrel basin basket bathtub bin bowl box bucket cabinet can carton case chest closet container "
-        "cooler crate cup cupboard dishwasher drawers dresser dryer freezer fridge hamper jar locker microwave mug oven "
-        "pan pot refrigerator safe sink suitcase tote tub vanity vase wardrobe washer washingmachine"
+        "cooler crate cup cupboard dishwasher drawers dresser dryer freezer fridge hamper jar locker microwave mug "
+        "oven pan pot refrigerator safe sink suitcase tote tub vanity vase wardrobe washer washingmachine"
     ),
     Form.DRAWER: "drawer",
     Form.TABLE: "desk table workbench",

@@ -1,0 +1,70 @@
+from typing import Annotated
+from uuid import uuid4
+
+from fastapi import APIRouter, Depends, Path
+from pydantic import BaseModel, ConfigDict, Field
+
+from scenekb.api.dependencies import ReaderDep, ServiceDep
+from scenekb.ingest.commands.tasks import DeleteTasks, SetTasks
+from scenekb.ingest.tasks.task_set import checked_tasks
+from scenekb.queries.evaluation import Evaluation, evaluate, true_boxes
+from scenekb.queries.task_objects import TaskSetSummary, list_task_sets, read_task_set
+from scenekb.scene.fields import Id
+from scenekb.scene.names import checked_name
+from scenekb.scene.task_truth import Truth
+
+router = APIRouter(tags=["tasks"])
+
+
+class Tasks(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    tasks: list[str]
+
+
+class GroundTruth(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    truth: Truth
+    tasks: Id | None = Field(None, description="The task set to measure; by default one made of the truth's tasks")
+    deployment: Id | None = Field(None, description="The one whose world the boxes are in; by default the first")
+
+
+async def _set_name(name: Annotated[str, Path(description="The task set's name")]) -> str:
+    return checked_name(name)
+
+
+SetName = Annotated[str, Depends(_set_name)]
+
+
+@router.get("/maps/{map}/tasks")
+def list_tasks(reader: ReaderDep) -> list[TaskSetSummary]:
+    return list_task_sets(reader)
+
+
+@router.put("/maps/{map}/tasks/{name}")
+def set_tasks(service: ServiceDep, reader: ReaderDep, name: SetName, given: Tasks) -> TaskSetSummary:
+    """Creates or replaces a task set, and returns when it is clustered."""
+    # Checked here as well, since a command that is refused makes the writer load the whole map again.
+    tasks = checked_tasks(given.tasks, service.models)
+    return TaskSetSummary(**service.run(reader.name, SetTasks(name=name, tasks=tasks)))
+
+
+@router.delete("/maps/{map}/tasks/{name}", status_code=204)
+def delete_tasks(service: ServiceDep, reader: ReaderDep, name: SetName) -> None:
+    read_task_set(reader, name)
+    service.run(reader.name, DeleteTasks(name=name))
+
+
+@router.post("/maps/{map}/evaluate")
+def evaluate_tasks(service: ServiceDep, reader: ReaderDep, given: GroundTruth) -> Evaluation:
+    """Open-set recall and precision, by the Clio paper's definitions."""
+    truth = true_boxes(reader, service.models, given.truth, given.deployment)
+    if given.tasks:
+        return evaluate(reader, service.models, given.tasks, truth)
+    name = f"evaluation-{uuid4().hex[:8]}"
+    service.run(reader.name, SetTasks(name=name, tasks=list(truth)))
+    try:
+        return evaluate(service.store.reader(reader.name), service.models, name, truth)
+    finally:
+        service.run(reader.name, DeleteTasks(name=name))

@@ -1,0 +1,1 @@
+"""Task sets, and the task objects and regions that the Information Bottleneck makes for each."""

@@ -1,0 +1,82 @@
+"""A named list of tasks, and how relevant a thing is to each of them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from scenekb.errors import InvalidInput, Missing, TooLarge
+from scenekb.geometry.arrays import Bools, Floats
+from scenekb.perception.calibration import match_scores
+from scenekb.perception.models import Models
+from scenekb.scene.objects import Appearance
+
+RECORD = "task_set"
+NULL_SCORE = 0.5  # where `match_scores` puts the threshold of every model
+MAX_TASKS = 500
+_MAX_TASK_CHARACTERS = 2000
+_GROUP = re.compile(r"\b(stack|pile|heap|row|set|pair|bunch|bundle|group|collection|cluster)s? of\b", re.IGNORECASE)
+_CHUNK = 4096
+
+
+def no_such_set(name: str) -> Missing:
+    return Missing(
+        f"This map has no task set {name!r}. `scenekb tasks list` shows its sets, and `tasks set` makes one."
+    )
+
+
+def checked_tasks(texts: Sequence[str], models: Models) -> list[str]:
+    """Without blanks and repeats: a repeat would split one task's relevance in two."""
+    distinct: dict[str, str] = {}
+    for task in filter(None, (" ".join(text.split()) for text in texts)):
+        distinct.setdefault(task.casefold(), task)
+    if not distinct:
+        raise InvalidInput('A task set needs at least one task that is not blank, such as "fetch the red mug".')
+    if len(distinct) > MAX_TASKS:
+        raise TooLarge(f"{len(distinct)} tasks are more than the {MAX_TASKS} that a set takes. Split them into sets.")
+    for task in distinct.values():
+        if len(task) > _MAX_TASK_CHARACTERS or not (models.embedder.fits(task) and models.words.fits(task)):
+            raise InvalidInput(f"The task {task[:60]!r}... is longer than the text encoder reads. Shorten or split it.")
+        if not task.isprintable():
+            raise InvalidInput(f"The task {task!r} holds a control character. Remove it.")
+    return list(distinct.values())
+
+
+@dataclass(frozen=True, eq=False)
+class TaskSet:
+    name: str
+    tasks: list[str]
+    model: str
+    image_vectors: Floats  # in the space of the map's appearances
+    word_vectors: Floats  # in the space of its labels
+
+    @classmethod
+    def embedded(cls, name: str, tasks: list[str], models: Models) -> "TaskSet":
+        embedder = models.embedder
+        return cls(name, tasks, embedder.name, embedder.embed_texts(tasks), models.words.embed_texts(tasks))
+
+    def record(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def names_a_group(self) -> Bools:
+        """Per task: whether it asks for several things as one, as "move the stack of books" does."""
+        return np.array([_GROUP.search(task) is not None for task in self.tasks])
+
+    def appearance_scores(self, appearances: Sequence[Appearance]) -> Floats:
+        """n x tasks."""
+        scores = np.empty((len(appearances), len(self.tasks)))
+        for start in range(0, len(appearances), _CHUNK):
+            chunk = appearances[start : start + _CHUNK]
+            similarities = cosines(np.array([appearance.embedding for appearance in chunk]), self.image_vectors)
+            baselines = np.array([[appearance.baseline] for appearance in chunk])
+            scores[start : start + _CHUNK] = match_scores(self.model, similarities, baselines)
+        return scores
+
+
+def cosines(a: Floats, b: Floats) -> Floats:
+    # A matrix product's last bits depend on its shape, and a row must score the same in every batch.
+    return (a.astype(np.float64) @ b.astype(np.float64).T).round(6)

@@ -1,0 +1,105 @@
+"""Reads and searches a task set's task objects."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+from pydantic import BaseModel
+
+from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.tasks.grouping import store_kind
+from scenekb.ingest.tasks.task_set import NULL_SCORE, RECORD, TaskSet, no_such_set
+from scenekb.perception.calibration import match_scores
+from scenekb.perception.models import Models
+from scenekb.queries.answers import Answer, BoxJson, Match
+from scenekb.queries.matches import describe, whereabouts
+from scenekb.queries.matching import match_objects
+from scenekb.scene.graph import NodeKind, Properties
+
+_CANDIDATES = 2000
+
+
+class TaskSetSummary(BaseModel):
+    name: str
+    tasks: list[str]
+    task_objects: int
+    regions: int
+    revision: int
+
+
+def read_task_set(reader: MapReader, name: str) -> TaskSet:
+    if record := reader.record(RECORD, name):
+        return TaskSet(**record)
+    raise no_such_set(name)
+
+
+def nodes_of(reader: MapReader, kind: NodeKind, task_set: str) -> dict[str, Properties]:
+    return reader.cached((kind, task_set), lambda: reader.nodes(kind, reader.records(store_kind(kind, task_set))))
+
+
+def list_task_sets(reader: MapReader) -> list[TaskSetSummary]:
+    return [
+        TaskSetSummary(
+            name=name,
+            tasks=record["tasks"],
+            task_objects=len(nodes_of(reader, "TaskObject", name)),
+            regions=len(nodes_of(reader, "Region", name)),
+            revision=reader.revision,
+        )
+        for name, record in reader.records(RECORD).items()
+    ]
+
+
+def find_task_objects(reader: MapReader, models: Models, text: str, task_set: str, limit: int) -> Answer:
+    read_task_set(reader, task_set)
+    nodes = nodes_of(reader, "TaskObject", task_set)
+    scores = _scores(reader, models, text, task_set, nodes)
+    best = sorted(scores.keys() & nodes.keys(), key=lambda key: (-scores[key], key))[:limit]
+    objects = objects_of(reader, best)
+    parts = {match.id: match for match in describe(reader, {key: 0 for keys in objects.values() for key in keys})}
+    matches = [
+        _match(key, nodes[key], scores[key], present)
+        for key in best
+        if (present := [parts[part] for part in objects[key] if part in parts])
+    ]
+    if not matches:
+        said = f"Nothing that matters to the tasks of {task_set!r} matches {text!r}."
+        return Answer(status="not_found", text=said, revision=reader.revision)
+    said = f"The best match is the {matches[0].label} {whereabouts(matches[0])}."
+    return Answer(status="found", matches=matches, text=said, revision=reader.revision)
+
+
+def objects_of(reader: MapReader, task_objects: list[str]) -> dict[str, list[str]]:
+    objects = defaultdict(list)
+    for edge in reader.edges(["OVERLAPS"], sources=task_objects):
+        objects[edge.source].append(edge.target)
+    return objects
+
+
+def _scores(
+    reader: MapReader, models: Models, text: str, task_set: str, nodes: dict[str, Properties]
+) -> dict[str, float]:
+    """A task object matches by its own look, by an object that it overlaps, or because the text is its task."""
+    asked = " ".join(text.split()).casefold()
+    found = [(node["relevance"], key) for key, node in nodes.items() if node["task"].casefold() == asked]
+    objects = match_objects(reader, models, text)
+    found += [(objects[edge.target], edge.source) for edge in reader.edges(["OVERLAPS"], targets=objects)]
+    [vector] = models.embedder.embed_texts([text])
+    if hits := reader.nearest(store_kind("TaskObject", task_set), vector, models.embedder_name, _CANDIDATES):
+        keys, similarities, baselines = zip(*hits, strict=True)
+        by_look = match_scores(models.embedder_name, np.array(similarities), np.array(baselines))
+        found += [(score, key) for score, key in zip(by_look.tolist(), keys, strict=True) if score >= NULL_SCORE]
+    return {key: score for score, key in sorted(found)}
+
+
+def _match(node_id: str, node: Properties, score: float, parts: list[Match]) -> Match:
+    """Named after its commonest object. The lowest of those says what the whole stands on."""
+    labels = Counter(part.label for part in parts)
+    main = min(parts, key=lambda part: (-labels[part.label], part.box.min[2]))
+    own = {
+        "id": node_id,
+        "score": round(score, 4),
+        "box": BoxJson(min=node["box_min"], max=node["box_max"]),
+        "task": node["task"],
+        "objects": [part.id for part in parts],
+    }
+    return main.model_copy(update=own)
