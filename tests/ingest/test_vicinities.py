@@ -95,6 +95,11 @@ def test_a_larger_cupboard_does_not_outrank_a_laid_table():
     assert list(groups(site, "Zone").values()) == [set(groups(site))]
 
 
+def test_a_thin_shelf_keeps_a_bulky_thing_that_stands_on_it():
+    site = mapped([thing("shelf", 0, 0, (1, 0.4, 0.02), z=1), thing("box", 0, 0, (0.4, 0.3, 0.3), z=1.02)])
+    assert properties_around(site, "box")["description"] == "shelf; holds: box"
+
+
 def test_things_never_seen_together_are_apart_unless_they_touch():
     table = thing("table", 0, 0, (1.4, 0.8, 0.75), keyframes=(1, 2))
     behind_a_screen = thing("bin", 1.2, 0, (0.3, 0.3, 0.5), keyframes=(7,))

@@ -43,7 +43,7 @@ class VicinityLayer(Layer):
 
         An object's room or holder can change while the object does not, and a dropped member leaves only its edges.
         """
-        pending, nodes = self._graph._delta, self._graph.nodes
+        pending, nodes = self._graph.pending, self._graph.nodes
         keys = set(pending.nodes).union(*zip(*((edge.source, edge.target) for edge in pending.edges), strict=True))
         return {key for key in keys if key in nodes and nodes[key].kind in kinds}
 
@@ -71,12 +71,13 @@ class VicinityLayer(Layer):
         return {key for area in areas for key in self._state.object_index.overlapping(area)} - ids
 
     def _holders(self, things: list[SceneObject], girths_m: Floats) -> Ints:
-        """A sofa is not held by the rug under it: a holder is the larger of the two."""
+        """A holder must start lower than what it holds, or as low and be larger, which rules out cycles."""
         numbers = {thing.id: number for number, thing in enumerate(things) if not _is_backdrop(thing)}
-        holders, girths = np.arange(len(things)), girths_m.tolist()
+        holders = np.arange(len(things))
+        levels = [(thing.box.min[2], -girth_m) for thing, girth_m in zip(things, girths_m.tolist(), strict=True)]
         for key, number in numbers.items():
             for target in self._graph.targets(key, "ON") or self._graph.targets(key, "IN"):
-                if target in numbers and girths[numbers[target]] > girths[number]:
+                if target in numbers and levels[numbers[target]] < levels[number]:
                     holders[number] = numbers[target]
         return holders
 
@@ -102,8 +103,8 @@ class VicinityLayer(Layer):
 
 
 def _is_backdrop(thing: SceneObject) -> bool:
-    """An inventory's floor or wall touches everything, so it is left as a vicinity of its own."""
-    return is_building(thing.label) or max(thing.box.size) > _LONGEST_M
+    """A floor, wall or carpet touches everything, so it is left as a vicinity of its own."""
+    return is_building(thing.label) or thing.label.lower().endswith("carpet") or max(thing.box.size) > _LONGEST_M
 
 
 def _box_array(boxes: Iterable[Box]) -> Floats:

@@ -9,7 +9,7 @@ Steps = tuple[Ints, Ints, Floats]  # from the larger thing, to the smaller, over
 
 
 def partition(girths_m: Floats, links: Pairs, holders: Ints, reach_m: float) -> Ints:
-    """The index of each thing's centre. `holders` gives what each is on or in, which is larger, or else itself."""
+    """The index of each thing's centre. `holders` gives what each is on or in, or else itself."""
     count = len(girths_m)
     is_held = holders != np.arange(count)
     held = np.flatnonzero(is_held)
@@ -40,7 +40,7 @@ def _downwards(girths_m: Floats, links: Pairs) -> Steps:
 
 def _eigenstatus(girths_m: Floats, parents: Ints, children: Ints) -> Floats:
     """Equation 2, as a sum. A mean would rank a cupboard beside a laid table above the table."""
-    return np.bincount(parents, 1 - girths_m[children] / girths_m[parents], len(girths_m))
+    return np.bincount(parents, np.maximum(0, 1 - girths_m[children] / girths_m[parents]), len(girths_m))
 
 
 def _reached(steps: Steps, count: int, reach_m: float) -> Steps:
