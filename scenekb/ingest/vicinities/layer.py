@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from scenekb.geometry.arrays import Floats, Ints
-from scenekb.geometry.box import Box
+from scenekb.geometry.box import Box, Point
 from scenekb.ingest.layer import Context, Layer
 from scenekb.ingest.relations.forms import is_building
 from scenekb.ingest.vicinities.level import Level, Members, connection
@@ -55,7 +55,7 @@ class VicinityLayer(Layer):
         things = [objects[key] for key in (*sorted(ids), *sorted(self._near(ids, CONNECT_M)))]
         boxes, labels = _box_array(thing.box for thing in things), [thing.label for thing in things]
         girths_m = _girths_m(things)
-        holders = self._holders(things[: len(ids)], girths_m)
+        holders = self._holders(things[: len(ids)], girths_m[: len(ids)])
         members = Members([t.id for t in things], len(ids), labels, boxes, girths_m, holders, _pairs(things, boxes))
         self._vicinities.regroup(old_groups, members)
 
@@ -64,7 +64,7 @@ class VicinityLayer(Layer):
         objects = self._state.objects
         if len(ids) == len(objects):
             return set()
-        tiles = defaultdict(list)
+        tiles = defaultdict[tuple[float, ...], list[Point]](list)
         for thing in (objects[key] for key in ids if not _is_backdrop(objects[key])):
             tiles[tuple(value // _SEARCH_TILE_M for value in thing.box.min)] += thing.box
         areas = (Box.around(np.array(corners)).grown(within_m) for corners in tiles.values())

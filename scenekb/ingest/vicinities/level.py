@@ -18,14 +18,14 @@ from scenekb.scene.object_records import box_properties
 
 
 class Members(NamedTuple):
-    """The first `count` are to be grouped anew. The others are their neighbours, which keep their groups."""
+    """The first `free` are to be grouped anew. The others are their neighbours, which keep their groups."""
 
     ids: list[str]
-    count: int
+    free: int
     labels: list[str]
     boxes: Floats
     girths_m: Floats
-    holders: Ints  # of the first `count`: the index of what each is on or in, or else its own
+    holders: Ints  # of the first `free`: the index of what each is on or in, or else its own
     pairs: Pairs
 
 
@@ -59,9 +59,9 @@ class Level:
         return {member for group_id in group_ids for member in self.state.graph.targets(group_id, "CONTAINS")}
 
     def regroup(self, old_groups: set[str], members: Members) -> None:
-        """Replaces the old groups, all of whose members are among the first `members.count`."""
+        """Replaces the old groups, all of whose members are among the first `members.free`."""
         graph = self.state.graph
-        rooms = [graph.sources(key, "CONTAINS", "Room")[:1] for key in members.ids[: members.count]]
+        rooms = [graph.sources(key, "CONTAINS", "Room")[:1] for key in members.ids[: members.free]]
         groups = self._partition(members, rooms)
         before = [self.group_of(key) for key in members.ids]
         ids = self._name(groups, before, members.girths_m.tolist())
@@ -80,7 +80,7 @@ class Level:
         self._connect(old_groups.intersection(ids), after, members)
 
     def _partition(self, members: Members, rooms: list[list[str]]) -> list[_Group]:
-        count, pairs, girths_m = members.count, members.pairs, members.girths_m[: members.count]
+        count, pairs, girths_m = members.free, members.pairs, members.girths_m[: members.free]
         room_numbers = np.unique(["".join(room) for room in rooms], return_inverse=True)[1]
         links = pairs.where((pairs.gap_m <= self.link_m) & (pairs.first < count) & (pairs.second < count))
         links = links.where(room_numbers[links.first] == room_numbers[links.second])
@@ -131,7 +131,7 @@ class Level:
         """The quotient graph: two groups have the least gap, and the most co-visibility, of their members' pairs."""
         names, numbers = np.unique([key or "" for key in group_ids], return_inverse=True)
         pairs = members.pairs
-        is_ours = np.minimum(pairs.first, pairs.second) < members.count
+        is_ours = np.minimum(pairs.first, pairs.second) < members.free
         pairs = pairs.where(is_ours & (numbers[pairs.first] != numbers[pairs.second]))
         low, high = np.sort([numbers[pairs.first], numbers[pairs.second]], axis=0)
         codes = low * len(names) + high

@@ -21,7 +21,7 @@ class Pairs(NamedTuple):
     covisibility: Ints  # the number of keyframes that saw both
 
     def where(self, keep: Bools | Ints) -> "Pairs":
-        return Pairs(*(column[keep] for column in self))
+        return Pairs._make(column[keep] for column in self)
 
 
 def gaps_m(a: Floats, b: Floats) -> Floats:

@@ -40,7 +40,8 @@ def _downwards(girths_m: Floats, links: Pairs) -> Steps:
 
 def _eigenstatus(girths_m: Floats, parents: Ints, children: Ints) -> Floats:
     """Equation 2, as a sum. A mean would rank a cupboard beside a laid table above the table."""
-    return np.bincount(parents, np.maximum(0, 1 - girths_m[children] / girths_m[parents]), len(girths_m))
+    smaller_by = np.maximum(0, 1 - girths_m[children] / girths_m[parents])
+    return np.bincount(parents, smaller_by, len(girths_m)).astype(float)
 
 
 def _reached(steps: Steps, count: int, reach_m: float) -> Steps:
