@@ -7,6 +7,8 @@ from scenekb.ingest.vicinities.neighbors import Pairs, first_of_each
 
 Steps = tuple[Ints, Ints, Floats]  # from the larger thing, to the smaller, over this distance; sorted by the larger
 
+_MAX_PARENTS = 6  # the nearest; ways of two steps grow with the square of this
+
 
 def partition(girths_m: Floats, links: Pairs, holders: Ints, reach_m: float) -> Ints:
     """The index of each thing's centre. `holders` gives what each is on or in, or else itself."""
@@ -34,7 +36,10 @@ def _downwards(girths_m: Floats, links: Pairs) -> Steps:
     first, second = np.minimum(links.first, links.second), np.maximum(links.first, links.second)
     is_down = girths_m[first] >= girths_m[second]
     larger, smaller = np.where(is_down, first, second), np.where(is_down, second, first)
-    order = np.lexsort((smaller, larger))
+    by_child = np.lexsort((larger, -girths_m[larger], links.gap_m, smaller))
+    nearness_rank = np.arange(len(by_child)) - np.searchsorted(smaller[by_child], smaller[by_child])
+    kept = by_child[nearness_rank < _MAX_PARENTS]
+    order = kept[np.argsort(larger[kept], kind="stable")]
     return larger[order], smaller[order], links.gap_m[order]
 
 
