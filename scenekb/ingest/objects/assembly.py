@@ -1,0 +1,129 @@
+"""The rules by which patches become whole, single things."""
+
+import math
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from scenekb.geometry.arrays import Ints
+from scenekb.ingest.objects.bodies import Body, Contact, bodies_of, join, labels_of
+from scenekb.ingest.objects.boxes import numbers_in, votes_of
+from scenekb.ingest.objects.cloud import Cloud
+from scenekb.ingest.objects.patches import Kind, Patches
+from scenekb.ingest.objects.sightings import Sighting
+
+_NEAR_M = 0.12
+_FRAGMENT = 40  # surfels
+_SEATS = frozenset({"chair", "couch", "bed", "bench", "toilet"})
+_WIDEST_M = {"chair": 1.1, "toilet": 0.9, "couch": 4.0, "bed": 2.8, "bench": 2.5, "dining table": 4.0, "tv": 1.9}
+
+
+def assemble(cloud: Cloud, patches: Patches, sightings: list[Sighting]) -> list[Body]:
+    bodies = bodies_of(cloud, patches, votes_of(cloud, patches.labels, sightings))
+    bodies = join(bodies, _convex)
+    if any(body.votes.bits[0] for body in bodies):
+        _introduce_near(cloud, labels_of(bodies, patches), bodies)
+    bodies = join(bodies, _detected_together)
+    return join(bodies, _attached)
+
+
+def _color_gap(a: Body, b: Body) -> float:
+    return math.dist(a.color, b.color)
+
+
+def _both_solid(a: Body, b: Body) -> bool:
+    return a.kind is b.kind is Kind.SOLID
+
+
+def _rests_on(thing: Body, holder: Body, contact: Contact) -> bool:
+    """The thing begins at one of the holder's level surfaces, and goes up."""
+    z = contact.z / contact.links if contact.links else thing.low[2]
+    return any(
+        abs(z - top_z) < 0.05 and thing.low[2] > top_z - 0.05 and thing.high[2] > top_z + 0.025
+        for top_z, _ in holder.tops
+    )
+
+
+def _stacked(a: Body, b: Body, contact: Contact) -> bool:
+    return _rests_on(a, b, contact) or _rests_on(b, a, contact)
+
+
+def _votes_apart(a: Body, b: Body) -> int:
+    (_, a_outside, a_subject), (_, b_outside, b_subject) = a.votes.bits, b.votes.bits
+    return (a_subject & b_outside | b_subject & a_outside).bit_count()
+
+
+def _convex(large: Body, small: Body, contact: Contact) -> float:
+    """One solid has no inward crease across it."""
+    if not _both_solid(large, small):
+        return 0
+    convex = 1 - contact.concave / contact.links
+    breadth = contact.links / (2 * math.sqrt(small.size))
+    score = convex - 0.55 - _color_gap(large, small) / 100 - 0.3 * max(0, 1 - breadth)
+    if score <= 0 or _stacked(large, small, contact) or _votes_apart(large, small) > 1:
+        return 0
+    return score * min(breadth, 3)
+
+
+def _introduce_near(cloud: Cloud, labels: Ints, bodies: list[Body]) -> None:
+    """Depth misses thin and dark parts, so the parts of one thing need not touch."""
+    chosen = np.flatnonzero(labels >= 0)
+    cells = np.floor(cloud.points[chosen] / (_NEAR_M / 2)).astype(np.int64) % 1024
+    chosen = chosen[np.unique(cells @ (1, 1 << 10, 1 << 20) + (labels[chosen] << 30), return_index=True)[1]]
+    pairs = np.sort(labels[chosen][KDTree(cloud.points[chosen]).query_pairs(_NEAR_M, output_type="ndarray")])
+    for code in np.unique(pairs[pairs[:, 0] != pairs[:, 1]] @ (len(bodies), 1)).tolist():
+        a, b = bodies[code // len(bodies)], bodies[code % len(bodies)]
+        if b not in a.contacts:
+            a.contacts[b] = b.contacts[a] = Contact()
+
+
+def _detected_together(large: Body, small: Body, contact: Contact) -> float:
+    shared = large.votes.bits[0] & small.votes.bits[0]
+    if not shared or {large.kind, small.kind} & {Kind.CROWD, Kind.OUTLINED}:
+        return 0
+    union, support = large.votes + small.votes, 0.0
+    width_m = max(max(large.high[i], small.high[i]) - min(large.low[i], small.low[i]) for i in (0, 1))
+    for box in numbers_in(shared):
+        region, fit = union.boxes.regions[box], union.fit(box)
+        if fit < 0.4 or width_m > _WIDEST_M.get(region.label or "", 1.0):
+            continue
+        if large.kind != small.kind and max(large.tops + small.tops, default=None) and width_m > 0.5:
+            continue
+        for thing, holder in ((large, small), (small, large)):
+            if _rests_on(thing, holder, contact) and not (region.label in _SEATS and thing.extent[2] > 0.2):
+                break
+        else:
+            support += region.score * fit
+    return support - 0.6 * _votes_apart(large, small) - 0.3 - _color_gap(large, small) / 100
+
+
+def _stands_alone(body: Body) -> bool:
+    return body.low[2] - body.floor_z < 0.15 and body.size > 300 and min(body.extent) > 0.2
+
+
+def _attached(large: Body, small: Body, contact: Contact) -> float:
+    """Legs, arms, handles and crumbs belong to what they touch most."""
+    if not contact.links or not _both_solid(large, small):
+        return 0
+    if _stacked(large, small, contact) or _votes_apart(large, small) > 1 or small.votes.bits[2]:
+        return 0
+    share = contact.links / sum(other.links for other in small.contacts.values())
+    gap = _color_gap(large, small)
+    if small.size < _FRAGMENT:
+        return share / (1 + gap / 10)
+    if _stands_alone(large) and _stands_alone(small):
+        return 0
+    return (share * min(1, contact.links / math.sqrt(small.size)) - 0.1 - gap / 30) / 2
+
+
+def is_thing(body: Body) -> bool:
+    """Whether there is enough of a body for it to be more than noise."""
+    if body.kind is Kind.OUTLINED:
+        return body.size >= 5
+    return body.size >= (15 if body.votes.bits[2] else 30)
+
+
+def told_apart(a: Body, b: Body) -> bool:
+    """Whether masks or detections show two things."""
+    a_subject, b_subject = a.votes.bits[2], b.votes.bits[2]
+    return Kind.OUTLINED in (a.kind, b.kind) or bool(a_subject & ~b_subject and b_subject & ~a_subject)

@@ -1,0 +1,109 @@
+"""The smallest units that things are assembled from: faces, flat things, rows of books, masks and crumbs."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from scenekb.geometry.arrays import Bools, Floats, Ints
+from scenekb.ingest.objects.boxes import in_crowds
+from scenekb.ingest.objects.cloud import Cloud, components, spread, summarize, without_small
+from scenekb.ingest.objects.faces import faces_of
+from scenekb.ingest.objects.flats import flats_on
+from scenekb.ingest.objects.outlines import Outlines, outlines_of
+from scenekb.ingest.objects.sightings import Sighting
+from scenekb.ingest.objects.structure import structure_of
+
+_FEWEST_IN_FACE = 8
+_SMALLEST_TOP_M2 = 0.08
+_STRUCTURE_NAMES = frozenset({"wall", "floor", "ceiling"})
+
+
+class Kind(Enum):
+    SOLID = auto()
+    TOP = auto()  # a level surface that things can stand on
+    LYING = auto()  # flat, on a top
+    HANGING = auto()  # flat, on a wall
+    CROWD = auto()
+    OUTLINED = auto()
+
+
+class Patches(NamedTuple):
+    labels: Ints  # for each surfel; -1 for structure and for noise
+    is_structure: Bools  # for each surfel
+    kinds: list[Kind]  # the rest are for each patch
+    names: list[str | None]
+    floor_z: Floats
+
+
+class _Canvas:
+    """Later layers of labels cover earlier ones."""
+
+    def __init__(self, size: int) -> None:
+        self.labels = np.full(size, -1)
+        self.kinds: list[Kind] = []
+        self.names: list[str | None] = []
+
+    def paint(self, labels: Ints, kind: Kind, names: list[str | None] | None = None) -> None:
+        count = int(labels.max()) + 1
+        np.add(labels, len(self.kinds), out=self.labels, where=labels >= 0)
+        self.kinds += [kind] * count
+        self.names += names[:count] if names else [None] * count
+
+
+def patches_of(cloud: Cloud, sightings: list[Sighting]) -> Patches:
+    faces = without_small(faces_of(cloud), _FEWEST_IN_FACE)
+    summary = summarize(cloud, faces)
+    structure = structure_of(cloud, faces, summary)
+    is_top = (summary.normals[:, 2] > 0.95) & (summary.areas_m2 > _SMALLEST_TOP_M2) & ~structure.is_floor
+    faces = spread(cloud, faces, np.ones(len(faces), bool), 1)
+    walls, on_top = np.append(structure.wall, -1)[faces], np.append(is_top, False)[faces]
+    flats = flats_on(cloud, without_small(np.where(on_top, faces, walls), 1))
+    is_structure = (np.append(structure.is_floor | structure.is_ceiling, False)[faces] | (walls >= 0)) & (flats < 0)
+
+    canvas = _Canvas(len(faces))
+    canvas.paint(_crumbs(cloud, faces < 0), Kind.SOLID)
+    canvas.paint(faces, Kind.SOLID)
+    canvas.paint(np.where(on_top, faces, -1), Kind.TOP)
+    canvas.paint(np.where(on_top, flats, -1), Kind.LYING)
+    canvas.paint(np.where(on_top, -1, flats), Kind.HANGING)
+    canvas.paint(_rows(cloud, in_crowds(cloud, ~is_structure & (flats < 0) & ~on_top, sightings)), Kind.CROWD)
+    if any(sighting.segments.masks is not None for sighting in sightings):
+        outlines = outlines_of(cloud, _cut_by_masks(cloud, canvas.labels), sightings)
+        is_structure = _outlined_structure(outlines, is_structure)
+        canvas.paint(outlines.labels, Kind.OUTLINED, outlines.names)
+
+    painted = np.where(is_structure, -1, canvas.labels)
+    labels, used = without_small(painted, 1), np.flatnonzero(np.bincount(painted + 1)[1:])
+    floor_z = np.full(len(used) + 1, np.nan)
+    floor_z[labels[faces >= 0]] = structure.floor_z[faces[faces >= 0]]
+    return Patches(labels, is_structure, [canvas.kinds[n] for n in used], [canvas.names[n] for n in used], floor_z[:-1])
+
+
+def _crumbs(cloud: Cloud, loose: Bools) -> Ints:
+    """Cut on a grid, since creases and noise form webs that run from one thing to the next."""
+    kinds = np.full(len(loose), -1)
+    kinds[loose] = np.floor(cloud.points[loose] / 0.15).astype(np.int64) % 2 @ (1, 2, 4)
+    return without_small(components(cloud, kinds), 3)
+
+
+def _rows(cloud: Cloud, crowded: Bools) -> Ints:
+    rows = without_small(components(cloud, np.where(crowded & (cloud.normals[:, 2] < 0.6), 0, -1)), 40)
+    return spread(cloud, rows, crowded, 3)
+
+
+def _cut_by_masks(cloud: Cloud, labels: Ints) -> Ints:
+    """A supplied mask is better than a face at saying where a thing ends."""
+    kinds = np.where(cloud.masks > 0, cloud.masks.astype(np.int64) + len(labels) * 8, labels)
+    return spread(cloud, without_small(components(cloud, kinds), 4), kinds >= 0, 1)
+
+
+def _outlined_structure(outlines: Outlines, is_structure: Bools) -> Bools:
+    """A mask is structure as a whole or not at all: by its name if it has one, or else by where it lies."""
+    numbers = outlines.labels + 1
+    shares = (np.bincount(numbers, is_structure) / np.bincount(numbers).clip(1))[1:]
+    verdicts = [
+        name.lower() in _STRUCTURE_NAMES if name else share > 0.6
+        for name, share in zip(outlines.names, shares, strict=True)
+    ]
+    return np.where(outlines.labels >= 0, np.array([False, *verdicts])[numbers], is_structure)

@@ -1,0 +1,96 @@
+"""The map's surfaces as small oriented discs, kept in cubic tiles so that work and writes stay near the camera."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scenekb.geometry.arrays import Floats
+from scenekb.scene.map_state import MapState
+
+SPACING_M = 0.02
+TILE_M = 1.0
+
+Tile = tuple[int, int, int]
+Surfels = NDArray[Any]
+
+
+def _layout(real: str) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            ("point", "<f4", 3),
+            ("normal", real, 3),
+            ("lab", real, 3),
+            ("weight", real),
+            ("range_m", real),  # the nearest that a camera has been
+            ("owner", "<i4"),  # the number of the piece that it is part of, or 0
+            ("mask", "<u4"),  # tells one supplied mask of one keyframe from all others, or 0
+            ("support", "i1"),  # rises when seen, falls when seen through
+            ("searched", "?"),  # the detector has had a look at it
+        ],
+        align=real == "<f4",
+    )
+
+
+SURFEL, _STORED = _layout("<f4"), _layout("<f2")
+
+
+def tile_key(tile: Tile) -> str:
+    return "{},{},{}".format(*tile)
+
+
+def tiles_of(points: Floats) -> tuple[list[Tile], NDArray[np.intp]]:
+    """The distinct tiles, and each point's index among them."""
+    cells = np.floor(points / TILE_M).astype(np.int64)
+    if not len(cells):
+        return [], np.zeros(0, np.intp)
+    low = cells.min(0)
+    shape = tuple(cells.max(0) - low + 1)
+    codes, index = np.unique(np.ravel_multi_index(tuple((cells - low).T), shape), return_inverse=True)
+    return [(x, y, z) for x, y, z in (np.stack(np.unravel_index(codes, shape), 1) + low).tolist()], index
+
+
+def tiles_between(low: Floats, high: Floats) -> Iterable[Tile]:
+    x, y, z = (range(int(a // TILE_M), int(b // TILE_M) + 1) for a, b in zip(low, high, strict=True))
+    return product(x, y, z)
+
+
+class SurfelTiles:
+    """Holds only the tiles used since the last `save`, so a restart and a long run see the same values."""
+
+    def __init__(self, state: MapState) -> None:
+        self._state = state
+        self._open: dict[Tile, Surfels] = {}
+        self._changed: set[Tile] = set()
+
+    def __getitem__(self, tile: Tile) -> Surfels:
+        if tile not in self._open:
+            stored = self._state.record("surfels", tile_key(tile), b"")
+            self._open[tile] = np.frombuffer(stored, _STORED).astype(SURFEL)
+        return self._open[tile]
+
+    def __setitem__(self, tile: Tile, surfels: Surfels) -> None:
+        self._open[tile] = surfels
+        self._changed.add(tile)
+
+    def add(self, surfels: Surfels) -> list[Tile]:
+        tiles, index = tiles_of(surfels["point"])
+        for number, tile in enumerate(tiles):
+            self[tile] = joined([self[tile], surfels[index == number]])
+        return tiles
+
+    def save(self) -> None:
+        for tile in sorted(self._changed):
+            if len(surfels := self._open[tile]):
+                self._state.put_record("surfels", tile_key(tile), surfels.astype(_STORED).tobytes())
+            else:
+                self._state.drop_record("surfels", tile_key(tile))
+        self._open.clear()
+        self._changed.clear()
+
+
+def joined(parts: Iterable[Surfels]) -> Surfels:
+    """numpy copies records field by field; as bytes it is many times faster."""
+    return np.concatenate([np.zeros(0, np.uint8), *(part.view(np.uint8) for part in parts)]).view(SURFEL)

@@ -1,0 +1,64 @@
+"""Which keyframes saw a piece, and how well."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scenekb.geometry.arrays import Bools, Floats, Ints
+from scenekb.ingest.objects.compiled import compiled
+from scenekb.ingest.objects.pieces import Piece
+from scenekb.ingest.objects.sightings import Sighting, Sightings
+from scenekb.ingest.objects.surfels import tiles_of
+from scenekb.scene.objects import View
+
+_LEAST_VISIBLE = 0.12
+_ENOUGH_PX = 220  # the embedder scales a larger crop down
+
+
+class Candidate(NamedTuple):
+    quality: float
+    view: View
+    sighting: Sighting
+
+
+def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candidate]]:
+    """For each piece, the keyframes that saw it, in the order in which they were taken."""
+    found: list[list[Candidate]] = [[] for _ in pieces]
+    if not pieces:
+        return found
+    sample = np.concatenate([piece.shape.sample for piece in pieces])
+    points, normals = np.ascontiguousarray(sample[:, :3]), np.ascontiguousarray(sample[:, 3:])
+    ends = np.cumsum([len(piece.shape.sample) for piece in pieces])
+    for sighting in sightings.of(tiles_of(points)[0]):
+        rows = _appraise(*sighting.look(points, normals), ends, sighting.lens.color_size)
+        for index in np.flatnonzero(rows[:, 0]).tolist():
+            quality, *box = rows[index].tolist()
+            view = View(sighting.keyframe, *map(round, box))
+            found[index].append(Candidate(quality * sighting.sharpness, view, sighting))
+    return found
+
+
+@compiled
+def _appraise(pixels: Floats, visible: Bools, ends: Ints, size: Floats) -> Floats:
+    """A row of quality, left, top, right and bottom for each run of points. A good view is large, whole and clear."""
+    rows, start = np.zeros((len(ends), 5)), 0
+    for piece, end in enumerate(ends):
+        left, top, right, bottom, seen, framed = np.inf, np.inf, -np.inf, -np.inf, 0, 0
+        for i in range(start, end):
+            u, v = pixels[i, 0], pixels[i, 1]
+            framed += 0 <= u < size[0] and 0 <= v < size[1]
+            if visible[i]:
+                seen += 1
+                left, top, right, bottom = min(left, u), min(top, v), max(right, u), max(bottom, v)
+        if seen >= max(2, _LEAST_VISIBLE * (end - start)):
+            left, top, right, bottom = (
+                max(left - 3, 0),
+                max(top - 3, 0),
+                min(right + 3, size[0]),
+                min(bottom + 3, size[1]),
+            )
+            side_px = np.sqrt((right - left) * (bottom - top))
+            rows[piece, 0] = min(1, side_px / _ENOUGH_PX) * seen / (end - start) * (framed / (end - start)) ** 2
+            rows[piece, 1], rows[piece, 2], rows[piece, 3], rows[piece, 4] = left, top, right, bottom
+        start = end
+    return rows
