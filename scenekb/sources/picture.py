@@ -17,7 +17,7 @@ def draw_picture(recording: Recording) -> Image:
     map_T_world = level(recording.up_world)
     clouds = []
     best: Floats = np.zeros((0, 3))
-    for _, frame in recording.frames_at(sample.index for sample in recording.survey.samples):
+    for _, frame in recording.frames_at(recording.survey.sampled):
         points, colors = _colored_points(frame)
         clouds.append(np.hstack([transform(map_T_world @ frame.world_T_camera, points), colors]))
         if len(outline := outline_points(frame.depth_m, frame.depth_camera)) >= len(best):

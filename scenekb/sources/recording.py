@@ -33,12 +33,12 @@ def open_recording(path: Path | str, options: ReadOptions | None = None) -> "Rec
 class Recording:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.out_of_order = _count_out_of_order(source.shots)
-        self._source = source = _in_order_and_posed(source)
-        self._with_masks = options.masks
+        self._source = source = _in_order_and_posed(source, options.masks)
         if not source.shots:
             raise no_usable_frame(source, Counter())
         self.survey = survey(source, np.array([orthonormalize(shot.pose) for shot in source.shots]), options)
         self.format, self.streams, self.frame_count = source.format, source.streams, len(source.shots)
+        self.frames_found = self.frame_count + source.skipped.total()
         self.duration_s = (source.shots[-1].timestamp_ns - source.shots[0].timestamp_ns) / 1e9
         self.up_world = self.survey.up_world
         self.identity = self._fingerprint()
@@ -81,8 +81,7 @@ class Recording:
         rig = raw_kinect(shot.rig) if self.survey.is_raw_kinect else shot.rig
         depth_m = load_depth(shot)
         depth_m /= np.float32(self.survey.reading.convention.depth_scale)
-        masks = load_masks(shot) if self._with_masks else None
-        pose = self.survey.world_T_cameras[index]
+        masks, pose = load_masks(shot), self.survey.world_T_cameras[index]
         return Frame(shot.timestamp_ns, color.result(), depth_m, rig.color, rig.depth, pose, rig.color_T_depth, masks)
 
     def _fingerprint(self) -> str:
@@ -110,7 +109,7 @@ def _count_out_of_order(shots: list[Shot]) -> int:
     return count
 
 
-def _in_order_and_posed(source: Source) -> Source:
+def _in_order_and_posed(source: Source, with_masks: bool) -> Source:
     shots, skipped = [], +source.skipped
     for shot in sorted(source.shots, key=lambda shot: shot.timestamp_ns):
         if not np.abs(shot.pose).max() < MAX_POSITION_M:
@@ -120,5 +119,5 @@ def _in_order_and_posed(source: Source) -> Source:
         elif not abs(shot.timestamp_ns) < 2**62:
             skipped["impossible time"] += 1
         else:
-            shots.append(shot)
+            shots.append(shot if with_masks else replace(shot, masks=None))
     return replace(source, shots=shots, skipped=skipped)

@@ -68,9 +68,9 @@ def _direction(up: list[float]) -> str:
 
 def make_report(recording: Recording, decode_all: bool = False) -> Report:
     """Decodes frames spread over the recording, to count those with bad images."""
-    count, survey, left_out = recording.frame_count, recording.survey, recording.skipped.total()
+    count, survey, total = recording.frame_count, recording.survey, recording.frames_found
     spread = range(count) if decode_all else np.linspace(0, count - 1, min(count, DECODED_FRAMES)).round().astype(int)
-    indices = sorted({*map(int, spread), *(sample.index for sample in survey.samples)})
+    indices = sorted({*map(int, spread), *survey.sampled})
     frames = recording.frames_at(indices)
     _, first = next(frames)
     for _ in frames:
@@ -80,9 +80,9 @@ def make_report(recording: Recording, decode_all: bool = False) -> Report:
         identity=recording.identity,
         streams=recording.streams,
         duration_s=recording.duration_s,
-        frames=count + left_out,
+        frames=total,
         decoded_frames=len(indices),
-        usable_frames=count + left_out - recording.skipped.total(),
+        usable_frames=total - recording.skipped.total(),
         skipped=dict(recording.skipped.most_common()),
         color_camera=first.color_camera,
         depth_camera=first.depth_camera,

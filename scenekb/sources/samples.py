@@ -1,8 +1,9 @@
 """A few small depth images from along a recording, in pairs that ought to overlap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -41,7 +42,11 @@ class Samples:
         ]
         with ThreadPoolExecutor(2) as pool:
             self.pairs = [pair for pair in pool.map(self._pair_in, stretches) if pair]
-        self.all = [sample for _, sample in sorted(self._loaded.items()) if sample]
+        self.all = [sample for _, sample in sorted(self._loaded.items()) if sample] or [*islice(self.throughout(), 1)]
+
+    def throughout(self) -> Iterator[Sample]:
+        """Every frame with usable depth, for when those that were picked do not serve."""
+        return filter(None, map(self._load, range(len(self._shots))))
 
     def _pair_in(self, stretch: list[int]) -> tuple[Sample, Sample] | None:
         anchor = self._first_usable(stretch[:: len(stretch) // RETRIES + 1])
@@ -63,10 +68,14 @@ class Samples:
 
     def _sample(self, index: int) -> Sample | None:
         if index not in self._loaded:
-            shot = self._shots[index]
-            step = max(1, round(shot.rig.depth.width / WIDTH_PX))
-            try:
-                self._loaded[index] = Sample(index, load_depth(shot, step), shot.rig.depth.strided(step))
-            except (Unusable, TooLarge) as fault:
-                self._loaded[index], self.faults[index] = None, str(fault)
+            self._loaded[index] = self._load(index)
         return self._loaded[index]
+
+    def _load(self, index: int) -> Sample | None:
+        shot = self._shots[index]
+        step = max(1, round(shot.rig.depth.width / WIDTH_PX))
+        try:
+            return Sample(index, load_depth(shot, step), shot.rig.depth.strided(step))
+        except (Unusable, TooLarge) as fault:
+            self.faults[index] = str(fault)
+            return None

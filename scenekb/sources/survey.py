@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from scenekb.errors import InvalidInput, TooLarge
 from scenekb.geometry.arrays import Floats
-from scenekb.sources.decoding import load_color
+from scenekb.sources.decoding import load_color, load_masks
 from scenekb.sources.motion import DRIFT_M, count_jumps, floor_in_view, floor_under
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.reading import Reading, choose_reading
@@ -30,6 +31,7 @@ class Survey:
     is_raw_kinect: bool
     registered: bool | None  # None where the frames have too few outlines to tell
     samples: list[Sample]
+    sampled: list[int]  # indices of frames along the recording, at least one of them whole
 
     def warnings(self) -> list[str]:
         reading = self.reading
@@ -70,8 +72,10 @@ def survey(source: Source, stored_poses: Floats, options: ReadOptions) -> Survey
 
     first_camera = [index for index, shot in enumerate(shots) if shot.camera_name == shots[0].camera_name]
     jumps = count_jumps(np.array([shots[index].timestamp_ns for index in first_camera]), poses[first_camera, :3, 3])
-    is_raw_kinect, registered = _registration(_outlines(source, samples.all, scale))
-    return Survey(reading, poses, up, camera_height_m, drift_m, jumps, is_raw_kinect, registered, samples.all)
+    outlines = _outlines(source, samples, scale)
+    is_raw_kinect, registered = _registration([*outlines.values()])
+    shown = sorted({*outlines, *(sample.index for sample in samples.all)})
+    return Survey(reading, poses, up, camera_height_m, drift_m, jumps, is_raw_kinect, registered, samples.all, shown)
 
 
 def no_usable_frame(source: Source, more_reasons: Counter[str]) -> InvalidInput:
@@ -81,21 +85,21 @@ def no_usable_frame(source: Source, more_reasons: Counter[str]) -> InvalidInput:
     return InvalidInput(" ".join([text, *source.notes]))
 
 
-def _outlines(source: Source, samples: list[Sample], scale: float) -> list[Outlines]:
+def _outlines(source: Source, samples: Samples, scale: float) -> dict[int, Outlines]:
     """Also the proof that at least one frame is whole, so that a recording which opens never gives an empty map."""
-    outlines: list[Outlines] = []
-    faults: Counter[str] = Counter()
-    spread = samples[:: -(-len(samples) // REGISTRATION_FRAMES)]
-    for sample in [*spread, *samples]:
-        if outlines and len(outlines) + faults.total() >= len(spread):
+    outlines: dict[int, Outlines] = {}
+    spread = samples.all[:: -(-len(samples.all) // REGISTRATION_FRAMES)]
+    for tried, sample in enumerate(chain(spread, samples.throughout())):
+        if outlines and tried >= len(spread):
             break
         shot = source.shots[sample.index]
         try:
-            outlines.append(Outlines.of(load_color(shot), sample.depth / scale, sample.camera, shot.rig))
+            load_masks(shot)
+            outlines[sample.index] = Outlines.of(load_color(shot), sample.depth / scale, sample.camera, shot.rig)
         except (Unusable, TooLarge) as fault:
-            faults[str(fault)] += 1
+            samples.faults[sample.index] = str(fault)
     if not outlines:
-        raise no_usable_frame(source, Counter({f"{reason}, among those tried": n for reason, n in faults.items()}))
+        raise no_usable_frame(source, Counter(samples.faults.values()))
     return outlines
 
 

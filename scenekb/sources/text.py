@@ -56,7 +56,7 @@ def read_numbers(path: Path) -> Floats:
 
 
 def stamp_ns(text: str) -> int | None:
-    """Seconds, or whole nanoseconds as EuRoC and `rostopic echo` write them. A float would lose the last digits."""
+    """Seconds; or Unix time in ms, us or ns, as its size shows. A float would lose the last digits."""
     if not is_number(text) or not (value := Decimal(text)).is_finite() or abs(value) >= 2**62:
         return None
-    return int(value if abs(value) >= 2**32 else value * 10**9)
+    return int(next(value * unit for unit in (10**9, 10**6, 10**3, 1) if abs(value * unit) < 2**62))

@@ -82,7 +82,7 @@ def _poses(path: Path, frame_numbers: list[int]) -> dict[int, Pose]:
     rows = [numbers(line) for line in data_lines(path)]
     poses = [_row_pose(row) for row in rows]
     labels = [row[0] for row in rows if len(row) in (8, 13, 17)]
-    if len(labels) == len(rows) and all(label.is_integer() for label in labels) and {*labels} >= {*frame_numbers}:
+    if len(labels) == len(rows) and all(label.is_integer() for label in labels) and _are_frames(labels, frame_numbers):
         return dict(zip(map(int, labels), poses, strict=True))
     if len(rows) == len(frame_numbers):
         return dict(zip(frame_numbers, poses, strict=True))
@@ -95,3 +95,8 @@ def _poses(path: Path, frame_numbers: list[int]) -> dict[int, Pose]:
 def _row_pose(row: list[float]) -> Pose:
     values = row[1:] if len(row) in (8, 13, 17) else row
     return poses_from_quaternions(values)[0] if len(values) == 7 else matrix_pose(values)
+
+
+def _are_frames(labels: list[float], frame_numbers: list[int]) -> bool:
+    """Rather than times, or a count that starts from another number than the files do."""
+    return {*labels} <= {*frame_numbers} or {*labels} >= {*frame_numbers}

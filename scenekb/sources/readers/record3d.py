@@ -15,7 +15,7 @@ from scenekb.sources.documents import parse_json
 from scenekb.sources.folders import child, names
 from scenekb.sources.images import UNREADABLE, decode_color, file_bytes
 from scenekb.sources.limits import check_bytes, check_pixels
-from scenekb.sources.lzfse import expand_lzfse
+from scenekb.sources.lzfse_blocks import expand_lzfse
 from scenekb.sources.options import CameraAxes, ReadOptions
 from scenekb.sources.phone import confident, phone_rig
 from scenekb.sources.source import Plane, Shot, Source, Unusable

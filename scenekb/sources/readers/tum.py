@@ -39,7 +39,14 @@ def read(path: Path, options: ReadOptions) -> Source:
 def _listed(index: Path) -> dict[int, Path]:
     rows = (row.groups() for line in data_lines(index) if (row := _ROW.match(line)))
     stamped = ((stamp_ns(time), name.replace("\\", "/")) for time, name in rows)
-    return {stamp: index.parent / name for stamp, name in stamped if stamp is not None}
+    files = {stamp: index.parent / name for stamp, name in stamped if stamp is not None}
+    # A list that was made on Windows or macOS need not have its files' letter case.
+    present = {
+        str(folder / name).lower(): folder / name
+        for folder in {f.parent for f in files.values()}
+        for name in names(folder)
+    }
+    return {stamp: file if file.exists() else present.get(str(file).lower(), file) for stamp, file in files.items()}
 
 
 def _intrinsics(path: Path, source: Source) -> tuple[float, ...]:

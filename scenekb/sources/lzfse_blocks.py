@@ -2,7 +2,7 @@
 
 import struct
 
-import liblzfse
+import lzfse
 
 from scenekb.sources.source import Unusable
 
@@ -10,9 +10,9 @@ from scenekb.sources.source import Unusable
 def expand_lzfse(data: bytes, size: int) -> bytes:
     """The decoder grows its buffer without bound, so the sizes in the block headers are added up first."""
     try:
-        if _stated_size(data) == size and len(expanded := liblzfse.decompress(data)) == size:
+        if _stated_size(data) == size and len(expanded := lzfse.decompress(data)) == size:
             return bytes(expanded)
-    except (struct.error, liblzfse.error):
+    except (struct.error, lzfse.error):
         pass
     raise Unusable("depth that is damaged, or not of the size in the metadata")
 
