@@ -6,6 +6,8 @@ from typing import Protocol
 
 from scenekb.geometry.arrays import Bools, Floats, Image
 
+MIN_DETECTION_SCORE = 0.5
+
 
 class TextEncoder(Protocol):
     @property
@@ -33,6 +35,12 @@ class Detection:
     score: float
     label: str | None = None
     mask: Bools | None = None  # at the image's size, from models that give one
+
+    @classmethod
+    def of_mask(cls, mask: Bools, score: float, label: str | None) -> "Detection":
+        rows, columns = mask.nonzero()
+        box_px = (float(columns.min()), float(rows.min()), float(columns.max() + 1), float(rows.max() + 1))
+        return cls(box_px, score, label, mask)
 
 
 class Detector(Protocol):
