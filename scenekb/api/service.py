@@ -5,16 +5,13 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any, Self
 
-from scenekb.errors import Missing, ScenekbError, Unavailable, error_from
+from scenekb.errors import ScenekbError, Unavailable, error_from
 from scenekb.graphstore import queue
 from scenekb.graphstore.store import Store
 from scenekb.ingest.command import Command
-from scenekb.ingest.commands.deployments import OpenDeployment
 from scenekb.ingest.site import LAYERS
 from scenekb.ingest.worker import Worker
 from scenekb.perception.models import Models
-from scenekb.scene.deployment import Deployment
-from scenekb.scene.frame_codec import decode_frame
 from scenekb.services.databases import Endpoints
 from scenekb.settings import Settings
 
@@ -41,22 +38,6 @@ class Service:
 
     def status(self) -> dict[str, Any]:
         return {"version": version("scenekb"), "embedder": self.models.embedder_name, **self.store.health()}
-
-    def open_deployment(self, name: str, command: OpenDeployment) -> Deployment:
-        # A sender that resumes must not queue a command: the checkpoint that it forces would change the map.
-        with suppress(Missing):
-            return self.store.reader(name).deployment(command.id)
-        return Deployment(**self.run(name, command, create=True))
-
-    def add_frame(self, name: str, deployment: str, key: str, body: bytes) -> bool:
-        """Returns once the frame is durable; False if the map had it already."""
-        reader = self.store.reader(name)
-        reader.deployment(deployment)
-        decode_frame(body)
-        with self.store.postgres.connection() as connection:
-            added = queue.add_frame(connection, reader.row.id, deployment, key, body)
-        self.worker.wake(name)
-        return added
 
     def run(self, name: str, command: Command, create: bool = False) -> dict[str, Any]:
         """Returns when the change can be queried."""

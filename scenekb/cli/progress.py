@@ -5,10 +5,16 @@ from rich.progress import Progress
 
 from scenekb.client import MapClient
 from scenekb.client.upload import FrameSource, Upload, upload
+from scenekb.geometry.arrays import Pose
 
 
 def upload_with_progress(
-    scene: MapClient, recording: FrameSource, frame_count: int, deployment: str | None = None, same_frame: bool = False
+    scene: MapClient,
+    recording: FrameSource,
+    frame_count: int,
+    deployment: str | None = None,
+    same_frame: bool = False,
+    map_T_world: Pose | None = None,
 ) -> Upload:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -18,6 +24,7 @@ def upload_with_progress(
             recording,
             deployment,
             same_frame,
+            map_T_world,
             on_sent=lambda index: progress.update(task, completed=index),
             on_backlog=lambda left, sent: progress.update(
                 task, description="Mapping", completed=sent - left, total=sent

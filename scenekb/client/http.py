@@ -1,7 +1,9 @@
 """The HTTP API from Python. Imports nothing heavy."""
 
 import time
-from typing import Any, Self
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -39,16 +41,28 @@ class Client:
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
         deadline = time.monotonic() + self._patience_s
         while True:
-            try:
+            with self._reaching():
                 response = self._http.request(method, path, **options)
-            except httpx.TransportError as error:
-                raise Unavailable(f"The service at {self.url} cannot be reached ({error}). Is it running?") from error
             if response.is_success:
                 return response
             failure = _failure(response)
             if not isinstance(failure, Busy) or time.monotonic() >= deadline:
                 raise failure
             time.sleep(float(response.headers.get("Retry-After", 1)))
+
+    def download(self, path: str, file: IO[bytes]) -> None:
+        with self._reaching(), self._http.stream("GET", path) as response:
+            if not response.is_success:
+                response.read()
+                raise _failure(response)
+            file.writelines(response.iter_bytes())
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.TransportError as error:
+            raise Unavailable(f"The service at {self.url} cannot be reached ({error}). Is it running?") from error
 
     def request(self, method: str, path: str, **options: Any) -> Any:
         response = self.send(method, path, **options)

@@ -27,9 +27,12 @@ class FrameSource(Protocol):
 @dataclass(frozen=True)
 class Upload:
     deployment: dict[str, Any]
+    map: str  # the one asked for, or a side map if the deployment could not be placed in it
+    fused: bool
+    reason: str | None  # why it is not fused
+    revision: int
     keyframes: int
     new_keyframes: int
-    revision: int
 
 
 def send_frame(scene: MapClient, deployment: str, key: str, body: bytes) -> bool:
@@ -58,14 +61,15 @@ def upload(
         "same_frame": same_frame,
         "map_T_world": None if map_T_world is None else map_T_world.tolist(),
     }
-    opened = scene.put(f"deployments/{segment(deployment)}", placement)
+    path = f"deployments/{segment(deployment)}"
+    scene.put(path, placement)
     receipts = []
     for index, frame in chain([first], frames):
         receipts.append(send_frame(scene, deployment, f"{recording.identity}:{index}", encode_frame(frame)))
         on_sent(index)
     with ThreadPool(1) as pool:  # its thread is a daemon, so Ctrl-C does not wait for the answer
-        settled = pool.apply_async(scene.post, ["settle"])
+        settled = pool.apply_async(scene.post, [f"{path}/settle"])
         while not settled.ready():
             on_backlog(min(scene.get()["backlog"], len(receipts)), len(receipts))
             settled.wait(1.0)
-        return Upload(opened, len(receipts), sum(receipts), settled.get()["revision"])
+        return Upload(**settled.get(), keyframes=len(receipts), new_keyframes=sum(receipts))

@@ -1,5 +1,6 @@
 """Copies committed graph deltas to Neo4j. Any process may do it, any number of times."""
 
+import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from typing import Any, get_args
 
 import neo4j
 
+from scenekb.errors import InvalidInput
 from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
@@ -27,8 +29,14 @@ _MARK = "MERGE (p:Projection {name: $map}) SET p.uid = $uid, p.revision = $revis
 Batch = tuple[str, list[Any]]
 
 
+def _check_words(words: list[str], allowed: Any) -> None:
+    """They are spliced into Cypher, and a restored file could hold anything."""
+    if strange := set(words).difference(get_args(allowed)):
+        raise InvalidInput(f"The map holds {strange.pop()[:40]!r}, which is no kind of node or edge. Delete the map.")
+
+
 def _node_statement(kind: str, removed: bool) -> str:
-    assert kind in get_args(NodeKind)
+    _check_words([kind], NodeKind)
     node = f"(n:{kind} {{map: $map, id: row[0]}})"
     if removed:
         return f"UNWIND $rows AS row MATCH {node} DETACH DELETE n"
@@ -38,7 +46,8 @@ def _node_statement(kind: str, removed: bool) -> str:
 
 
 def _edge_statement(source_kind: str, edge_type: str, target_kind: str, removed: bool) -> str:
-    assert {source_kind, target_kind} <= {*get_args(NodeKind)} and edge_type in get_args(EdgeType)
+    _check_words([source_kind, target_kind], NodeKind)
+    _check_words([edge_type], EdgeType)
     # Without the hints, statistics from a small graph give a plan that scans the map for every row.
     ends = f"""UNWIND $rows AS row
         MATCH (a:{source_kind} {{map: $map, id: row[0]}}) USING INDEX a:{source_kind}(map, id)
@@ -62,6 +71,7 @@ def _batches(connection: Connection, map_id: int, after_revision: int) -> Iterat
 class Projector:
     def __init__(self, postgres: Postgres, driver: neo4j.Driver) -> None:
         self._postgres, self._driver = postgres, driver
+        self._local_turns = [threading.Lock() for _ in range(8)]
 
     def projected_revision(self, map_row: MapRow) -> int | None:
         """None if Neo4j holds nothing of this map."""
@@ -74,6 +84,12 @@ class Projector:
             self.project(map_row.name)
 
     def project(self, name: str, rebuild: bool = False) -> None:
+        with self.in_step(name, rebuild):
+            pass
+
+    @contextmanager
+    def in_step(self, name: str, rebuild: bool = False) -> Iterator[Connection]:
+        """Brings Neo4j to a snapshot of PostgreSQL, and keeps it there while the block reads that snapshot."""
         with self._turn(name) as connection, snapshot(connection):
             map_row = find_map(connection, name)
             done = self.projected_revision(map_row)
@@ -83,6 +99,7 @@ class Projector:
                 done = -1
             if done < map_row.revision:
                 self._apply(map_row, _batches(connection, map_row.id, done))
+            yield connection
 
     def forget_deleted(self) -> None:
         for uid, name in self._postgres.rows("SELECT uid::text, name FROM deleted_maps"):
@@ -94,7 +111,8 @@ class Projector:
 
     @contextmanager
     def _turn(self, name: str) -> Iterator[Connection]:
-        with self._postgres.connection() as connection:
+        # Readers that wait their turn do so here, where they hold none of the pool's connections.
+        with self._local_turns[hash(name) % len(self._local_turns)], self._postgres.connection() as connection:
             rows(connection, "SELECT pg_advisory_lock(1, hashtext(%s))", name)
             try:
                 yield connection

@@ -59,6 +59,19 @@ def add_command(connection: Connection, map_id: int, command: str, arguments: by
         return seq
 
 
+def copy_frames(connection: Connection, from_map_id: int, to_map_id: int) -> None:
+    """Queues one map's keyframes in another, in order. Call inside a transaction."""
+    rows(connection, "SELECT 1 FROM maps WHERE id = %s FOR UPDATE", from_map_id)  # holds back frames on their way in
+    first_seq = _next_seq(connection, to_map_id)
+    statement = """WITH copied AS (
+            INSERT INTO keyframes
+            SELECT %s, %s + row_number() OVER (ORDER BY id), deployment, key, received_ns, body
+            FROM keyframes WHERE map_id = %s ON CONFLICT DO NOTHING RETURNING map_id, id, body IS NOT NULL AS kept
+        ), queued AS (INSERT INTO queue (map_id, seq) SELECT map_id, id FROM copied WHERE kept)
+        UPDATE maps SET last_seq = coalesce((SELECT max(id) FROM copied), last_seq) WHERE id = %s"""
+    rows(connection, statement, to_map_id, first_seq, from_map_id, to_map_id)
+
+
 def waiting_maps(connection: Connection) -> list[str]:
     waiting = "SELECT name FROM maps WHERE id IN (SELECT map_id FROM queue WHERE outcome IS NULL)"
     return [name for (name,) in rows(connection, waiting)]

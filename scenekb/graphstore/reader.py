@@ -20,7 +20,7 @@ from scenekb.graphstore.projector import Projector
 from scenekb.scene.deployment import Deployment
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.frame_codec import decode_frame
-from scenekb.scene.graph import Edge, EdgeType, NodeKind, Properties, Vector
+from scenekb.scene.graph import Edge, EdgeType, GraphDelta, Node, NodeKind, Properties, Vector
 from scenekb.scene.packing import unpack
 
 T = TypeVar("T")
@@ -75,10 +75,13 @@ class MapReader:
     def snapshot(self) -> Iterator["MapReader"]:
         """A reader whose reads of PostgreSQL all see exactly its revision."""
         with self._postgres.own_connection() as connection, snapshot(connection):
-            map_row = find_map(connection, self.name)
-            reader = MapReader(map_row, self._postgres, self._driver, self._projector, self._cache)
-            reader._pinned = connection
-            yield reader
+            yield self.within(connection)
+
+    def within(self, snapshot_connection: Connection) -> "MapReader":
+        map_row = find_map(snapshot_connection, self.name)
+        reader = MapReader(map_row, self._postgres, self._driver, self._projector, self._cache)
+        reader._pinned = snapshot_connection
+        return reader
 
     def _rows(self, statement: str, *parameters: Any) -> list[Any]:
         """The statement's first parameter is the map."""
@@ -147,6 +150,18 @@ class MapReader:
             WHERE map_id = %s AND type || '' = ANY(%s) AND properties IS NOT NULL {from_only} {to_only}"""
         found = sorted(self._rows(statement, list(types), *from_ids, *to_ids))
         return {Edge(source, edge_type, target): unpack(body) for source, edge_type, target, body in found}
+
+    def changes_after(self, revision: int) -> GraphDelta:
+        """What turns the graph of that revision into the present one."""
+        changed = "WHERE map_id = %s AND revision > %s"
+        nodes = self._rows(
+            f"SELECT id, kind, properties FROM nodes {changed} ORDER BY properties IS NOT NULL", revision
+        )
+        edges = self._rows(f"SELECT source, type, target, properties FROM edges {changed}", revision)
+        return GraphDelta(
+            {node_id: body and Node(kind, unpack(body)) for node_id, kind, body in nodes},
+            {Edge(*edge): body and unpack(body) for *edge, body in edges},
+        )
 
     def counts(self) -> dict[str, int]:
         statement = "SELECT kind, count(*) FROM nodes WHERE map_id = %s AND properties IS NOT NULL GROUP BY kind"

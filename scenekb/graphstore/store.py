@@ -1,11 +1,14 @@
 """Both databases, opened and migrated."""
 
 from contextlib import suppress
+from typing import IO
 
 import neo4j
 
 from scenekb.errors import Unavailable
-from scenekb.graphstore import catalog
+from scenekb.graphstore import catalog, queue
+from scenekb.graphstore.audit import differences
+from scenekb.graphstore.backup import restore_backup, write_backup
 from scenekb.graphstore.catalog import MapRow
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Postgres
@@ -54,10 +57,37 @@ class Store:
         with self.postgres.connection() as connection:
             map_row = catalog.find_map(connection, name)
             catalog.delete_map(connection, map_row)
+        self._forget(map_row)
+
+    def absorb(self, side: MapRow, into: MapRow) -> None:
+        """Hands one map's keyframes to another, and deletes it."""
+        with self.postgres.connection() as connection, connection.transaction():
+            queue.copy_frames(connection, side.id, into.id)
+            catalog.delete_map(connection, side)
+        self._forget(side)
+
+    def _forget(self, map_row: MapRow) -> None:
         self._cache.forget(map_row)
         # If Neo4j is down, the worker removes the nodes when it is back.
         with suppress(Unavailable):
             self.projector.forget_deleted()
+
+    def backup(self, name: str, file: IO[bytes]) -> None:
+        with self.postgres.own_connection() as connection:
+            write_backup(connection, name, file)
+
+    def restore(self, name: str, file: IO[bytes]) -> None:
+        with self.postgres.own_connection() as connection:
+            restore_backup(connection, name, file)
+        with suppress(Unavailable):
+            self.projector.project(name)
+
+    def audit(self, name: str) -> tuple[int, list[str]]:
+        """The revision at which the stores were compared, and where they differ."""
+        reader = self.reader(name)
+        with self.projector.in_step(name) as connection:
+            recorded = reader.within(connection)
+            return recorded.revision, list(differences(recorded, self.driver))
 
     def health(self) -> dict[str, bool]:
         healthy = {"postgres": False, "neo4j": False}

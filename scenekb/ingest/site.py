@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from scenekb.ingest.label_vectors import LabelVectorLayer
 from scenekb.ingest.layer import Context, Layer
+from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.relations.layer import RelationLayer
 from scenekb.ingest.tasks.layer import TaskLayer
 from scenekb.ingest.vicinities.layer import VicinityLayer
@@ -17,7 +18,7 @@ from scenekb.scene.objects import SceneChanges
 KEYFRAMES_PER_CHECKPOINT = 16
 
 # Each layer builds on those before it.
-LAYERS: tuple[type[Layer], ...] = (LabelVectorLayer, RelationLayer, VicinityLayer, TaskLayer)
+LAYERS: tuple[type[Layer], ...] = (ObjectLayer, LabelVectorLayer, RelationLayer, VicinityLayer, TaskLayer)
 
 L = TypeVar("L", bound=Layer)
 

@@ -34,17 +34,19 @@ class Match(BaseModel):
     room: Named | None = None
     goal: GoalPose | None = None
     last_seen: str | None = None
-    crop: str | None = Field(None, description="The path of a JPEG of its best view, relative to the service")
-    task: str | None = Field(None, description="For a task object: the task that it serves")
-    objects: list[str] | None = Field(None, description="For a task object: the objects that it overlaps")
+    crop: str | None = Field(default=None, description="The path of a JPEG of its best view, relative to the service")
+    task: str | None = Field(default=None, description="For a task object: the task that it serves")
+    objects: list[str] | None = Field(default=None, description="For a task object: the objects that it overlaps")
 
 
 class Answer(BaseModel):
     status: Literal["found", "not_found", "ambiguous"]
     matches: list[Match] = []
-    near: list[Match] = Field([], description="Not matches: objects whose surroundings look like the description")
+    near: list[Match] = Field(
+        default=[], description="Not matches: objects whose surroundings look like the description"
+    )
     count: int | None = None
     text: str
     revision: int
-    query: dict[str, Any] | None = Field(None, description="The typed query that ran")
-    unused: list[str] = Field([], description="Parts of the question that did not count towards the answer")
+    query: dict[str, Any] | None = Field(default=None, description="The typed query that ran")
+    unused: list[str] = Field(default=[], description="Parts of the question that did not count towards the answer")

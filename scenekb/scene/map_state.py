@@ -7,6 +7,7 @@ from typing import Any
 
 from scenekb.geometry.box_index import BoxIndex
 from scenekb.scene import object_records
+from scenekb.scene.events import Event
 from scenekb.scene.graph import MapDelta, Vector
 from scenekb.scene.objects import Appearance, Primitive, SceneChanges, SceneObject
 from scenekb.scene.packing import pack, unpack
@@ -104,6 +105,11 @@ class MapState:
     def drop_primitive(self, primitive_id: str) -> None:
         self._changes.primitives.setdefault(primitive_id, self.primitives.pop(primitive_id))
         self._delta.records["primitive", primitive_id] = None
+
+    def note_event(self, event: Event) -> None:
+        number = self.record("counter", "event", 0) + 1
+        self.put_record("counter", "event", number)
+        self.put_record("event", f"{number:012d}", event.model_dump())
 
     def take_changes(self) -> SceneChanges:
         changes, self._changes = self._changes, SceneChanges()

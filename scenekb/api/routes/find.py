@@ -14,8 +14,8 @@ class Search(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     text: Text
-    limit: int = Field(10, ge=1, le=1000)
-    tasks: Id | None = Field(None, description="Search this task set's task objects instead of the objects")
+    limit: int = Field(default=10, ge=1, le=1000)
+    tasks: Id | None = Field(default=None, description="Search this task set's task objects instead of the objects")
 
 
 @router.post("/maps/{map}/find")

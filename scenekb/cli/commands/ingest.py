@@ -1,14 +1,24 @@
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from scenekb.cli.read_options import with_read_options
 from scenekb.cli.session import JsonOption, MapOption, connect, emit, say
+from scenekb.errors import InvalidInput
 from scenekb.sources.options import ReadOptions
 
 app = typer.Typer()
+
+
+def _read_pose(path: Path) -> Any:
+    from scenekb.scene.frame_codec import checked_pose
+    from scenekb.sources.text import read_numbers
+
+    if (numbers := read_numbers(path)).size != 16:
+        raise InvalidInput(f"{path} holds {numbers.size} numbers. Give the 16 of a 4 x 4 matrix, row by row.")
+    return checked_pose(str(path), numbers)
 
 
 @app.command()
@@ -21,28 +31,41 @@ def ingest(
     same_frame: Annotated[
         bool, typer.Option("--same-frame", help="Its world is that of the map's first deployment.")
     ] = False,
+    pose_file: Annotated[
+        Path | None, typer.Option("--map-from-world", help="A text file with this run's 4 x 4 map_T_world.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Map a recording, and return when all of it can be queried: scenekb ingest ./run1 --map lab"""
     from scenekb.cli.progress import upload_with_progress
     from scenekb.sources.recording import open_recording
 
+    map_T_world = pose_file and _read_pose(pose_file)
     recording = open_recording(path, options)
     say(f"Reading {recording.frame_count} frames ({recording.format}).")
     for note in recording.notes:
         say(note)
     scene = connect().map(map_name)
     start = time.monotonic()
-    sent = upload_with_progress(scene, recording, recording.frame_count, deployment, same_frame)
+    sent = upload_with_progress(scene, recording, recording.frame_count, deployment, same_frame, map_T_world)
+    scene = scene.client.map(sent.map)
     summary, name = scene.get(), sent.deployment["id"]
     set_aside = [frame for frame in summary["set_aside"] if frame["deployment"] == name]
     for reason, count in recording.skipped.most_common():
         say(f"Skipped {count} frame(s): {reason}.")
     if set_aside:
         say(f"Set aside {len(set_aside)} frame(s). {set_aside[0]['reason']}")
+    if not sent.fused:
+        say(
+            f"Not fused with map {map_name!r}: {sent.reason}. The run is kept apart, as map {sent.map!r}. "
+            "To fuse it anyway, repeat this command with --same-frame or --map-from-world."
+        )
+    elif sent.deployment["residual_m"] is not None:
+        say(f"Aligned with the map from the data, with a residual of {sent.deployment['residual_m'] * 100:.1f} cm.")
     report = {
         "map": scene.name,
         "deployment": name,
+        "fused": sent.fused,
         "keyframes": sent.keyframes,
         "new_keyframes": sent.new_keyframes,
         "skipped": dict(recording.skipped),

@@ -1,11 +1,14 @@
+import os
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from scenekb.cli.session import JsonOption, connect, emit, say
+from scenekb.cli.session import JsonOption, connect, emit, printable, say
+from scenekb.errors import Conflict
 
 app = typer.Typer()
-maps = typer.Typer(help="List and delete maps.", no_args_is_help=True)
+maps = typer.Typer(help="List, delete, back up and check maps.", no_args_is_help=True)
 app.add_typer(maps, name="maps")
 
 
@@ -39,3 +42,46 @@ def delete_map(name: str, yes: Annotated[bool, typer.Option("--yes", help="Do no
         typer.confirm(f"Delete map {name!r} and its {objects} objects for good?", abort=True, err=True)
     scene.delete()
     say(f"Deleted map {name!r}.")
+
+
+@maps.command()
+def backup(name: str, file: Path) -> None:
+    """Save a map, with its images, as one file. Ingest may go on meanwhile."""
+    import tempfile
+
+    scene = connect().map(name)
+    if file.exists():
+        raise Conflict(f"{file} exists. Give another name, or delete it first.")
+    # The name appears only once the file is whole.
+    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
+        with (partial := Path(folder, "backup")).open("wb") as output:
+            scene.client.download(f"{scene.path}/backup", output)
+            output.flush()
+            os.fsync(output.fileno())
+        partial.replace(file)
+    say(f"Saved map {name!r} to {file} ({file.stat().st_size / 1e6:.1f} MB).")
+
+
+@maps.command()
+def restore(name: str, file: Path) -> None:
+    """Make a new map from a backup."""
+    with file.open("rb") as content:
+        restored = connect().map(name).request("PUT", "backup", content=content)
+    say(f"Restored map {name!r} at revision {restored['revision']}.")
+
+
+@maps.command()
+def verify(name: str) -> None:
+    """Check that Neo4j holds exactly what PostgreSQL has on record."""
+    audit = connect().map(name).get("audit")
+    for difference in audit["differences"]:
+        typer.echo(printable(difference))
+    if audit["difference_count"]:
+        raise Conflict(f"The stores differ in {audit['difference_count']} place(s). `scenekb maps rebuild` repairs it.")
+    typer.echo(f"The stores agree at revision {audit['revision']}.")
+
+
+@maps.command()
+def rebuild(name: str) -> None:
+    """Write a map into Neo4j afresh, from PostgreSQL."""
+    say(f"Rebuilt map {name!r} at revision {connect().map(name).post('rebuild')['revision']}.")

@@ -15,6 +15,8 @@ from scenekb.scene.frame_codec import checked_pose
 
 
 class OpenDeployment(Command):
+    """Changes nothing if the map has a coordinate frame and nothing says where the deployment lies in it."""
+
     id: str
     up_world: PointM = (0, 0, 1)
     same_frame: bool = False
@@ -24,15 +26,17 @@ class OpenDeployment(Command):
 
     def apply(self, site: Site) -> dict[str, Any]:
         state = site.state
-        if known := state.record("deployment", self.id):
-            return dict(known)
+        if state.record("deployment", self.id):
+            return {"placed": True}
         if state.model != site.models.embedder_name:
             raise Conflict(
                 f"The map was embedded with {state.model}, but this service runs {site.models.embedder_name}. "
                 "Set SCENEKB_EMBEDDER to the map's model and restart the service."
             )
         earlier = sorted(map(Deployment.model_validate, state.records("deployment").values()), key=lambda d: d.number)
-        placed_by, map_T_world = self._placement(earlier, map_is_empty=not state.graph.nodes)
+        if not (placement := self._placement(earlier, map_is_empty=not state.graph.nodes)):
+            return {"placed": False}
+        placed_by, map_T_world = placement
         deployment = Deployment(
             id=self.id,
             number=earlier[-1].number + 1 if earlier else 1,
@@ -42,19 +46,16 @@ class OpenDeployment(Command):
             live=self.live,
         )
         state.put_record("deployment", self.id, deployment.model_dump())
-        return deployment.model_dump()
+        return {"placed": True}
 
-    def _placement(self, earlier: list[Deployment], map_is_empty: bool) -> tuple[Any, Pose]:
+    def _placement(self, earlier: list[Deployment], map_is_empty: bool) -> tuple[Any, Pose] | None:
         if self.map_T_world is not None:
             pose = orthonormalize(checked_pose("map_T_world", self.map_T_world))
             return "given" if self.residual_m is None else "aligned", pose
         if earlier and self.same_frame:
             return "same_frame", np.array(earlier[0].map_T_world)
         if earlier or not (map_is_empty or self.same_frame):
-            raise Conflict(
-                "The map already has a coordinate frame, and nothing says where this deployment lies in it. "
-                "Declare that it is the same frame, give map_T_world, or use another map."
-            )
+            return None
         if np.linalg.norm(self.up_world) < 1e-6:
             raise InvalidInput("up_world has no direction. Give the world's up axis, such as [0, 0, 1].")
         return "first", level(self.up_world)

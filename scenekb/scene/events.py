@@ -1,0 +1,36 @@
+"""What happened to an object in the world. A better estimate of a thing that stayed put is not an event."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from scenekb.geometry.box import Box
+from scenekb.scene.objects import SceneObject
+
+EventKind = Literal["added", "moved", "removed"]
+
+
+class Event(BaseModel):
+    kind: EventKind
+    object_id: str
+    label: str
+    time_ns: int  # when it was noticed; it happened at some time before
+    deployment: str | None  # None if a person or a robot reported it
+    box: Box  # where the object is, or for a removal where it was
+    from_box: Box | None = None
+    first_seen_ns: int | None = None
+
+    @classmethod
+    def of(
+        cls, kind: EventKind, thing: SceneObject, time_ns: int, deployment: str | None, from_box: Box | None = None
+    ) -> "Event":
+        return cls(
+            kind=kind,
+            object_id=thing.id,
+            label=thing.label,
+            time_ns=time_ns,
+            deployment=deployment,
+            box=thing.box,
+            from_box=from_box,
+            first_seen_ns=thing.first_seen_ns,
+        )
