@@ -1,0 +1,1 @@
+"""Where a robot can go: free space, floors, places, doorways and rooms."""

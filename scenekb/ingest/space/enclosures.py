@@ -1,0 +1,94 @@
+"""The connected spaces that remain when every doorway is closed. Shapes here are in cell coordinates."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import shapely
+
+from scenekb.geometry.arrays import Ints
+from scenekb.ingest.space.doorways import MIN_ROOM_M2, close, find_doorways, interior
+from scenekb.ingest.space.grid import CELL_M, TILE, Grid, Tile, in_batches, small_parts, tiles_between, with_neighbors
+from scenekb.ingest.space.shapes import Shapes, outline_of, polygons_in
+from scenekb.ingest.space.tile_store import TileStore
+from scenekb.scene.map_state import MapState
+
+_SPECK_M = 0.3
+_POCKET_REACH = 0.6 / CELL_M
+_MAX_SHADOW = 12 / CELL_M**2
+
+
+class Enclosures:
+    def __init__(self, state: MapState) -> None:
+        self._state, self.shapes = state, Shapes(state, "enclosure")
+        self._cells, self._insides = TileStore(state, "cells"), TileStore(state, "inside")
+
+    def find_doorways(self, cells: Grid, tiles: list[Tile]) -> set[Tile]:
+        """A doorway belongs to the tile of its middle. Returns the tiles whose doorways changed."""
+        found: dict[Tile, list[list[list[int]]]] = {tile: [] for tile in tiles}
+        for jambs in find_doorways(cells.values) + cells.corner:
+            found.get(Tile.at(tiles[0].floor, jambs.sum(0) // 2), []).append(jambs.tolist())
+        changed = {tile for tile in tiles if sorted(found[tile]) != self._state.record("doorways", tile.key, [])}
+        for tile in changed:
+            self._state.put_record("doorways", tile.key, sorted(found[tile]))
+        return changed
+
+    def doorways(self, tiles: Iterable[Tile]) -> Ints:
+        found = [jambs for tile in tiles for jambs in self._state.record("doorways", tile.key, ())]
+        return np.array(found, int).reshape(-1, 2, 2)
+
+    def update(self, floor: str, tiles: list[Tile]) -> list[Tile]:
+        """Traces these tiles again and joins them to the rest. Returns those that changed."""
+        traced, redrawn = [], []
+        for batch in in_batches(tiles):
+            inside = self._inside(with_neighbors(batch))
+            changed = Grid(np.zeros(inside.values.shape, bool), inside.corner)
+            for tile in batch:
+                if self._insides.put(tile, inside.part(tile)):
+                    changed.part(tile)[:] = inside.part(tile)
+                    redrawn.append(tile)
+            traced.append(outline_of(changed.values, changed.corner))
+        if redrawn:
+            area = shapely.union_all([shapely.box(*tile.corner, *tile.corner + TILE) for tile in redrawn])
+            earlier = self.shapes.near(floor, area)
+            for key in earlier:
+                self.shapes.drop(key)
+            for part in polygons_in(shapely.union_all([*shapely.difference(list(earlier.values()), area), *traced])):
+                self.shapes.put(self._state.new_id("enclosure"), floor, part.simplify(0))
+        return redrawn
+
+    def spaces_near(self, floor: str, area_m: shapely.Geometry) -> list[shapely.Geometry]:
+        """Each room-sized enclosure that a change in this area can affect, whole and in metres."""
+        near = self.shapes.near(floor, shapely.transform(area_m, lambda xy: xy / CELL_M), _POCKET_REACH)
+        near |= {key: big for small in near.values() if _is_pocket(small) for key, big in self._hosts(floor, small).items()}
+        return [self._whole(floor, key, shape) for key, shape in sorted(near.items()) if not _is_pocket(shape)]
+
+    def _inside(self, tiles: list[Tile]) -> Grid:
+        cells = Grid.gather(tiles, self._cells.get)
+        inside = interior(cells.values)
+        inside = (inside & ~small_parts(inside, _SPECK_M)).astype(np.uint8)
+        for jambs in self.doorways(tiles):
+            close(inside, jambs - cells.corner)
+        return Grid(inside, cells.corner)
+
+    def _hosts(self, floor: str, pocket: shapely.Polygon) -> dict[str, shapely.Polygon]:
+        return {key: big for key, big in self.shapes.near(floor, pocket, _POCKET_REACH).items() if not _is_pocket(big)}
+
+    def _whole(self, floor: str, key: str, shape: shapely.Polygon) -> shapely.Geometry:
+        """A pocket that furniture cuts off joins the nearest room. A hole with no door is furniture or its shadow."""
+        holes = [ring for ring in shape.interiors if shapely.Polygon(ring).area > _MAX_SHADOW or self._has_door(floor, ring)]
+        parts = [shapely.Polygon(shape.exterior, holes)]
+        for pocket in filter(_is_pocket, self.shapes.near(floor, shape, _POCKET_REACH).values()):
+            if min((pocket.distance(host), other) for other, host in self._hosts(floor, pocket).items())[1] == key:
+                parts.append(pocket)
+        smooth = shapely.union_all(parts).simplify(0.9)  # a slanting wall is one edge, not a staircase of cells
+        return shapely.set_precision(shapely.transform(smooth, lambda xy: xy * CELL_M), 0.001)
+
+    def _has_door(self, floor: str, ring: shapely.LinearRing) -> bool:
+        low, high = np.reshape(ring.bounds, (2, 2))
+        middles = self.doorways(tiles_between(floor, low, high)).mean(1) + 0.5
+        return bool(shapely.contains_xy(shapely.Polygon(ring), middles).any())
+
+
+def _is_pocket(shape: shapely.Polygon) -> bool:
+    """Too small for a room, or too thin: a ray through a window, or the gap behind a shelf."""
+    return shape.area * CELL_M**2 < MIN_ROOM_M2 or shape.area / shape.exterior.length * CELL_M < 0.12

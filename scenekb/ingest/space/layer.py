@@ -1,0 +1,148 @@
+"""Free space, floors, places and rooms, brought up to date around whatever has changed."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import groupby
+
+import numpy as np
+import shapely
+
+from scenekb.geometry.box import Box
+from scenekb.ingest.layer import Context, Layer
+from scenekb.ingest.space.depth_view import DepthView
+from scenekb.ingest.space.enclosures import Enclosures
+from scenekb.ingest.space.flattening import flatten
+from scenekb.ingest.space.floors import STOREY_M, Floors, floor_at
+from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, TILE, Grid, Tile, cell_of, in_batches, with_neighbors
+from scenekb.ingest.space.naming import RoomNamer
+from scenekb.ingest.space.open_plan import Anchor
+from scenekb.ingest.space.place_graph import PlaceGraph
+from scenekb.ingest.space.rooms import Rooms
+from scenekb.ingest.space.tile_store import TileStore
+from scenekb.ingest.space.views import Views
+from scenekb.ingest.space.voxels import Voxels
+from scenekb.scene.frame import Keyframe
+from scenekb.scene.objects import SceneChanges
+
+_MAX_STEP_M = 1.0  # a longer step between two keyframes may have been a jump, or gone round a corner
+_WORTH_KEEPING_M3 = 0.25
+
+
+class SpaceLayer(Layer):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._state = state = context.state
+        self._floors, self._voxels, self._views = Floors(state), Voxels(state), Views(state, context.models)
+        self._cells, self._painted = TileStore(state, "cells"), TileStore(state, "painted")
+        self._places, self._enclosures = PlaceGraph(state), Enclosures(state)
+        self._rooms = Rooms(state, self._enclosures, RoomNamer(context.models))
+        self._stale: set[Tile] = set()  # whose cells must be worked out again
+        self._revisit: set[Tile] = set()  # whose appearances and rooms must
+
+    def observe(self, keyframe: Keyframe) -> bool:
+        view, came_from = self._floors.without_drift(keyframe.deployment, DepthView.of(keyframe))
+        sight = self._voxels.add(view)
+        is_step = np.linalg.norm(view.position - came_from) <= _MAX_STEP_M
+        self._voxels.add_travel(came_from if is_step else view.position, view.position)
+        self._floors.add(sight.new_levels_m, float(view.position[2]))
+        with self.context.stopwatch("embed views"):
+            shown = self._views.add(keyframe, float(view.position[2]), sight.columns)
+        if heights := self._floors.heights:
+            self._revisit |= {Tile(floor_at(heights, view.position[2]), x, y) for x, y in shown}
+        return bool(shown) or sight.changed_m3 >= _WORTH_KEEPING_M3
+
+    def paint(self, cells: Grid, floor_z: float = 0.0) -> str:
+        """Lays known cells over earlier ones on the floor at this height, which it returns. Depth overrules them."""
+        floor = self._floors.declare(floor_z)
+        for tile, part in cells.tiles(floor):
+            self._painted.put(tile, np.where(part, part, self._painted.get(tile)))
+            self._stale.add(tile)
+        return floor
+
+    def anchor(self, floor: str, anchors: list[Anchor]) -> None:
+        """Fixes which room these points lie in. An earlier anchor in the same cell is replaced."""
+        earlier = [Anchor(*anchor) for anchor in self._state.record("anchors", floor, ())]
+        by_cell = {tuple(cell_of(anchor[:2])): anchor for anchor in earlier + anchors}
+        self._state.put_record("anchors", floor, list(by_cell.values()))
+        self._revisit |= {Tile.at(floor, cell_of(anchor[:2])) for anchor in anchors}
+
+    def update(self, changes: SceneChanges, settled: bool) -> None:
+        moved, heights = self._floors.store(), self._floors.heights
+        changed = self._update_cells(moved)
+        if not heights:
+            return
+        redone = with_neighbors(changed)
+        recut = set()
+        for batch in in_batches(redone):
+            cells = Grid.gather(with_neighbors(batch), self._cells.get)
+            changes.places |= self._places.update(cells, batch, heights.get(batch[0].floor, 0.0))
+            recut |= self._enclosures.find_doorways(cells, batch)
+        revisit, self._revisit = self._revisit | changed | self._tiles_of_objects(changes), set()
+        for floor, tiles in _by_floor(with_neighbors(changed | recut)):
+            revisit.update(self._enclosures.update(floor, tiles))
+        self._update_appearances(revisit.union(redone), changes)
+        self._put_floors(changed)
+        areas_m = {floor: shapely.union_all([tile.square_m for tile in tiles]) for floor, tiles in _by_floor(revisit)}
+        unsettled = {*changes.places, *changes.objects, *self._places.within(revisit), *self._objects_near(revisit)}
+        self._rooms.update(areas_m, heights, unsettled.union(self._state.objects) if moved else unsettled)
+        for floor in sorted(moved - heights.keys()):
+            self._state.graph.drop_node(floor)
+
+    def _update_cells(self, moved: set[str]) -> set[Tile]:
+        """Returns the tiles that changed. That is all of a floor that has come, gone or moved."""
+        heights = self._floors.heights
+        stale, self._stale = self._stale, set()
+        stale |= self._voxels.tiles_of(self._voxels.flush(), heights)
+        forced = set()
+        if moved:
+            forced = self._voxels.tiles_of(self._voxels.stored(), heights).union(self._cells.tiles())
+            forced = {tile for tile in forced if tile.floor in moved}
+        changed = set()
+        for tile in sorted(stale | forced):
+            cells = np.zeros((TILE, TILE), np.uint8)
+            if tile.floor in heights:
+                seen, painted = flatten(self._voxels, tile, heights[tile.floor]), self._painted.get(tile)
+                cells = np.where(seen & (FREE | OCCUPIED), seen, np.where(painted, painted, seen))
+            if self._cells.put(tile, cells) or (tile in forced and cells.any()):
+                changed.add(tile)
+        return changed
+
+    def _update_appearances(self, tiles: set[Tile], changes: SceneChanges) -> None:
+        for place in sorted(key for key in changes.places if key not in self._state.graph.nodes):
+            self._views.forget(place)
+        for tile in sorted(tiles):
+            changes.places |= self._views.refresh(tile, self._places.within([tile]), self._floors.heights)
+
+    def _put_floors(self, changed: set[Tile]) -> None:
+        graph, heights = self._state.graph, self._floors.heights
+        corners = defaultdict(list)
+        for tile in changed:
+            corners[tile.floor] += np.reshape(tile.square_m.bounds, (2, 2)).tolist()
+        for number, floor in enumerate(sorted(heights, key=heights.__getitem__), 1):
+            if floor in graph.nodes:
+                corners[floor] += np.reshape(graph.nodes[floor].properties["bounds_xy"], (2, 2)).tolist()
+            bounds = np.round([np.min(corners[floor] or [(0, 0)], 0), np.max(corners[floor] or [(0, 0)], 0)], 3)
+            position = [*bounds.mean(0).tolist(), heights[floor]]
+            properties = {"label": f"floor {number}", "position": position, "bounds_xy": bounds.ravel().tolist()}
+            graph.put_node("Floor", floor, properties)
+
+    def _tiles_of_objects(self, changes: SceneChanges) -> set[Tile]:
+        """Where an object was or is that may bear on a room's name or extent."""
+        tiles = set()
+        for key, before in changes.objects.items():
+            for thing in filter(None, (before, self._state.objects.get(key))):
+                x, y, z = thing.box.center
+                tiles.add(Tile.at(floor_at(self._floors.heights, z), (x // CELL_M, y // CELL_M)))
+        return tiles
+
+    def _objects_near(self, tiles: set[Tile]) -> set[str]:
+        found = set()
+        for tile in tiles:
+            (x0, y0, x1, y1), z = tile.square_m.bounds, self._floors.heights.get(tile.floor)
+            if z is not None:
+                found.update(self._state.object_index.overlapping(Box((x0, y0, z), (x1, y1, z + STOREY_M)).grown(1.0)))
+        return found
+
+
+def _by_floor(tiles: Iterable[Tile]) -> list[tuple[str, list[Tile]]]:
+    return [(floor, list(group)) for floor, group in groupby(sorted(tiles), key=lambda tile: tile.floor)]

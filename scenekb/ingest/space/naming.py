@@ -1,0 +1,79 @@
+"""What kind of room a space is: from its objects' labels, from how its places look, and from its shape."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+import yaml
+from scipy.special import softmax
+
+from scenekb.geometry.arrays import Floats
+from scenekb.perception.models import Models
+from scenekb.scene.objects import SceneObject
+
+UNNAMED = "room"
+_SAME_THING = 0.72  # the cosine between two words for one thing
+_MIN_EVIDENCE = 2.0
+_LOOK_WEIGHT = 5.0  # an unmistakable look counts as much as a bed
+_LOOK_SHARPNESS = 100
+_CORRIDOR_WIDTH_M, _CORRIDOR_LENGTH_WIDTHS = 3.0, 3.0
+_CORRIDOR_EVIDENCE = 2.5
+
+
+@cache
+def room_kinds() -> dict[str, Any]:
+    return yaml.safe_load(Path(__file__).with_name("room_kinds.yaml").read_text("utf-8"))
+
+
+class RoomNamer:
+    """Evidence is an array with one number for each of `kinds`."""
+
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self.kinds = list(room_kinds())
+        self._votes: dict[str, Floats] = {}
+        for number, kind in enumerate(room_kinds().values()):
+            for weight, things in kind["things"].items():
+                for thing in things:
+                    self._votes.setdefault(thing, np.zeros(len(self.kinds)))[number] = weight
+        self._listed = list(self._votes)
+
+    def votes(self, things: Sequence[SceneObject]) -> Floats:
+        """A row for each thing. A label that the table lacks counts as the listed one that means the same."""
+        if new := sorted({thing.label for thing in things} - self._votes.keys()):
+            words = self._models.words
+            cosines = words.embed_texts(new) @ _embedded(words, tuple(self._listed)).T
+            for label, row in zip(new, cosines, strict=True):
+                self._votes[label] = self._votes[self._listed[row.argmax()]] * (row.max() >= _SAME_THING)
+        rows = [self._votes[thing.label] * thing.confidence for thing in things]
+        return np.reshape(rows, (-1, len(self.kinds)))
+
+    def evidence(self, things: Sequence[SceneObject]) -> Floats:
+        """Twenty pillows do not outweigh a stove: the n things of one label count as the root of n."""
+        counts = Counter(thing.label for thing in things)
+        return np.array([counts[thing.label] ** -0.5 for thing in things]) @ self.votes(things)
+
+    def name(self, outline_m: shapely.Geometry, things: Sequence[SceneObject], looks: Iterable[Floats]) -> str:
+        evidence = self.evidence(things)
+        if embeddings := list(looks):
+            evidence += _LOOK_WEIGHT * softmax(_LOOK_SHARPNESS * np.array(embeddings) @ self._pictures.T, axis=1).mean(0)
+        evidence[self.kinds.index("hallway")] += _CORRIDOR_EVIDENCE * _is_corridor(outline_m)
+        return self.kinds[evidence.argmax()] if evidence.max() >= _MIN_EVIDENCE else UNNAMED
+
+    @cached_property
+    def _pictures(self) -> Floats:
+        return _embedded(self._models.embedder, tuple(f"a photo of a {kind}" for kind in self.kinds))
+
+
+@cache
+def _embedded(encoder: Any, texts: tuple[str, ...]) -> Floats:
+    return encoder.embed_texts(texts)
+
+
+def _is_corridor(outline_m: shapely.Geometry) -> bool:
+    width_m = 2 * shapely.maximum_inscribed_circle(outline_m, 0.1).length
+    return 0.7 < width_m <= _CORRIDOR_WIDTH_M and outline_m.area >= _CORRIDOR_LENGTH_WIDTHS * width_m**2

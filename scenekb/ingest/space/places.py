@@ -1,0 +1,97 @@
+"""Places along the Voronoi diagram of free space, and the straight ways between them."""
+
+from collections import defaultdict
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from scenekb.geometry.arrays import Bools, Floats, Ints
+from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, TILE, Cells, Grid, dilated, small_parts
+from scenekb.ingest.space.voronoi import find_ridge
+
+MAX_CLEARANCE_CM = 250
+MIN_CLEARANCE_CM = 10
+_SPACING_M = (0.35, 1.5)
+_MAX_SHIFT = 3  # cells that a place may move and keep its id
+_PINHOLE_M = 0.1
+
+Link = tuple[int, int, int]  # two rows of the places, and the least clearance between them in centimetres
+
+
+def clearance_cm(cells: Cells) -> Cells:
+    """The distance from anywhere in a cell to anywhere in the nearest cell that is not known to be free."""
+    blocked = cells & FREE == 0
+    blocked &= ~small_parts(blocked, _PINHOLE_M) | (cells & OCCUPIED > 0)
+    distances = cv2.distanceTransform((~dilated(blocked, 1)).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return np.minimum(distances * (100 * CELL_M) + 1e-3, MAX_CLEARANCE_CM).astype(np.uint8)
+
+
+def choose_places(clearance: Grid, wanted: Bools, fixed: Ints, earlier: Ints) -> tuple[Ints, Ints]:
+    """Cells within `wanted`, spaced from each other and from `fixed`; and for each a row of `earlier`, or -1.
+
+    Narrows come first, so that a way through a door runs down its middle. Earlier places come next, to keep their ids.
+    """
+    cells, is_narrows = _candidates(clearance.values, wanted)
+    cells = cells + clearance.corner
+    heirs = np.full(len(cells), -1)
+    if len(cells) and len(earlier):
+        shifts, nearest = KDTree(cells).query(earlier, distance_upper_bound=_MAX_SHIFT + 0.1)
+        heirs[nearest[np.isfinite(shifts)]] = np.flatnonzero(np.isfinite(shifts))
+    room = clearance.at(cells).astype(int)
+    order = np.lexsort((np.where(is_narrows, room, -room), heirs < 0, ~is_narrows))
+    everything = np.concatenate([fixed, cells[order]])
+    chosen = order[_spread(everything, _spacing(clearance.at(everything)), len(fixed))]
+    return cells[chosen], heirs[chosen]
+
+
+def link_places(clearance: Grid, cells: Ints) -> list[Link]:
+    """Straight ways between near places, but for those that two shorter ones, each as wide, make needless."""
+    spacing = _spacing(clearance.at(cells))
+    pairs = KDTree(cells).query_pairs(TILE, output_type="ndarray")
+    lengths = np.linalg.norm(cells[pairs[:, 0]] - cells[pairs[:, 1]], axis=1)
+    order = np.lexsort((*pairs.T, lengths))
+    pairs = pairs[order[(lengths <= 1.75 * spacing[pairs].sum(1))[order]]]
+    links = []
+    widths: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for batch in np.array_split(pairs, 1 + len(pairs) // 1000):
+        narrowest = clearance.along(cells[batch[:, 0]], cells[batch[:, 1]]).min(1)
+        usable = narrowest >= MIN_CLEARANCE_CM
+        for (a, b), width in zip(batch[usable].tolist(), narrowest[usable].tolist(), strict=True):
+            if not any(min(widths[a][c], widths[b][c]) >= width for c in widths[a].keys() & widths[b].keys()):
+                links.append((a, b, width))
+            widths[a][b] = widths[b][a] = width
+    return links
+
+
+def _spacing(clearances_cm: Cells) -> Floats:
+    """In cells. Two places this far apart have discs that meet, so no wall can lie between them."""
+    return np.clip(clearances_cm * 0.02, *_SPACING_M) / CELL_M
+
+
+def _candidates(clearance: Cells, wanted: Bools) -> tuple[Ints, Bools]:
+    """Cells on the diagram, and whether each is the narrowest point of a passage."""
+    usable = wanted & (clearance >= MIN_CLEARANCE_CM)
+    ridge = find_ridge(clearance > 0, 100)
+    facing = np.full(clearance.shape, 255, np.uint8)
+    passage = tuple(ridge.cells[ridge.angles_deg >= 155].T)
+    facing[passage] = clearance[passage]
+    narrows = (facing == cv2.erode(facing, np.ones((9, 9), np.uint8))) & (facing < 100)
+    # In a hall the diagram depends on walls too far away for a local update, so a lattice stands in for it.
+    chosen = np.zeros(clearance.shape, bool)
+    chosen[::16, ::16] = True
+    at_limit = clearance == MAX_CLEARANCE_CM
+    chosen &= at_limit
+    chosen[tuple(ridge.cells.T)] |= ~at_limit[tuple(ridge.cells.T)]
+    return np.argwhere(chosen & usable), narrows[chosen & usable]
+
+
+def _spread(cells: Ints, spacing: Floats, fixed_count: int) -> list[int]:
+    """Takes cells in order, skipping those too near one taken. Counted from the first that is not fixed."""
+    tree, skipped, taken = KDTree(cells), np.zeros(len(cells), bool), []
+    for index in range(len(cells)):
+        if index < fixed_count or not skipped[index]:
+            near = np.array(tree.query_ball_point(cells[index], spacing[index]))
+            skipped[near[np.linalg.norm(cells[near] - cells[index], axis=1) < spacing[near]]] = True
+            taken.append(index - fixed_count)
+    return taken[fixed_count:]

@@ -1,0 +1,194 @@
+"""Keeps the graph's rooms in step with the enclosures, and every place and object in exactly one of them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+
+from scenekb.ingest.space.doorways import sides_of
+from scenekb.ingest.space.enclosures import Enclosures
+from scenekb.ingest.space.floors import floor_at
+from scenekb.ingest.space.grid import CELL_M, cell_of, center_m, tiles_between
+from scenekb.ingest.space.naming import RoomNamer
+from scenekb.ingest.space.open_plan import Anchor, Part, divide_by_anchors, divide_by_things
+from scenekb.ingest.space.shapes import Shapes
+from scenekb.scene.graph import Edge, Properties
+from scenekb.scene.map_state import MapState
+
+_AT_WALL_M = 0.15  # a thing on a wall has its centre just outside the room
+_SEARCHES_M = (1.0, 4.0, 16.0, 1e9)
+_MIN_OPENING_M = 0.5
+
+Outlines = dict[str, shapely.Geometry]
+
+
+class Rooms:
+    def __init__(self, state: MapState, enclosures: Enclosures, namer: RoomNamer) -> None:
+        self._state, self._graph, self._enclosures, self._namer = state, state.graph, enclosures, namer
+        self.outlines = Shapes(state, "room")
+
+    def update(self, areas_m: Outlines, heights: Mapping[str, float], unsettled: set[str]) -> None:
+        """`areas_m` is what changed on each floor; `unsettled` are the places and objects that are there or are new."""
+        had_rooms, labels = bool(self.outlines), {}
+        for floor, area_m in areas_m.items():
+            spaces, earlier = self._around(floor, area_m)
+            unsettled = unsettled | self._members(earlier)
+            members = self._by_floor(unsettled, heights).get(floor, [])
+            parts = _identified(self._divide(floor, spaces, members), earlier, self._state)
+            self._replace(floor, earlier, parts)
+            labels |= {room: part.label for room, part in parts.items()}
+        if not self.outlines:
+            return
+        if not had_rooms:
+            unsettled = unsettled | self._state.objects.keys()
+        for floor, members in self._by_floor(unsettled, heights).items():
+            for room in self._settle(floor, members, heights):
+                labels.setdefault(room, self._state.record("room_label", room))
+        for room, label in sorted(labels.items()):
+            self._describe(room, label, heights)
+
+    def _around(self, floor: str, area_m: shapely.Geometry) -> tuple[list[shapely.Geometry], Outlines]:
+        """The spaces that the area touches, and the rooms that they were until now."""
+        earlier = self.outlines.near(floor, area_m)
+        # The area may lie wholly in a hole that an outline covers and its enclosure does not.
+        corners = [shapely.get_point(outline.convex_hull.exterior, 0) for outline in earlier.values()]
+        spaces = self._enclosures.spaces_near(floor, shapely.union_all([area_m, *corners]))
+        for space in spaces:
+            near = self.outlines.near(floor, space)
+            earlier |= {room: outline for room, outline in near.items() if (outline & space).area > outline.area / 2}
+        return spaces, earlier
+
+    def _divide(self, floor: str, spaces: list[shapely.Geometry], members: list[str]) -> list[Part]:
+        anchors = [Anchor(*anchor) for anchor in self._state.record("anchors", floor, ())]
+        anchor_tree = shapely.STRtree(_points([anchor[:2] for anchor in anchors]))
+        member_tree, objects = shapely.STRtree(self._positions(members)), self._state.objects
+        parts = []
+        for space in spaces:
+            # Where no robot could stand is no room: the view through a window, or in a mirror.
+            if all(members[row] in objects for row in member_tree.query(space, "contains")):
+                continue
+            given = [anchors[row] for row in sorted(anchor_tree.query(space, "dwithin", CELL_M))]
+            held = (members[row] for row in sorted(member_tree.query(space, "dwithin", _AT_WALL_M)))
+            things = [objects[key] for key in held if key in objects]
+            parts += divide_by_anchors(space, given) if given else divide_by_things(space, things, self._namer)
+        return parts
+
+    def _replace(self, floor: str, earlier: Outlines, parts: dict[str, Part]) -> None:
+        for room in sorted(earlier.keys() - parts.keys()):
+            self._graph.drop_node(room)
+            self.outlines.drop(room)
+            self._state.drop_record("room_label", room)
+        reshaped = [room for room, part in parts.items() if part.outline_m != earlier.get(room)]
+        for room in reshaped:
+            self.outlines.put(room, floor, parts[room].outline_m)
+            if room not in earlier:
+                self._graph.put_node("Room", room, {})
+                self._graph.put_edge(Edge(floor, "CONTAINS", room))
+        for room in reshaped:
+            self._connect(floor, room, parts[room].outline_m)
+
+    def _connect(self, floor: str, room: str, outline_m: shapely.Geometry) -> None:
+        """To each neighbour, through the widest doorway or the open side between them."""
+        near = self.outlines.near(floor, outline_m, 6 * CELL_M)
+        del near[room]
+        ways = {other: outline_m.boundary & shape.buffer(0.005) for other, shape in near.items() if shape.dwithin(outline_m, 0.005)}
+        links = {other: _way(line) for other, line in ways.items() if line.length >= _MIN_OPENING_M}
+        low, high = cell_of(np.reshape(outline_m.bounds, (2, 2)) + np.array([[-0.3], [0.3]]))
+        doorways = self._enclosures.doorways(tiles_between(floor, low, high))
+        doorways = doorways[shapely.dwithin(outline_m, _points(center_m(doorways.mean(1))), 2 * CELL_M)]
+        for jambs in sorted(doorways, key=lambda jambs: np.linalg.norm(jambs[1] - jambs[0])):
+            sides = shapely.multipoints(center_m(sides_of(jambs)))
+            if outline_m.intersects(sides):
+                way = _way(shapely.LineString(center_m(jambs)))
+                links |= {other: way for other, shape in near.items() if shape.intersects(sides)}
+        for other in {*self._graph.targets(room, "CONNECTS"), *self._graph.sources(room, "CONNECTS")} - links.keys():
+            self._graph.drop_edge(_connection(room, other))
+        for other, properties in links.items():
+            self._graph.put_edge(_connection(room, other), properties)
+
+    def _settle(self, floor: str, members: list[str], heights: Mapping[str, float]) -> set[str]:
+        """Puts each member in the nearest room. Returns the rooms that gained or lost one."""
+        changed = set()
+        floors = sorted(heights, key=lambda other: abs(heights[other] - heights[floor]))
+        for member, room in zip(members, self._nearest(floors, self._positions(members)), strict=True):
+            before = self._graph.sources(member, "CONTAINS", "Room")
+            if before != [room]:
+                for other in before:
+                    self._graph.drop_edge(Edge(other, "CONTAINS", member))
+                self._graph.put_edge(Edge(room, "CONTAINS", member))
+                changed |= {room, *before}
+        return changed
+
+    def _nearest(self, floors: list[str], points: Any) -> list[str]:
+        """For each point, the nearest room on the first of these floors that has any."""
+        rooms = np.full(len(points), "", object)
+        for floor in floors:
+            for within_m in _SEARCHES_M:
+                rows = np.flatnonzero(rooms == "")
+                if len(rows) and (near := self.outlines.in_bounds(floor, shapely.total_bounds(points[rows]), within_m)):
+                    ids, outlines = np.array(list(near), object), list(near.values())
+                    holding, held = shapely.STRtree(points[rows]).query(outlines, "intersects")
+                    rooms[rows[held]] = ids[holding]
+                    rows = np.flatnonzero(rooms == "")
+                    outside, nearest = shapely.STRtree(outlines).query_nearest(points[rows], within_m, all_matches=False)
+                    rooms[rows[outside]] = ids[nearest]
+        return rooms.tolist()
+
+    def _describe(self, room: str, label: str | None, heights: Mapping[str, float]) -> None:
+        state, outline_m = self._state, self.outlines.get(room)
+        state.put_record("room_label", room, label)
+        if label is None:
+            things = [state.objects[key] for key in self._graph.targets(room, "CONTAINS", "Object")]
+            looks = (state.record("place_appearance", key) for key in self._graph.targets(room, "CONTAINS", "Place"))
+            label = self._namer.name(outline_m, things, (look[0] for look in looks if look))
+        center = outline_m.centroid if outline_m.contains(outline_m.centroid) else outline_m.point_on_surface()
+        properties = {
+            "label": label,
+            "position": [round(center.x, 3), round(center.y, 3), heights[self.outlines.floor(room)]],
+            "area_m2": round(outline_m.area, 2),
+            "outline": shapely.to_geojson(shapely.orient_polygons(outline_m)),
+        }
+        self._graph.put_node("Room", room, properties)
+
+    def _members(self, rooms: Iterable[str]) -> set[str]:
+        kinds = ("Place", "Object")
+        return {key for room in rooms for kind in kinds for key in self._graph.targets(room, "CONTAINS", kind)}
+
+    def _by_floor(self, members: set[str], heights: Mapping[str, float]) -> dict[str, list[str]]:
+        by_floor, nodes = defaultdict(list), self._graph.nodes
+        for key in sorted(key for key in members if key in nodes):
+            by_floor[floor_at(heights, nodes[key].properties["position"][2])].append(key)
+        return by_floor
+
+    def _positions(self, members: list[str]) -> Any:
+        return _points([self._graph.nodes[key].properties["position"][:2] for key in members])
+
+
+def _identified(parts: list[Part], earlier: Outlines, state: MapState) -> dict[str, Part]:
+    """Each earlier room's id goes to the part that overlaps it most."""
+    ids, outlines = list(earlier), list(earlier.values())
+    tree = shapely.STRtree(outlines)
+    overlaps = [
+        (-(part.outline_m & outlines[row]).area, ids[row], number)
+        for number, part in enumerate(parts)
+        for row in tree.query(part.outline_m, "intersects")
+    ]
+    heirs: dict[int, str] = {}
+    for negated_m2, room, number in sorted(overlaps):
+        if negated_m2 < -0.1 and number not in heirs and room not in heirs.values():
+            heirs[number] = room
+    return {heirs.get(number) or state.new_id("r"): part for number, part in enumerate(parts)}
+
+
+def _points(xy: Sequence[Any] | np.ndarray) -> Any:
+    return shapely.points(np.reshape(xy, (-1, 2)))
+
+
+def _connection(room: str, other: str) -> Edge:
+    return Edge(min(room, other), "CONNECTS", max(room, other))
+
+
+def _way(line: shapely.Geometry) -> Properties:
+    return {"width_m": round(line.length, 2), "doorway_xy": [round(line.centroid.x, 3), round(line.centroid.y, 3)]}

@@ -1,0 +1,98 @@
+"""Whole-image embeddings, and the ground that each one shows. A place looks like the mean of those that show it."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from scenekb.geometry.arrays import Bools, Ints
+from scenekb.geometry.poses import invert
+from scenekb.ingest.space.floors import STOREY_M, floor_at
+from scenekb.ingest.space.grid import CELL_M, TILE, Grid, Tile
+from scenekb.perception.crops import surroundings_crop
+from scenekb.perception.models import Models
+from scenekb.scene.frame import Keyframe
+from scenekb.scene.map_state import MapState
+from scenekb.scene.objects import Appearance
+
+_PATCH = 4  # cells
+_MIN_NEW_M2 = 1.2
+_MIN_NEW_SHARE = 0.3
+
+
+class Views:
+    def __init__(self, state: MapState, models: Models) -> None:
+        self._state, self._models = state, models
+
+    def add(self, keyframe: Keyframe, camera_z: float, columns: Ints) -> list[tuple[int, int]]:
+        """Embeds the image if it shows enough ground that no other does, and then returns the tiles that it shows.
+
+        `columns` are the cells that depth rays crossed, so what a wall hides is not among them.
+        """
+        masks = _patches(columns)
+        new = sum(np.count_nonzero(mask & ~self._shown(tile, camera_z)) for tile, mask in masks.items())
+        seen = sum(np.count_nonzero(mask) for mask in masks.values())
+        if new < max(_MIN_NEW_M2 / (_PATCH * CELL_M) ** 2, _MIN_NEW_SHARE * seen):
+            return []
+        color = keyframe.frame.color
+        right, down, _ = (keyframe.frame.color_T_depth @ invert(keyframe.map_T_camera))[:3, 2]
+        upright = surroundings_crop(color, (0, 0, color.shape[1], color.shape[0]), np.degrees(np.arctan2(right, -down)))
+        view = self._state.new_id("view")
+        self._state.put_record("view", view, self._models.embedder.embed_images([upright])[0].astype(np.float16))
+        for tile, mask in masks.items():
+            self._state.put_record("views", _key(tile), [*self._over(tile), (view, camera_z, np.packbits(mask))])
+        return [(tile.x, tile.y) for tile in masks]
+
+    def refresh(self, tile: Tile, places: Mapping[str, Iterable[int]], heights: Mapping[str, float]) -> set[str]:
+        """Gives each of a tile's places its appearance. Returns those for which that changed."""
+        views = {view: _mask(bits) for view, z, bits in self._over(tile) if floor_at(heights, z) == tile.floor}
+        changed = set()
+        for place, cell in places.items():
+            patch = tuple(index % TILE // _PATCH for index in cell)
+            showing = [view for view, mask in views.items() if mask[patch]]
+            if showing != self._state.record("place_views", place, []):
+                changed.add(place)
+                self._put(place, showing)
+        return changed
+
+    def forget(self, place: str) -> None:
+        if self._state.record("place_views", place):
+            self._put(place, [])
+
+    def _put(self, place: str, views: list[str]) -> None:
+        state, look = self._state, self._appearance(views)
+        state.put_appearance("place", place, look)
+        if look:
+            state.put_record("place_views", place, views)
+            state.put_record("place_appearance", place, (look.embedding, look.baseline))
+        else:
+            state.drop_record("place_views", place)
+            state.drop_record("place_appearance", place)
+
+    def _appearance(self, views: list[str]) -> Appearance | None:
+        embeddings = [self._state.record("view", view) for view in views]
+        return self._models.vocabulary.appearance(embeddings) if views else None
+
+    def _over(self, tile: Tile) -> list[tuple[str, float, Ints]]:
+        return self._state.record("views", _key(tile), [])
+
+    def _shown(self, tile: Tile, camera_z: float) -> Bools:
+        masks = [_mask(bits) for _, z, bits in self._over(tile) if abs(z - camera_z) < 0.75 * STOREY_M]
+        return np.any(masks, axis=0)
+
+
+def _key(tile: Tile) -> str:
+    """Without the floor, which may be found only after the view."""
+    return f"{tile.x} {tile.y}"
+
+
+def _mask(bits: Ints) -> Bools:
+    return np.unpackbits(bits).reshape(TILE // _PATCH, -1) > 0
+
+
+def _patches(columns: Ints) -> dict[Tile, Bools]:
+    if not len(columns):
+        return {}
+    low = columns.min(0)
+    seen = Grid(np.zeros(columns.max(0) - low + 1, bool), low)
+    seen.values[tuple((columns - low).T)] = True
+    return {tile: part.reshape(-1, _PATCH, TILE // _PATCH, _PATCH).mean((1, 3)) >= 0.5 for tile, part in seen.tiles("")}
