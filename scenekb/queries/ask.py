@@ -1,0 +1,30 @@
+"""Answers a question or a request in plain words, with no LLM."""
+
+from functools import lru_cache, partial
+
+from scenekb.graphstore.reader import MapReader
+from scenekb.perception.models import Models
+from scenekb.queries.answers import Answer
+from scenekb.queries.typed.loading import namer_of
+from scenekb.queries.typed.run import answer_of
+from scenekb.queries.words.interpretation import interpret
+
+_REMEMBERED_ANSWERS = 1024
+_NOT_UNDERSTOOD = (
+    "Could not tell what to look for, so nothing was searched. Name a thing, with at most a few conditions "
+    "(“the mug on the table”), or say what it is for (“something to sit on”)."
+)
+
+
+def ask(reader: MapReader, models: Models, text: str) -> Answer:
+    """An answer whose `query` is None means that the text was not understood."""
+    remembering = reader.cached("ask", lambda: lru_cache(_REMEMBERED_ANSWERS)(partial(_answer, reader, models)))
+    return remembering(text).model_copy(deep=True)
+
+
+def _answer(reader: MapReader, models: Models, text: str) -> Answer:
+    interpreted = interpret(namer_of(reader, models), text)
+    if interpreted is None:
+        return Answer(status="not_found", text=_NOT_UNDERSTOOD, revision=reader.revision, unused=[text])
+    reading, outcome = interpreted
+    return answer_of(reader, reading.query, outcome, reading.unused)

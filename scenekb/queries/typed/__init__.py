@@ -1,0 +1,1 @@
+"""The typed query language, and its evaluation."""

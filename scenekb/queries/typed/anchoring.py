@@ -1,0 +1,56 @@
+"""Relates each candidate to the best of the objects that an anchor may be, without trying every pair."""
+
+import numpy as np
+
+from scenekb.geometry.arrays import Floats, Ints
+from scenekb.queries.typed import relations, viewing
+from scenekb.queries.typed.ranking import Ranking
+from scenekb.queries.typed.scene import Scene
+
+_FAR_M = 2.0
+
+
+def related(scene: Scene, kind: str, rows: Ints, anchors: list[Ranking], viewer: viewing.Viewer) -> Floats:
+    """2 x n: the relation's degree, and the same weighed by how likely that anchor is the one meant."""
+    if kind == "far":
+        return np.stack([1 - relations.nearness(distances_m(scene, rows, anchors[0].likeliest), _FAR_M)] * 2)
+    if kind in relations.STACKED:
+        mine, theirs = scene.adjoining(rows, anchors[0].rows)
+        degrees = relations.stacked(scene, kind, rows[mine], anchors[0].rows[theirs])
+        best = np.zeros((len(rows), 2))
+        np.maximum.at(best, mine, (degrees * _trust(anchors[0])[:, theirs]).T)
+        return best.T
+    subjects, (others, trust) = rows[:, None], _around(scene, rows, anchors[0])
+    if kind == "between":
+        seconds, second_trust = _around(scene, rows, anchors[1])
+        degrees = relations.between(scene, subjects[..., None], others[..., None], seconds[:, None])
+        return (degrees * trust[..., None] * second_trust[:, :, None]).max((2, 3))
+    if kind == "near":
+        evidence = relations.near(scene, subjects, others)
+        # A table is nearest to the mug on it, but it is not what stands next to the mug.
+        carries = (scene.holders["ON"][others] == subjects) | (scene.holders["IN"][others] == subjects)
+        return (np.stack([evidence * np.where(carries, relations.NEAR_MISS, 1), evidence]) * trust).max(2)
+    distinct, back = np.unique(others, return_inverse=True)
+    # What is opposite a thing does not depend on who is looking.
+    headings = (viewing.Viewer() if kind == "opposite" else viewer).headings(scene, distinct)
+    return (viewing.sided(scene, kind, subjects, others, headings[back.reshape(others.shape)]) * trust).max(2)
+
+
+def distances_m(scene: Scene, rows: Ints, anchors: Ints) -> Floats:
+    """To the nearest anchor; infinite for an object that is itself the only anchor."""
+    others = anchors[scene.nearest(rows, anchors)]
+    return np.where(others == rows[:, None], np.inf, relations.distance_m(scene, rows[:, None], others)).min(1)
+
+
+def _around(scene: Scene, rows: Ints, anchor: Ranking) -> tuple[Ints, Floats]:
+    """The anchors near each object, with their trust. Nothing is its own anchor."""
+    # Among many, the nearest may all be poor fits for the anchor, and hide the one that was meant.
+    plausible = np.flatnonzero((anchor.fits >= 0.5) | (anchor.weights >= 0.3 * anchor.weights.max()))
+    picks = plausible[scene.nearest(rows, anchor.rows[plausible])]
+    others = anchor.rows[picks]
+    return others, _trust(anchor)[:, picks] * (others != rows[:, None])
+
+
+def _trust(anchor: Ranking) -> Floats:
+    # An anchor that fits counts in full: two relations that each just hold should not make a miss.
+    return np.stack([np.where(anchor.fits >= 0.5, 1, anchor.fits), anchor.weights / np.sqrt(anchor.weights.max())])

@@ -1,0 +1,109 @@
+"""The typed query. Its JSON schema is both the HTTP contract and the tool description that an LLM reads."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+MAX_DEPTH = 4
+MAX_THINGS = 16
+MAX_CONDITIONS = 8
+MAX_PHRASE_CHARS = 200
+
+Relation = Literal[
+    "on", "in", "above", "under", "supports", "contains", "near", "far", "closest", "farthest",
+    "left", "right", "front", "behind", "opposite",
+]  # fmt: skip
+Superlative = Literal[
+    "largest", "smallest", "tallest", "shortest", "longest", "highest", "lowest",
+    "leftmost", "rightmost", "frontmost", "backmost", "middle", "loneliest", "squarest",
+]  # fmt: skip
+Spot = Literal["in_corner", "in_room_center", "on_floor"]
+Kind = Literal[Relation, "between", Superlative, Spot]
+ANCHOR_COUNTS = dict.fromkeys(get_args(Kind), 0) | dict.fromkeys(get_args(Relation), 1) | {"between": 2}
+ORDERINGS = frozenset({"closest", "farthest", *get_args(Superlative)})
+
+Phrase = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PHRASE_CHARS, pattern=r"^[^\x00]*$")
+]
+Coordinate = Annotated[float, Field(allow_inf_nan=False, ge=-1e8, le=1e8)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Condition(_Part):
+    """Something that is true of the thing described."""
+
+    kind: Kind = Field(
+        description="With one thing in `to`: the described thing is on, in, above, under, near, far from, closest to, "
+        "farthest from, left of, right of, in front of, behind or opposite it; or supports or contains it. "
+        "With two: between. With none: the rest. Superlatives pick among the things that meet the other conditions."
+    )
+    to: tuple["Thing", ...] = Field((), max_length=2, description="The other things of a relation.")
+    negated: bool = Field(False, description="The condition must not hold.")
+    rank: int = Field(1, ge=1, le=100, description="For closest, largest and the like: 2 is the second closest.")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if len(self.to) != ANCHOR_COUNTS[self.kind]:
+            raise ValueError(f"'{self.kind}' takes {ANCHOR_COUNTS[self.kind]} things in `to`, not {len(self.to)}")
+        if self.rank > 1 and self.kind not in ORDERINGS:
+            raise ValueError(f"'{self.kind}' does not order things, so it takes no `rank`")
+        return self
+
+
+class Thing(_Part):
+    """Objects that meet every field given. With no field, any object."""
+
+    description: Phrase | None = Field(None, description="A short noun phrase with no spatial words: 'white mug'.")
+    use: Phrase | None = Field(None, description="What it is needed for, when its name is unknown: 'drink coffee'.")
+    id: Phrase | None = Field(None, description="An object id from an earlier answer.")
+    room: Phrase | None = Field(None, description="A room's label or id: 'kitchen'.")
+    not_room: Phrase | None = Field(None, description="A room that it is not in.")
+    floor: int | None = Field(
+        None, ge=-200, le=200, description="A storey: 0 is the lowest in the map, 1 the next, -1 the highest."
+    )
+    where: tuple[Condition, ...] = Field((), max_length=MAX_CONDITIONS, description="Conditions that must all hold.")
+
+    def nested(self, depth: int = 1) -> Iterator[tuple["Thing", int]]:
+        """This thing and all that its conditions mention, each with its depth."""
+        yield self, depth
+        for condition in self.where:
+            for anchor in condition.to:
+                yield from anchor.nested(depth + 1)
+
+
+class Viewpoint(_Part):
+    """Where left, right, front and behind are seen from. By default, from the open side of the thing looked at."""
+
+    position: tuple[Coordinate, Coordinate] | None = Field(None, description="The viewer's x, y in the map, in metres.")
+    heading_deg: Coordinate | None = Field(None, description="The way the viewer looks: 0 is +x and 90 is +y.")
+    at: Thing | None = Field(None, description="What the viewer stands at, when `position` is not given.")
+    facing: Thing | None = Field(None, description="What the viewer looks at, when `heading_deg` is not given.")
+
+
+class Query(_Part):
+    """Finds objects.
+
+    "What is the mug on?" is {"find": {"where": [{"kind": "supports", "to": [{"description": "mug"}]}]}}.
+    """
+
+    find: Thing = Field(description="The objects wanted.")
+    answer: Literal["all", "one", "count"] = Field(
+        "all", description="`one` reports several equal fits as ambiguous; `count` also says how many there are."
+    )
+    viewpoint: Viewpoint | None = None
+    best_effort: bool = Field(
+        False, description="When only some conditions can be met, give the best guess as ambiguous, not not_found."
+    )
+    limit: int = Field(10, ge=1, le=1000, description="The most matches to list. It does not cap a count.")
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Self:
+        roots = [self.find, *((self.viewpoint.at, self.viewpoint.facing) if self.viewpoint else ())]
+        depths = [depth for root in roots if root for _, depth in root.nested()]
+        if max(depths) > MAX_DEPTH or len(depths) > MAX_THINGS:
+            raise ValueError(f"a query may describe {MAX_THINGS} things, nested {MAX_DEPTH} deep: split it up")
+        return self

@@ -1,0 +1,70 @@
+"""How far a relation holds between objects, from 0 to 1; it holds from 0.5 up. Arrays of rows broadcast."""
+
+import numpy as np
+from scipy.special import expit
+
+from scenekb.geometry.arrays import Floats, Ints
+from scenekb.ingest.relations import degrees
+from scenekb.ingest.relations.forms import Form
+from scenekb.queries.typed.scene import Scene
+
+NEAR_MISS = 0.4  # the most for a relation that only resembles the one said
+STACKED = ("on", "in", "under", "supports", "contains", "above")
+_INVERSES = {"supports": "on", "contains": "in", "above": "under"}
+
+
+def gap_m(a: Floats, b: Floats) -> Floats:
+    apart = np.maximum(a[..., 0, :] - b[..., 1, :], b[..., 0, :] - a[..., 1, :])
+    return np.linalg.norm(np.maximum(apart, 0), axis=-1)
+
+
+def distance_m(scene: Scene, rows: Ints, anchors: Ints) -> Floats:
+    """Mostly the gap; the centres decide between things that both touch."""
+    centers_m = np.linalg.norm(scene.centers[rows] - scene.centers[anchors], axis=-1)
+    return 0.75 * gap_m(scene.boxes[rows], scene.boxes[anchors]) + 0.25 * centers_m
+
+
+def nearness(distance: Floats, reach: Floats | float) -> Floats:
+    return 1 / (1 + (distance / reach) ** 1.3)
+
+
+def near(scene: Scene, rows: Ints, anchors: Ints) -> Floats:
+    """Half a metre is near a mug, and a metre near a sofa."""
+    reach_m = np.minimum(0.45 + 0.7 * scene.sizes[anchors].max(-1), 1.1)
+    return nearness(distance_m(scene, rows, anchors), reach_m)
+
+
+def stacked(scene: Scene, kind: str, rows: Ints, anchors: Ints) -> Floats:
+    """On, in, under and their inverses. What the graph says holds, whatever the boxes suggest."""
+    if kind in _INVERSES:
+        kind, rows, anchors = _INVERSES[kind], anchors, rows
+    pairs = degrees.Pairs.of_boxes(scene.boxes[rows], scene.boxes[anchors], scene.forms[rows], scene.forms[anchors])
+    if kind == "under":
+        return np.maximum(degrees.under(pairs), NEAR_MISS * _roughly_under(pairs))
+    in_graph = scene.holders[kind.upper()][rows] == anchors
+    touching = np.exp(-gap_m(pairs.a, pairs.b) / 0.15) * (0.5 + 0.5 * pairs.cover)
+    if kind == "in":
+        return np.maximum.reduce([in_graph, degrees.inside(pairs), NEAR_MISS * touching])
+    off_the_ground = expit((pairs.lift_m - 0.1 * pairs.b_height_m) / 0.03)
+    return np.maximum.reduce([in_graph, degrees.on(pairs), NEAR_MISS * touching * off_the_ground, _hung_on(pairs)])
+
+
+def _roughly_under(pairs: degrees.Pairs) -> Floats:
+    middles_m = pairs.b[..., 2].mean(-1) - pairs.a[..., 2].mean(-1)
+    in_line = np.exp(-pairs.gap_m / 0.25) * (0.6 + 0.4 * np.maximum(pairs.cover, pairs.covered))
+    return in_line * expit(middles_m / 0.08)
+
+
+def _hung_on(pairs: degrees.Pairs) -> Floats:
+    """A poster is on the door; and people say, loosely, that a desk is on the far wall."""
+    upright = pairs.b_form == Form.UPRIGHT
+    return upright * np.exp(-gap_m(pairs.a, pairs.b) / 0.2) * np.where(pairs.lift_m > 0.3, 1, NEAR_MISS)
+
+
+def between(scene: Scene, rows: Ints, first: Ints, second: Ints) -> Floats:
+    """By the angle that the two make at the object: 1 on the line between them, and 0.5 at 115 degrees."""
+    here, start, end = (scene.centers[which, :2] for which in (rows, first, second))
+    to_start, to_end = start - here, end - here
+    lengths = np.linalg.norm(to_start, axis=-1) * np.linalg.norm(to_end, axis=-1)
+    cosine = (to_start * to_end).sum(-1) / np.maximum(lengths, 1e-9)
+    return ((1 - cosine) / 2) ** 2

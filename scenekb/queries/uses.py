@@ -1,0 +1,34 @@
+"""From a need to the names of things that serve it."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from scenekb.geometry.arrays import Floats
+from scenekb.perception.interfaces import TextEncoder
+
+_RELATED_COSINE = 0.5
+_RIVAL_MARGIN = 0.12  # a use that fits this much worse than the best is another use
+_MOST_NAMES = 5
+
+
+def names_for(words: TextEncoder, need: str) -> dict[str, float]:
+    """Best first, each with a score from 0.5 up; empty for a need that the table does not know."""
+    names, vectors = _uses(words)
+    cosines = vectors @ words.embed_texts([need])[0]
+    least = max(_RELATED_COSINE, cosines.max() - _RIVAL_MARGIN)
+    scores: dict[str, float] = {}
+    for row in np.argsort(-cosines, kind="stable")[:_MOST_NAMES]:
+        if cosines[row] >= least:
+            scores.setdefault(names[row], min(float(cosines[row]), 1.0))
+    return scores
+
+
+@cache
+def _uses(words: TextEncoder) -> tuple[list[str], Floats]:
+    table = tomllib.loads(files(__package__).joinpath("uses.toml").read_text("utf-8"))
+    return [name for name, uses in table.items() for _ in uses], words.embed_texts(
+        [use for uses in table.values() for use in uses]
+    )

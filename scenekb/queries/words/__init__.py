@@ -1,0 +1,1 @@
+"""From plain words to a typed query, with no LLM."""

@@ -1,0 +1,104 @@
+"""A thing as a sentence builds it up, before it is frozen into a typed query."""
+
+from dataclasses import dataclass, field
+
+from scenekb.queries.nouns import name_of, nouns, singular
+from scenekb.queries.typed.language import ORDERINGS, Condition, Thing
+from scenekb.queries.words.pieces import Phrase
+
+
+@dataclass(eq=False)
+class Link:
+    kind: str  # a condition's, or "with" until the sentence says how: "with a bag on it"
+    anchors: list["Mention"] = field(default_factory=list)
+    negated: bool = False
+    rank: int = 1
+
+    @property
+    def orders(self) -> bool:
+        return self.kind in ORDERINGS
+
+    def condition(self) -> Condition:
+        to = [anchor.thing() for anchor in self.anchors]
+        kind = "near" if self.kind == "with" else self.kind
+        return Condition.model_validate({"kind": kind, "to": to, "negated": self.negated, "rank": self.rank})
+
+
+@dataclass(eq=False)
+class Mention:
+    name: str = ""
+    text: str = ""
+    pronoun: str | None = None
+    determiners: frozenset[str] = frozenset()
+    use: str | None = None
+    room: str | None = None
+    not_room: str | None = None
+    floor: int | None = None
+    links: list[Link] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, phrase: Phrase) -> "Mention":
+        links = [Link(trait) for trait in phrase.traits]
+        return cls(phrase.name, phrase.text, phrase.pronoun, phrase.determiners, links=links)
+
+    @property
+    def bare_name(self) -> str:
+        """Without the words for how it looks. An orange is a thing, but "the orange one" is not."""
+        words = self.name.split()
+        is_thing = words and words[-1] in nouns().things_too and not self.pronoun
+        return " ".join([word for word in words if word not in nouns().looks] + words[-1:] * bool(is_thing))
+
+    @property
+    def noun(self) -> str:
+        return "".join(name_of(self.bare_name)[-1:])
+
+    @property
+    def has_looks(self) -> bool:
+        return self.name != self.bare_name
+
+    @property
+    def is_said(self) -> bool:
+        return bool(self.name or self.use or self.pronoun == "anything")
+
+    @property
+    def is_one(self) -> bool:
+        last = "".join(self.name.split()[-1:])
+        return bool(last) and singular(last) == last and not self.determiners & {"a", "all"}
+
+    def take_name(self, phrase: Phrase) -> None:
+        """A thing may be described twice: "the chair by the door is the red one"."""
+        if not self.noun:
+            self.determiners, self.pronoun = (
+                phrase.determiners,
+                phrase.pronoun if not self.pronoun or phrase.name else self.pronoun,
+            )
+        known = name_of(self.name)
+        new = [word for word in phrase.name.split() if singular(word) not in known]
+        self.name = " ".join([*new, self.name] if self.noun else [self.name, *new]).strip()
+
+    def qualify(self, phrase: Phrase) -> None:
+        """What follows "of": "a cup of tea", "the taller of the two"."""
+        other = Mention.of(phrase)
+        if not self.noun or other.noun in ("", self.noun):
+            self.take_name(phrase)
+            self.links += other.links
+        elif phrase.determiners & {"the", "this"}:
+            self.links.append(Link("near", [other]))
+        else:
+            self.name += f" of {phrase.name}"
+
+    def place_in(self, room: str, negated: bool) -> None:
+        if negated:
+            self.not_room = room
+        else:
+            self.room = room
+
+    def thing(self) -> Thing:
+        return Thing(
+            description=(self.name if self.noun or not self.name else f"{self.name} object") or None,
+            use=self.use or None,
+            room=self.room,
+            not_room=self.not_room,
+            floor=self.floor,
+            where=tuple(dict.fromkeys(link.condition() for link in self.links)),
+        )
