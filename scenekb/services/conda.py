@@ -7,7 +7,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
+
 from scenekb.errors import Unavailable
+
+_CHANNEL = "conda-forge"
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +27,25 @@ def install_packages(prefix: Path, title: str, specs: Sequence[str]) -> None:
         ) from error
 
 
+def channel() -> str:
+    """conda-forge, at the mirror that conda itself would use."""
+    condarc = Path(os.environ.get("CONDARC") or "~/.condarc").expanduser()
+    config = (yaml.safe_load(condarc.read_bytes()) if condarc.is_file() else None) or {}
+    mirror = (
+        os.environ.get("CONDA_CHANNEL_ALIAS")
+        or (config.get("custom_channels") or {}).get(_CHANNEL)
+        or config.get("channel_alias")
+    )
+    return f"{mirror.rstrip('/')}/{_CHANNEL}" if mirror else _CHANNEL
+
+
 async def _install(prefix: Path, title: str, specs: Sequence[str], downloads: Path) -> None:
     import rattler  # a large library, needed on first use only
 
     config = rattler.Config.load_from_default_locations("pixi")
     client = rattler.Client.from_config(config)
-    alias = os.environ.get("CONDA_CHANNEL_ALIAS")
-    channel = rattler.Channel(f"{alias.rstrip('/')}/conda-forge" if alias else "conda-forge")
     records = await rattler.solve(
-        [channel],
+        [channel()],
         specs,
         gateway=rattler.Gateway.from_config(config, downloads / "index", client),
         virtual_packages=rattler.VirtualPackage.detect(),  # without them the solver silently picks old builds

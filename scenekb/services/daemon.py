@@ -1,6 +1,7 @@
 """Find, start and stop the local service of a home. Every command imports this, so it stays light."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from scenekb.services.presence import Address, presence
 from scenekb.settings import Settings
 
 LOG_FILE = "service.log"
+_FAILURE = re.compile("^Error: ", re.MULTILINE)  # how `serve` begins a failure that it expected
 _POLL_S = 0.05
 _QUIET_S = 20
 _STOP_TIMEOUT_S = 120
@@ -127,7 +129,7 @@ class _Progress:
     def last_words(self, child: subprocess.Popen[bytes]) -> str:
         if child.returncode < 0:
             return f"It was ended by signal {-child.returncode}. The system sends 9 when memory runs out."
-        return last_lines(self._raw_output) or "It was stopped."
+        return last_lines(_FAILURE.split(self._raw_output)[-1]) or "It was stopped."
 
     def _tell(self, message: str) -> None:
         self._say(message)

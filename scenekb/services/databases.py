@@ -75,11 +75,12 @@ def _claimed(home: Path, name: str) -> Iterator[Path]:
 
 
 def _split_neo4j_url(text: str) -> tuple[str, str, str]:
-    url = urlsplit(text)
-    if url.scheme not in _BOLT_SCHEMES or not url.hostname or not url.password:
-        raise InvalidInput(
-            "SCENEKB_NEO4J_URL must look like bolt://USER:PASSWORD@HOST:7687, with any @ : / # or ? "
-            "in the password percent-encoded."
-        )
-    uri = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
-    return uri, unquote(url.username or "neo4j"), unquote(url.password)
+    with suppress(ValueError):
+        url = urlsplit(text)
+        if url.scheme in _BOLT_SCHEMES and url.hostname and url.password and url.port != 0:
+            uri = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+            return uri, unquote(url.username or "neo4j"), unquote(url.password)
+    raise InvalidInput(
+        "SCENEKB_NEO4J_URL must look like bolt://USER:PASSWORD@HOST:7687, with any @ : / # or ? "
+        "in the password percent-encoded."
+    )

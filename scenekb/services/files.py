@@ -18,6 +18,8 @@ def make_folder(folder: Path, setting: str, mode: int = 0o700) -> Path:
         folder.mkdir(mode=mode, parents=True, exist_ok=True)
     except OSError as error:
         raise Unavailable(f"Cannot create {folder}: {error.strerror}. Set {setting} to a writable folder.") from error
+    if not os.access(folder, os.W_OK):
+        raise Unavailable(f"Cannot write to {folder}. Set {setting} to a writable folder.")
     return folder
 
 

@@ -1,8 +1,8 @@
 """A private Neo4j Community, embedded in a JVM of its own."""
 
 import logging
+import shutil
 import signal
-import socket
 import subprocess
 from pathlib import Path
 from typing import IO
@@ -16,8 +16,9 @@ from scenekb.services.supervisor import process_tag
 
 _JAVA_PACKAGES = ("openjdk=21", "maven=3.9")
 _JVM_OPTIONS = (
-    "-Xms64m",
-    "-Xmx512m",
+    "-Xms96m",
+    "-Xmx320m",
+    # The cores belong to perception: one collector thread, and only the quick compiler.
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
@@ -33,11 +34,12 @@ log = logging.getLogger(__name__)
 class Neo4jServer:
     title = "Neo4j"
     stop_signal = signal.SIGTERM
+    cure = "If its store is damaged, delete that folder: the graph is rebuilt from PostgreSQL."
     user = "neo4j"
 
     def __init__(self, folder: Path, cache: Path) -> None:
         self.folder = folder
-        prefix = installed(cache, "java", _JAVA_PACKAGES, lambda at: install_packages(at, "Java 21", _JAVA_PACKAGES))
+        prefix = install_java(cache)
         self._java = java_home(prefix) / "bin"
         jars = installed(cache, "neo4j", [_source("pom.xml")], lambda at: _download(prefix, at))
         launcher = installed(cache, "launcher", [_source("Launcher.java")], lambda at: self._compile(jars, at))
@@ -54,10 +56,13 @@ class Neo4jServer:
         return f"bolt://{LOOPBACK}:{self._port}"
 
     def spawn(self, output: IO[bytes]) -> subprocess.Popen[bytes]:
+        (self.folder / "ready").unlink(missing_ok=True)
+        if not (self.folder / "data" / "created").exists():
+            shutil.rmtree(self.folder / "data", ignore_errors=True)  # an interrupted first start
         return subprocess.Popen(
             [self._java / "java", *_JVM_OPTIONS, "-cp", self._class_path, "Launcher", process_tag(self.folder)],
             cwd=self.folder,
-            env={"LC_ALL": "C.UTF-8"},
+            env={"LC_ALL": "C.UTF-8", "MALLOC_ARENA_MAX": "2"},
             stdin=subprocess.PIPE,  # it closes if we are killed, and the launcher then shuts down
             stdout=output,
             stderr=output,
@@ -65,14 +70,17 @@ class Neo4jServer:
         )
 
     def is_ready(self) -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex((LOOPBACK, self._port)) == 0
+        return (self.folder / "ready").exists()
 
     def _compile(self, jars: Path, target: Path) -> None:
         run_step(
             [self._java / "javac", "-proc:none", "-cp", f"{jars}/lib/*", "-d", target, JAVA_SOURCES / "Launcher.java"],
             "Could not compile the Neo4j launcher.",
         )
+
+
+def install_java(cache: Path) -> Path:
+    return installed(cache, "java", _JAVA_PACKAGES, lambda at: install_packages(at, "Java 21", _JAVA_PACKAGES))
 
 
 def _source(name: str) -> str:

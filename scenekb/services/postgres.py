@@ -35,6 +35,7 @@ _OPTIONS = {
 class PostgresServer:
     title = "PostgreSQL"
     stop_signal = signal.SIGINT  # a fast shutdown; SIGTERM waits for every client to leave
+    cure = "That folder holds the maps, so copy it before any repair."
 
     def __init__(self, folder: Path, cache: Path) -> None:
         self.folder = folder

@@ -2,9 +2,11 @@
 
 import hashlib
 import logging
+import os
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,24 +22,40 @@ def installed(cache: Path, name: str, recipe: Sequence[str], install: Callable[[
 
     Conda programs cannot be moved, so they are installed in place, and a folder without its marker is done again.
     """
-    programs = make_folder(cache / "programs", "SCENEKB_CACHE", 0o755)
+    programs = cache / "programs"
     folder = programs / f"{name}-{hashlib.sha256(repr(list(recipe)).encode()).hexdigest()[:8]}"
     marker = folder / ".complete"
     if marker.exists():
         return folder
-    with locked(programs / f"{name}.lock", lambda: log.info("Waiting for another process that installs %s", name)):
-        if not marker.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            install(folder)
-            marker.touch()
+    with _readable_by_all():
+        make_folder(programs, "SCENEKB_CACHE", 0o755)
+        with locked(programs / f"{name}.lock", lambda: log.info("Waiting for another process that installs %s", name)):
+            if not marker.exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                install(folder)
+                os.sync()  # after a power cut, the marker must not outlive the files
+                marker.touch()
     return folder
 
 
+@contextmanager
+def _readable_by_all() -> Iterator[None]:
+    """Root's PostgreSQL runs under another account, whatever root's umask is."""
+    previous = os.umask(0o022)
+    try:
+        yield
+    finally:
+        os.umask(previous)
+
+
 def run_step(command: Sequence[str | Path], failure: str, **options: Any) -> None:
-    """Run a program to its end. If it fails, raise `failure` with the end of its output."""
-    result = subprocess.run(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace", check=False, **options
-    )
+    """Run a program to its end. If it fails, raise the end of its output and then `failure`."""
+    try:
+        result = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace", check=False, **options
+        )
+    except OSError as error:
+        raise Unavailable(f"{error}\n{failure}") from error
     if result.returncode:
-        raise Unavailable(f"{failure}\n{last_lines(result.stdout)}")
+        raise Unavailable(f"{last_lines(result.stdout)}\n{failure}")

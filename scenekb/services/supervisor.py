@@ -25,6 +25,7 @@ class Server(Protocol):
     title: str
     folder: Path
     stop_signal: signal.Signals
+    cure: str
 
     def spawn(self, output: IO[bytes]) -> subprocess.Popen[bytes]:
         """Start the server, with `process_tag(folder)` in the command line of each of its processes."""
@@ -52,10 +53,13 @@ def end_processes(folder: Path, stop_signal: signal.Signals) -> None:
     """End whatever still serves this folder, be it our child or the orphan of a killed service."""
     for sent in (stop_signal, signal.SIGKILL):
         deadline = time.monotonic() + _STOP_TIMEOUT_S
-        for process in processes_of(folder):
+        processes = {process.pid: process for process in processes_of(folder)}
+        for process in processes.values():
             with suppress(psutil.NoSuchProcess):
-                process.send_signal(sent)
-        while processes_of(folder) and time.monotonic() < deadline:
+                # A server stops its own children, in an order that matters.
+                if sent == signal.SIGKILL or process.ppid() not in processes:
+                    process.send_signal(sent)
+        while processes and processes_of(folder) and time.monotonic() < deadline:
             time.sleep(0.05)
 
 
@@ -88,7 +92,9 @@ class Supervisor:
         while not self._server.is_ready():
             if self._process.poll() is not None or time.monotonic() > deadline:
                 output = last_lines(self._log_path.read_text(errors="replace"))
-                raise Unavailable(f"{self._server.title} did not start. {self._log_path} ends with:\n{output}")
+                raise Unavailable(
+                    f"{output}\n{self._server.title} did not start in {self._server.folder}. {self._server.cure}"
+                )
             time.sleep(0.1)
         self._watcher.start()
 

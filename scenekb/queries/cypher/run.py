@@ -34,6 +34,7 @@ def run_cypher(
     bound = {"map": reader.name, **(parameters or {})}
     if bound["map"] != reader.name:
         raise InvalidInput("$map is always the map that is asked. Give your parameter another name.")
+    query = query.removeprefix("\ufeff")  # from a file that an editor saved with a byte order mark
     screen(query)
     check_parameters(bound)
     _check_unicode(query, bound)

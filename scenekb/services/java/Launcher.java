@@ -13,7 +13,7 @@ import org.neo4j.server.security.SystemGraphCredential;
 
 /** Runs embedded Neo4j in the working directory, until it is signalled or its standard input closes. */
 public class Launcher {
-    private static final long RUNAWAY_NANOS = TimeUnit.SECONDS.toNanos(15);
+    private static final long RUNAWAY_NANOS = TimeUnit.SECONDS.toNanos(8);
 
     public static void main(String[] arguments) {
         try {
@@ -37,6 +37,8 @@ public class Launcher {
         // Building checks the system database only. A query checks the graph itself, and loads the planner.
         database.executeTransactionally("MATCH (a {id: ''})-[:ON]->(b) WHERE false RETURN a.id, count(b) ORDER BY a.id");
         watch(database);
+        Files.writeString(home.resolve("data").resolve("created"), "");
+        Files.writeString(home.resolve("ready"), "");
         System.in.readAllBytes();
     }
 
@@ -77,6 +79,10 @@ public class Launcher {
 
     private static void fail(Throwable error) {
         error.printStackTrace();
+        while (error.getCause() != null) {
+            error = error.getCause();
+        }
+        System.err.println("Cause: " + error);
         Runtime.getRuntime().halt(1);
     }
 }
