@@ -22,7 +22,7 @@ class DepthView:
     clear_m: Floats  # how far space is empty along each ray and those around it; 0 where nothing is known
     ray_ends: Floats  # n x 3, cut off at the range
     surface: Floats  # n x 3
-    faces_up: Bools  # for each point of `surface`
+    upward: Floats  # the vertical part of the normal at each point of `surface`
 
     @classmethod
     def of(cls, keyframe: Keyframe) -> "DepthView":
@@ -33,9 +33,8 @@ class DepthView:
         nearest_m = cv2.erode(np.where(np.isnan(full), np.inf, full), np.ones((2 * step + 1,) * 2, np.uint8))
         clear_m = np.where(np.isnan(depth_m), 0, np.minimum(nearest_m[::step, ::step], RANGE_M))
         on_surface = (depth_m < RANGE_M) & ~_between_surfaces(depth_m)
-        faces_up = _upward(points) > np.cos(np.radians(15))
         ray_ends = points[np.isfinite(depth_m)]
-        return cls(camera, pose, clear_m, ray_ends, points[on_surface], faces_up[on_surface])
+        return cls(camera, pose, clear_m, ray_ends, points[on_surface], _upward(points)[on_surface])
 
     @property
     def position(self) -> Floats:
@@ -43,13 +42,13 @@ class DepthView:
 
     @property
     def level(self) -> Floats:
-        return self.surface[self.faces_up]
+        return self.surface[self.upward > np.cos(np.radians(15))]
 
     def with_flat_floor(self, floor_z: float) -> "DepthView":
         """A degree of tilt lifts a far floor by an ankle's height. The sides of a low thing stay where they are."""
         tolerance_m = 0.03 + 0.035 * np.linalg.norm(self.surface[:, :2] - self.position[:2].astype(np.float32), axis=1)
         surface = self.surface.copy()
-        surface[self.faces_up & (np.abs(surface[:, 2] - floor_z) < tolerance_m), 2] = floor_z
+        surface[(self.upward > 0.7) & (np.abs(surface[:, 2] - floor_z) < tolerance_m), 2] = floor_z
         return replace(self, surface=surface)
 
     def lowered(self, by_m: float) -> "DepthView":

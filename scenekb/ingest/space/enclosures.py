@@ -59,7 +59,9 @@ class Enclosures:
     def spaces_near(self, floor: str, area_m: shapely.Geometry) -> list[shapely.Geometry]:
         """Each room-sized enclosure that a change in this area can affect, whole and in metres."""
         near = self.shapes.near(floor, shapely.transform(area_m, lambda xy: xy / CELL_M), _POCKET_REACH)
-        near |= {key: big for small in near.values() if _is_pocket(small) for key, big in self._hosts(floor, small).items()}
+        near |= {
+            key: big for small in near.values() if _is_pocket(small) for key, big in self._hosts(floor, small).items()
+        }
         return [self._whole(floor, key, shape) for key, shape in sorted(near.items()) if not _is_pocket(shape)]
 
     def _inside(self, tiles: list[Tile]) -> Grid:
@@ -75,7 +77,9 @@ class Enclosures:
 
     def _whole(self, floor: str, key: str, shape: shapely.Polygon) -> shapely.Geometry:
         """A pocket that furniture cuts off joins the nearest room. A hole with no door is furniture or its shadow."""
-        holes = [ring for ring in shape.interiors if shapely.Polygon(ring).area > _MAX_SHADOW or self._has_door(floor, ring)]
+        holes = [
+            ring for ring in shape.interiors if shapely.Polygon(ring).area > _MAX_SHADOW or self._has_door(floor, ring)
+        ]
         parts = [shapely.Polygon(shape.exterior, holes)]
         for pocket in filter(_is_pocket, self.shapes.near(floor, shape, _POCKET_REACH).values()):
             if min((pocket.distance(host), other) for other, host in self._hosts(floor, pocket).items())[1] == key:

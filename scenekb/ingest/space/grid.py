@@ -81,11 +81,7 @@ class Grid:
         return self.values[x * inside, y * inside] * inside
 
     def along(self, starts: Floats | Ints, ends: Floats | Ints) -> NDArray[Any]:
-        """Values (..., samples) on straight lines between cell coordinates (..., 2), under half a cell apart."""
-        steps = (ends - starts).astype(np.float32)
-        shares = np.linspace(0, 1, 2 + int(2 * np.linalg.norm(steps, axis=-1).max(initial=0)), dtype=np.float32)
-        points = (starts - self.corner).astype(np.float32)[..., None, :] + steps[..., None, :] * shares[:, None]
-        return self.at(np.rint(points).astype(np.int32) + self.corner)
+        return self.at(line_cells(starts, ends))
 
     def tiles(self, floor: str) -> Iterator[tuple[Tile, Cells]]:
         """The grid cut at tile borders, without tiles that hold only zeros."""
@@ -103,6 +99,14 @@ def cell_of(xy_m: ArrayLike) -> Ints:
 
 def center_m(cells: ArrayLike) -> Floats:
     return (np.asarray(cells) + 0.5) * CELL_M
+
+
+def line_cells(starts: Floats | Ints, ends: Floats | Ints) -> Ints:
+    """Cells (..., samples, 2) on straight lines between cell coordinates (..., 2), under half a cell apart."""
+    steps, whole = (ends - starts).astype(np.float32), np.floor(starts)
+    shares = np.linspace(0, 1, 2 + int(2 * np.linalg.norm(steps, axis=-1).max(initial=0)), dtype=np.float32)
+    offsets = (starts - whole).astype(np.float32)[..., None] + steps[..., None] * shares
+    return np.swapaxes(np.rint(offsets).astype(np.int32) + whole.astype(np.int32)[..., None], -1, -2)
 
 
 def tiles_between(floor: str, low_cell: Ints, high_cell: Ints) -> list[Tile]:

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 import shapely
 
-from scenekb.geometry.box import Box
+from scenekb.geometry.box import Box, Point
 from scenekb.ingest.layer import Context, Layer
 from scenekb.ingest.space.depth_view import DepthView
 from scenekb.ingest.space.enclosures import Enclosures
@@ -65,6 +65,10 @@ class SpaceLayer(Layer):
         by_cell = {tuple(cell_of(anchor[:2])): anchor for anchor in earlier + anchors}
         self._state.put_record("anchors", floor, list(by_cell.values()))
         self._revisit |= {Tile.at(floor, cell_of(anchor[:2])) for anchor in anchors}
+
+    def floor_with_room_at(self, position: Point) -> str | None:
+        floor = floor_at(self._floors.heights, position[2]) if self._floors.heights else None
+        return floor if floor and self._rooms.outlines.near(floor, shapely.Point(position[:2])) else None
 
     def update(self, changes: SceneChanges, settled: bool) -> None:
         moved, heights = self._floors.store(), self._floors.heights

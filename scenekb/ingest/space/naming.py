@@ -60,7 +60,9 @@ class RoomNamer:
     def name(self, outline_m: shapely.Geometry, things: Sequence[SceneObject], looks: Iterable[Floats]) -> str:
         evidence = self.evidence(things)
         if embeddings := list(looks):
-            evidence += _LOOK_WEIGHT * softmax(_LOOK_SHARPNESS * np.array(embeddings) @ self._pictures.T, axis=1).mean(0)
+            evidence += _LOOK_WEIGHT * softmax(_LOOK_SHARPNESS * np.array(embeddings) @ self._pictures.T, axis=1).mean(
+                0
+            )
         evidence[self.kinds.index("hallway")] += _CORRIDOR_EVIDENCE * _is_corridor(outline_m)
         return self.kinds[evidence.argmax()] if evidence.max() >= _MIN_EVIDENCE else UNNAMED
 
@@ -76,4 +78,4 @@ def _embedded(encoder: Any, texts: tuple[str, ...]) -> Floats:
 
 def _is_corridor(outline_m: shapely.Geometry) -> bool:
     width_m = 2 * shapely.maximum_inscribed_circle(outline_m, 0.1).length
-    return 0.7 < width_m <= _CORRIDOR_WIDTH_M and outline_m.area >= _CORRIDOR_LENGTH_WIDTHS * width_m**2
+    return width_m <= _CORRIDOR_WIDTH_M and outline_m.area >= _CORRIDOR_LENGTH_WIDTHS * max(width_m, 1.2) ** 2

@@ -42,7 +42,9 @@ def divide_by_anchors(space_m: shapely.Geometry, anchors: Sequence[Anchor]) -> l
         return [Part(space_m, next(iter(labels.values()), None))]
     sites = shapely.multipoints([anchor[:2] for anchor in anchors])
     cells = defaultdict(list)
-    for anchor, cell in zip(anchors, shapely.voronoi_polygons(sites, extend_to=space_m, ordered=True).geoms, strict=True):
+    for anchor, cell in zip(
+        anchors, shapely.voronoi_polygons(sites, extend_to=space_m, ordered=True).geoms, strict=True
+    ):
         cells[anchor.room].append(cell)
     shares = {room: polygons_in(shapely.union_all(cells[room]) & space_m) for room in labels}
     return [Part(shapely.union_all(share), labels[room]) for room, share in shares.items() if share]

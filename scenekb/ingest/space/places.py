@@ -20,9 +20,14 @@ Link = tuple[int, int, int]  # two rows of the places, and the least clearance b
 
 
 def clearance_cm(cells: Cells) -> Cells:
-    """The distance from anywhere in a cell to anywhere in the nearest cell that is not known to be free."""
+    """The distance to the nearest cell that is not known to be free."""
     blocked = cells & FREE == 0
     blocked &= ~small_parts(blocked, _PINHOLE_M) | (cells & OCCUPIED > 0)
+    return distance_cm(blocked)
+
+
+def distance_cm(blocked: Bools) -> Cells:
+    """From anywhere in a cell to anywhere in the nearest blocked one, so never more than the true distance."""
     distances = cv2.distanceTransform((~dilated(blocked, 1)).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     return np.minimum(distances * (100 * CELL_M) + 1e-3, MAX_CLEARANCE_CM).astype(np.uint8)
 

@@ -93,7 +93,11 @@ class Rooms:
         """To each neighbour, through the widest doorway or the open side between them."""
         near = self.outlines.near(floor, outline_m, 6 * CELL_M)
         del near[room]
-        ways = {other: outline_m.boundary & shape.buffer(0.005) for other, shape in near.items() if shape.dwithin(outline_m, 0.005)}
+        ways = {
+            other: outline_m.boundary & shape.buffer(0.005)
+            for other, shape in near.items()
+            if shape.dwithin(outline_m, 0.005)
+        }
         links = {other: _way(line) for other, line in ways.items() if line.length >= _MIN_OPENING_M}
         low, high = cell_of(np.reshape(outline_m.bounds, (2, 2)) + np.array([[-0.3], [0.3]]))
         doorways = self._enclosures.doorways(tiles_between(floor, low, high))
@@ -132,7 +136,9 @@ class Rooms:
                     holding, held = shapely.STRtree(points[rows]).query(outlines, "intersects")
                     rooms[rows[held]] = ids[holding]
                     rows = np.flatnonzero(rooms == "")
-                    outside, nearest = shapely.STRtree(outlines).query_nearest(points[rows], within_m, all_matches=False)
+                    outside, nearest = shapely.STRtree(outlines).query_nearest(
+                        points[rows], within_m, all_matches=False
+                    )
                     rooms[rows[outside]] = ids[nearest]
         return rooms.tolist()
 

@@ -1,0 +1,112 @@
+"""Free space and rooms that come from outside: an occupancy grid, another scene graph's places, or a person."""
+
+import zlib
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
+
+from scenekb.errors import InvalidInput, Missing
+from scenekb.ingest.command import Command
+from scenekb.ingest.site import Site
+from scenekb.ingest.space.floors import STOREY_M
+from scenekb.ingest.space.grid import Grid
+from scenekb.ingest.space.layer import SpaceLayer
+from scenekb.ingest.space.open_plan import Anchor
+from scenekb.ingest.space.painting import from_discs, from_occupancy
+from scenekb.scene.fields import Id, Label, Metres, PointM
+
+_MAX_SIDE = 32_000  # OpenCV warps no larger image
+_MAX_CELLS = 8192 * 8192
+_MAX_PLACES = 200_000
+
+
+class ImportOccupancy(Command):
+    """The fields of a nav_msgs/OccupancyGrid."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    width: int = Field(ge=1, le=_MAX_SIDE)
+    height: int = Field(ge=1, le=_MAX_SIDE)
+    resolution_m: float = Field(ge=0.001, le=2)
+    origin: PointM = Field(description="x, y and yaw of the first cell's corner")
+    floor_z: Metres = 0.0
+    data: Base64Bytes = Field(description="zlib of one int8 a cell, row by row: 0 free, 100 occupied, -1 unknown")
+
+    def grid(self) -> Grid:
+        count = self.width * self.height
+        if count > _MAX_CELLS:
+            raise InvalidInput(f"The grid has {count:,} cells, over the limit of {_MAX_CELLS:,}. Send it in parts.")
+        try:
+            data = zlib.decompressobj().decompress(self.data, count + 1)
+        except zlib.error as error:
+            raise InvalidInput(f"`data` is not compressed with zlib: {error}.") from None
+        if len(data) != count:
+            raise InvalidInput(f"`data` must hold {self.width} x {self.height} bytes once expanded, one a cell.")
+        return from_occupancy(np.frombuffer(data, np.int8).reshape(self.height, -1).T, self.resolution_m, self.origin)
+
+    def apply(self, site: Site) -> dict[str, Any]:
+        return {"floor": site.layer(SpaceLayer).paint(self.grid(), self.floor_z)}
+
+
+class GivenPlace(BaseModel):
+    position: PointM
+    clearance_m: float = Field(ge=0, le=100)
+    room: Id | None = None
+
+
+class ImportPlaces(Command):
+    """Spheres of free space. Their discs on the floor become free space, and are divided into rooms as given."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    places: list[GivenPlace] = Field(min_length=1, max_length=_MAX_PLACES)
+    edges: list[tuple[NonNegativeInt, NonNegativeInt]] = Field([], max_length=10 * _MAX_PLACES)
+    room_labels: dict[Id, Label] = Field({})
+
+    @model_validator(mode="after")
+    def _edges_join_places(self) -> Self:
+        if any(max(edge) >= len(self.places) for edge in self.edges):
+            raise ValueError(f"an edge is a pair of indices into the {len(self.places)} places, counted from 0")
+        return self
+
+    def apply(self, site: Site) -> dict[str, Any]:
+        space = site.layer(SpaceLayer)
+        positions = np.array([place.position for place in self.places])
+        radii_m = np.array([place.clearance_m for place in self.places])
+        floors = []
+        for floor_z, rows in _storeys(positions[:, 2], radii_m):
+            numbers = {row: number for number, row in enumerate(rows)}
+            links = [(numbers[a], numbers[b]) for a, b in self.edges if a in numbers and b in numbers]
+            floors.append(space.paint(from_discs(positions[rows, :2], radii_m[rows], links), floor_z))
+            roomed = [(place.position[:2], place.room) for row in rows if (place := self.places[row]).room]
+            space.anchor(floors[-1], [Anchor(*xy, room, self.room_labels.get(room)) for xy, room in roomed if room])
+        return {"floor": floors[0]}
+
+
+def _storeys(heights_m: Any, radii_m: Any) -> list[tuple[float, list[int]]]:
+    """Many spheres rest on a floor, so it is where the undersides of those not yet on a storey crowd first."""
+    undersides_m, left, storeys = heights_m - radii_m, np.arange(len(heights_m)), []
+    while len(left):
+        lowest = undersides_m[left][undersides_m[left] < undersides_m[left].min() + STOREY_M]
+        floor_z = float(np.percentile(lowest, 20))
+        on_it = undersides_m[left] < floor_z + STOREY_M + 0.3
+        storeys.append((round(floor_z, 2), left[on_it].tolist()))
+        left = left[~on_it]
+    return storeys
+
+
+class NameRoom(Command):
+    """Names the room at a point for good. Two names in one space divide it between their points."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    label: Label
+    position: PointM
+
+    def apply(self, site: Site) -> dict[str, Any]:
+        space, (x, y, _) = site.layer(SpaceLayer), self.position
+        if (floor := space.floor_with_room_at(self.position)) is None:
+            raise Missing(f"No room holds the point ({x:g}, {y:g}). The floor plan shows where the rooms are.")
+        space.anchor(floor, [Anchor(x, y, f"named {self.label}", self.label)])
+        return {"floor": floor}

@@ -1,0 +1,70 @@
+"""Free space that another program found, as cells of the map's own grid."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from scenekb.errors import InvalidInput, TooLarge
+from scenekb.geometry.arrays import Bools, Floats
+from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, OPEN, WALL, Grid, cell_of
+
+MAX_SIDE_M = 500
+MAX_FREE_M2 = 100_000
+_WALL_M = 0.5  # how much of what surrounds free space is kept
+
+
+def from_occupancy(occupancy: NDArray[np.int8], resolution_m: float, origin: Sequence[float]) -> Grid:
+    """`occupancy` is indexed [x, y] from the corner at `origin` (x, y, yaw). No obstacle is lost in resampling."""
+    free, occupied = (occupancy >= 0) & (occupancy < 20), occupancy > 65
+    if not free.any():
+        raise InvalidInput("The occupancy map has no free cell. Check its negate and free_thresh.")
+    x, y, yaw = origin
+    rotation = np.array([[np.cos(yaw), -np.sin(yaw)], [np.sin(yaw), np.cos(yaw)]])
+    top, left, height, width = cv2.boundingRect(np.ascontiguousarray(free).view(np.uint8))
+    corners = np.array([(left + dx, top + dy) for dx in (0, width) for dy in (0, height)])
+    grid = _blank(corners * resolution_m @ rotation.T + (x, y), np.count_nonzero(free) * resolution_m**2)
+    # From the centres of the grid's cells to those of the occupancy's, in OpenCV's order of axes.
+    offset = rotation.T @ ((grid.corner + 0.5) * CELL_M - (x, y)) / resolution_m - 0.5
+    warp = np.c_[rotation.T * CELL_M / resolution_m, offset][::-1][:, [1, 0, 2]]
+    spread = np.ones((2 * round(CELL_M / resolution_m / 2 - 0.01) + 1,) * 2, np.uint8)
+
+    def share(mask: Bools, outside: int) -> Floats:
+        source = cv2.dilate(np.ascontiguousarray(mask * np.uint8(100)), spread)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(source, warp, grid.values.shape[::-1], flags=flags, borderValue=outside)
+
+    enough = 45 if resolution_m > 1.5 * CELL_M else 20
+    grid.values[share(~free, 100) <= enough] = FREE | OPEN
+    grid.values[share(occupied, 0) > enough] = OCCUPIED | WALL
+    return grid
+
+
+def from_discs(centers_m: Floats, radii_m: Floats, links: Sequence[Sequence[int]]) -> Grid:
+    """Discs of free space, and a lane between linked ones that is as wide as the smaller."""
+    grid = _blank(np.vstack([centers_m - radii_m[:, None], centers_m + radii_m[:, None]]), 0)
+    cells, radii = (cell_of(centers_m) - grid.corner)[:, ::-1].tolist(), np.rint(radii_m / CELL_M).astype(int).tolist()
+    for cell, radius in zip(cells, radii, strict=True):
+        cv2.circle(grid.values, cell, radius, FREE | OPEN, cv2.FILLED)
+    for a, b in links:
+        cv2.line(grid.values, cells[a], cells[b], FREE | OPEN, max(1, 2 * min(radii[a], radii[b])))
+    _check_area(np.count_nonzero(grid.values) * CELL_M**2)
+    return grid
+
+
+def _blank(points_m: Floats, free_m2: float) -> Grid:
+    low, high = points_m.min(0), points_m.max(0)
+    if (side_m := (high - low).max()) > MAX_SIDE_M:
+        raise TooLarge(
+            f"The free space is {side_m:,.0f} m across, over the limit of {MAX_SIDE_M} m. "
+            "Check that its lengths are in metres, or import it in parts."
+        )
+    _check_area(free_m2)
+    corner = cell_of(low - _WALL_M)
+    return Grid(np.zeros(cell_of(high + _WALL_M) - corner + 1, np.uint8), corner)
+
+
+def _check_area(free_m2: float) -> None:
+    if free_m2 > MAX_FREE_M2:
+        raise TooLarge(f"The free space is {free_m2:,.0f} m2, over the limit of {MAX_FREE_M2:,}. Import it in parts.")

@@ -1,0 +1,25 @@
+"""What a route's target, as a person or a robot gives it, stands for."""
+
+from scenekb.graphstore.reader import MapReader
+from scenekb.perception.models import Models
+from scenekb.queries.matching import match_objects
+from scenekb.queries.nouns import name_of
+
+_AS_GOOD = 0.02
+_MAX_CHOICES = 8
+
+
+def destinations(reader: MapReader, models: Models, text: str) -> list[str]:
+    """An id, or else the rooms of that name, or else the objects that match it best."""
+    key = text
+    while merged_into := reader.record("redirect", key):
+        key = merged_into
+    if reader.nodes("Object", [key]) or reader.nodes("Room", [key]):
+        return [key]
+    names = reader.cached("room names", lambda: {key: name_of(r["label"]) for key, r in reader.nodes("Room").items()})
+    wanted = name_of(text)
+    if rooms := [room for room, name in names.items() if wanted and name == wanted]:
+        return rooms
+    scores = match_objects(reader, models, text)
+    best = max(scores.values(), default=0)
+    return [key for key, score in scores.items() if score >= best - _AS_GOOD][:_MAX_CHOICES]
