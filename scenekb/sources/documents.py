@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from scenekb.errors import InvalidInput
+from scenekb.errors import InvalidInput, validation_message
 from scenekb.sources.limits import MAX_DESCRIPTION_BYTES, check_bytes
 from scenekb.sources.text import read_text
 
@@ -29,12 +29,11 @@ def read_yaml(path: Path, model: type[Model]) -> Model:
     try:
         check_bytes(len(text := read_text(path)), path, MAX_DESCRIPTION_BYTES)
         return model.model_validate(yaml.safe_load(text))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InvalidInput(f"{path} is not valid YAML: {error}") from None
     except ValidationError as error:
         raise _described(error, path) from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"{path} is not valid YAML: {error}") from None
 
 
 def _described(error: ValidationError, name: object) -> InvalidInput:
-    faults = (f"{'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']}" for fault in error.errors()[:3])
-    return InvalidInput(f"{name} cannot be used. {'; '.join(faults)}.")
+    return InvalidInput(f"{name} cannot be used. {validation_message(error.errors())}")

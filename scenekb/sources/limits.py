@@ -16,4 +16,4 @@ def check_pixels(width: int, height: int, what: object) -> None:
 
 def check_bytes(size: int, what: object, limit: int = MAX_MESSAGE_BYTES) -> None:
     if size > limit:
-        raise TooLarge(f"{what} is over the limit of {limit >> 20} MiB. Is it damaged?")
+        raise TooLarge(f"{what} is over the limit of {limit >> 20} MiB. Make it smaller, or check it for damage.")

@@ -1,26 +1,127 @@
+"""`scenekb import` and `scenekb export`."""
+
+import json
+import sys
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scenekb.cli.session import MapOption, connect, emit, say
+from scenekb.cli.session import MapOption, connect, printable, say
+from scenekb.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from scenekb.client import MapClient
 
 app = typer.Typer()
 
 
+class Format(StrEnum):
+    JSON = "json"
+    SPARK_DSG = "spark-dsg"
+    GRAPHML = "graphml"
+    GLB = "glb"
+    PLY = "ply"
+    PNG = "png"
+
+
 @app.command("import")
-def import_file(path: Annotated[Path, typer.Argument(help="Objects JSON.")], map_name: MapOption) -> None:
-    """Bring objects into a map, creating it if it is new."""
+def import_file(
+    path: Annotated[Path, typer.Argument(help="Objects JSON, a ROS occupancy map's YAML, or a Spark-DSG's JSON.")],
+    map_name: MapOption,
+    labels: Annotated[
+        Path | None, typer.Option(help="Hydra's label space YAML, to name a Spark-DSG's classes.")
+    ] = None,
+    floor_z: Annotated[float, typer.Option(help="The height of an occupancy map's storey, in metres.")] = 0.0,
+) -> None:
+    """Bring objects, a floor plan or a scene graph into a map, creating it if it is new."""
+    if path.suffix.lower() in (".yaml", ".yml"):
+        from scenekb.exchange.ros_map import read_ros_map
+
+        occupancy = read_ros_map(path, floor_z=floor_z)
+        counts = connect().map(map_name).post("occupancy", occupancy)
+        say(f"Imported a floor with {counts['rooms']} rooms and {counts['places']} places into map {map_name!r}.")
+        return
+    document = _read_json(path)
+    if isinstance(document, dict) and "nodes" in document and "objects" not in document:
+        _import_spark_dsg(document, map_name, labels)
+    else:
+        counts = connect().map(map_name).post("objects", document)
+        say(f"Imported {counts['objects']} objects into map {map_name!r}.")
+
+
+def _read_json(path: Path) -> object:
+    from pydantic_core import from_json
+
     from scenekb.sources.text import read_text
 
-    body = read_text(path).encode()
-    result = (
-        connect().map(map_name).request("POST", "objects", content=body, headers={"Content-Type": "application/json"})
-    )
-    say(f"Imported {result['objects']} objects into map {map_name!r}.")
+    if path.suffix.lower() == ".sparkdsg":
+        raise InvalidInput(
+            f"{path} is a binary Spark-DSG. Save it as JSON with the spark_dsg library: "
+            "DynamicSceneGraph.load(path).save('graph.json', include_mesh=False)"
+        )
+    try:
+        return from_json(read_text(path), allow_inf_nan=False)
+    except ValueError as error:
+        raise InvalidInput(f"{path} is not valid JSON: {error}.") from None
+
+
+def _import_spark_dsg(document: object, map_name: str, labels: Path | None) -> None:
+    from scenekb.exchange.spark_dsg_import import from_spark_dsg, read_label_space
+    from scenekb.sources.text import read_text
+
+    converted = from_spark_dsg(document, read_label_space(read_text(labels)) if labels else None)
+    scene, places = connect().map(map_name), converted.places["places"]
+    if converted.objects:
+        scene.import_objects(converted.objects)
+    if places:
+        scene.post("places", converted.places)
+    say(f"Imported {len(converted.objects)} objects and the free space of {len(places)} places into map {map_name!r}.")
+    for note in converted.notes:
+        say(printable(note))
 
 
 @app.command()
-def export(map_name: MapOption) -> None:
-    """Print a map's graph as JSON."""
-    emit(connect().map(map_name).export())
+def export(
+    map_name: MapOption,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write this file, not standard output.")] = None,
+    format: Annotated[Format | None, typer.Option(help="Default: by the file's ending, or else json.")] = None,
+) -> None:
+    """Write a map's graph, its objects in 3D (glb, ply) or its floor plan (png)."""
+    format = format or _format_of(output)
+    if not output and format in (Format.GLB, Format.PLY, Format.PNG) and sys.stdout.isatty():
+        raise InvalidInput(f"A {format} file is not text. Name one with --output.")
+    content = _exported(connect().map(map_name), format)
+    if output:
+        output.write_bytes(content)
+        say(f"Wrote {output}.")
+    else:
+        sys.stdout.buffer.write(content)
+
+
+def _format_of(output: Path | None) -> Format:
+    try:
+        return Format(output.suffix.lower()[1:] if output and output.suffix else "json")
+    except ValueError:
+        raise InvalidInput(f"The name {output} does not tell the format. Pass --format {'|'.join(Format)}.") from None
+
+
+def _exported(scene: "MapClient", format: Format) -> bytes:
+    match format:
+        case Format.JSON:
+            return (json.dumps(scene.export()) + "\n").encode()
+        case Format.PNG:
+            return bytes(scene.get("floor-plan"))
+        case Format.SPARK_DSG:
+            from scenekb.exchange.spark_dsg_export import to_spark_dsg
+
+            return to_spark_dsg(scene.export())
+        case Format.GRAPHML:
+            from scenekb.exchange.graphml import to_graphml
+
+            return to_graphml(scene.export())
+        case Format.GLB | Format.PLY:
+            from scenekb.exchange.prism_meshes import to_glb, to_ply
+
+            return (to_glb if format == Format.GLB else to_ply)(scene.export())

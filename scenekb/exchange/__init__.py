@@ -1,0 +1,1 @@
+"""The file formats of the field, as pure conversions to and from a map's JSON."""
