@@ -25,8 +25,15 @@ def print_answer(answer: dict[str, Any]) -> None:
         typer.echo(f"  perhaps near {_line(match)}")
 
 
+def center_of(box: dict[str, list[float]]) -> str:
+    return "({:.2f}, {:.2f}, {:.2f})".format(
+        *((low + high) / 2 for low, high in zip(box["min"], box["max"], strict=True))
+    )
+
+
 def _line(match: dict[str, Any]) -> str:
-    center = ", ".join(f"{(a + b) / 2:.2f}" for a, b in zip(match["box"]["min"], match["box"]["max"], strict=True))
     holders = [(word, match[field]) for word, field in (("on", "on"), ("in", "inside"), ("in", "room")) if match[field]]
     where = "".join(f", {word} {holder['label']} {holder['id']}" for word, holder in holders)
-    return printable(f"{match['id']}  {match['label']}  score {match['score']:.2f}  at ({center}){where}")
+    return printable(
+        f"{match['id']}  {match['label']}  score {match['score']:.2f}  at {center_of(match['box'])}{where}"
+    )

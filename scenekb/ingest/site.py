@@ -3,10 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from scenekb.ingest.edits import EditLayer
 from scenekb.ingest.label_vectors import LabelVectorLayer
 from scenekb.ingest.layer import Context, Layer
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.relations.layer import RelationLayer
+from scenekb.ingest.space.layer import SpaceLayer
+from scenekb.ingest.spans import SpanLayer
 from scenekb.ingest.tasks.layer import TaskLayer
 from scenekb.ingest.vicinities.layer import VicinityLayer
 from scenekb.perception.models import Models
@@ -18,7 +21,16 @@ from scenekb.scene.objects import SceneChanges
 KEYFRAMES_PER_CHECKPOINT = 16
 
 # Each layer builds on those before it.
-LAYERS: tuple[type[Layer], ...] = (ObjectLayer, LabelVectorLayer, RelationLayer, VicinityLayer, TaskLayer)
+LAYERS: tuple[type[Layer], ...] = (
+    ObjectLayer,
+    EditLayer,
+    SpanLayer,
+    LabelVectorLayer,
+    RelationLayer,
+    SpaceLayer,
+    VicinityLayer,
+    TaskLayer,
+)
 
 L = TypeVar("L", bound=Layer)
 
@@ -53,6 +65,7 @@ class Site:
             latest = self.state.take_changes()
             changes.objects = latest.objects | changes.objects
             changes.primitives = latest.primitives | changes.primitives
+            changes.edits |= latest.edits
             with self.context.stopwatch(kind.__name__):
                 layer.update(changes, settled)
         self.state.take_changes()

@@ -1,7 +1,7 @@
 """The writer's copy of one map: what every layer reads and writes between two commits."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -30,6 +30,9 @@ class MapState:
             self._records[kind][key] = body
         self.objects = {key: object_records.object_from(record) for key, record in self.records("object").items()}
         self.primitives = {key: object_records.primitive_from(r) for key, r in self.records("primitive").items()}
+        # What perception or an import says of each object that a person has edited.
+        self.held = {key: object_records.object_from(record) for key, record in self.records("unedited").items()}
+        self.unedited: Mapping[str, SceneObject] = ChainMap(self.held, self.objects)
         for kind in _HELD_UNPACKED:
             del self._records[kind]
         self._delta = MapDelta()
@@ -42,7 +45,7 @@ class MapState:
     def new_id(self, prefix: str) -> str:
         """Never reused, and never one that an import has taken."""
         number = self.record("counter", prefix, 0) + 1
-        while f"{prefix}{number}" in self.graph.nodes:
+        while f"{prefix}{number}" in self.graph.nodes or f"{prefix}{number}" in self.held:
             number += 1
         self.put_record("counter", prefix, number)
         return f"{prefix}{number}"
@@ -74,6 +77,31 @@ class MapState:
         self._delta.crops[object_id] = jpeg
 
     def put_object(self, thing: SceneObject) -> None:
+        """Whoever changes an object that it made starts from `unedited`; edits are laid over the result."""
+        if thing.id in self.held:
+            self.hold(thing)
+        else:
+            self.show_object(thing)
+
+    def drop_object(self, object_id: str, merged_into: str | None = None) -> None:
+        """An id that was merged keeps leading to the object that took it over."""
+        self.release(object_id)
+        self.hide_object(object_id)
+        self._delta.crops[object_id] = None
+        if merged_into:
+            self.put_record("redirect", object_id, merged_into)
+
+    def hold(self, thing: SceneObject) -> None:
+        self.held[thing.id] = thing
+        self.put_record("unedited", thing.id, object_records.object_record(thing))
+        self._changes.edits.add("object")
+
+    def release(self, object_id: str) -> None:
+        if self.held.pop(object_id, None):
+            self.drop_record("unedited", object_id)
+            self._changes.edits.add("object")
+
+    def show_object(self, thing: SceneObject) -> None:
         before = self.objects.get(thing.id)
         self._changes.objects.setdefault(thing.id, before)
         self.objects[thing.id] = thing
@@ -86,16 +114,14 @@ class MapState:
         if thing.surroundings is not (before and before.surroundings):
             self.put_appearance("surroundings", thing.id, thing.surroundings)
 
-    def drop_object(self, object_id: str, merged_into: str | None = None) -> None:
-        """An id that was merged keeps leading to the object that took it over."""
-        self._changes.objects.setdefault(object_id, self.objects.pop(object_id))
-        self.object_index.discard(object_id)
-        self.graph.drop_node(object_id)
-        self._delta.records["object", object_id] = self._delta.crops[object_id] = None
-        self.put_vector("object", object_id, None)
-        self.put_vector("surroundings", object_id, None)
-        if merged_into:
-            self.put_record("redirect", object_id, merged_into)
+    def hide_object(self, object_id: str) -> None:
+        if before := self.objects.pop(object_id, None):
+            self._changes.objects.setdefault(object_id, before)
+            self.object_index.discard(object_id)
+            self.graph.drop_node(object_id)
+            self._delta.records["object", object_id] = None
+            self.put_vector("object", object_id, None)
+            self.put_vector("surroundings", object_id, None)
 
     def put_primitive(self, primitive: Primitive) -> None:
         self._changes.primitives.setdefault(primitive.id, self.primitives.get(primitive.id))
@@ -106,10 +132,28 @@ class MapState:
         self._changes.primitives.setdefault(primitive_id, self.primitives.pop(primitive_id))
         self._delta.records["primitive", primitive_id] = None
 
-    def note_event(self, event: Event) -> None:
+    def note_event(self, event: Event) -> str:
+        """Returns the key of its record."""
         number = self.record("counter", "event", 0) + 1
         self.put_record("counter", "event", number)
-        self.put_record("event", f"{number:012d}", event.model_dump())
+        self.put_record("event", key := f"{number:012d}", event.model_dump())
+        return key
+
+    def put_edit(self, kind: str, summary: str, **details: Any) -> dict[str, Any]:
+        """A person's correction. The layer that owns its `kind` lays it over what that layer derives."""
+        edit = {"id": self.new_id("e"), "kind": kind, "summary": summary, **details}
+        self.put_record("edit", edit["id"], edit)
+        self._changes.edits.add(kind)
+        return edit
+
+    def drop_edit(self, edit_id: str) -> None:
+        self._changes.edits.add(self.record("edit", edit_id)["kind"])
+        self.drop_record("edit", edit_id)
+
+    def edits(self, kind: str) -> list[dict[str, Any]]:
+        """In the order in which they were made."""
+        own = (edit for edit in self.records("edit").values() if edit["kind"] == kind)
+        return sorted(own, key=lambda edit: int(edit["id"][1:]))
 
     def take_changes(self) -> SceneChanges:
         changes, self._changes = self._changes, SceneChanges()

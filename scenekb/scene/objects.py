@@ -7,7 +7,7 @@ from scenekb.geometry.arrays import Floats
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 
-Source = Literal["perceived", "imported", "inspected"]
+Source = Literal["perceived", "imported", "inspected", "edited"]
 
 
 class View(NamedTuple):
@@ -63,3 +63,4 @@ class SceneChanges:
     objects: dict[str, SceneObject | None] = field(default_factory=dict)
     primitives: dict[str, Primitive | None] = field(default_factory=dict)
     places: set[str] = field(default_factory=set)
+    edits: set[str] = field(default_factory=set)  # the kinds of edit that were made or undone

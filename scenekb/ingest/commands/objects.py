@@ -64,10 +64,9 @@ class ImportObjects(Command):
     def apply(self, site: Site) -> dict[str, Any]:
         state = site.state
         for given in self.objects:
-            thing, before = given.scene_object(), state.objects.get(given.id)
-            if given.id in state.graph.nodes and not (before and before.source == "imported"):
-                kind = state.graph.nodes[given.id].kind
-                raise Conflict(f"The map has a {kind} of its own with the id {given.id!r}. Give the object another id.")
+            thing, before = given.scene_object(), state.unedited.get(given.id)
+            if before.source != "imported" if before else given.id in state.graph.nodes:
+                raise Conflict(f"The map has a node of its own with the id {given.id!r}. Give the object another id.")
             if not (before and _same(before, thing)):
                 state.put_object(thing)
         return {"objects": len(self.objects)}

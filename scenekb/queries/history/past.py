@@ -1,0 +1,145 @@
+"""The past is the present with the events since then taken back."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from scenekb.errors import Missing
+from scenekb.geometry.box import Box
+from scenekb.graphstore.reader import MapReader
+from scenekb.queries.answers import BoxJson
+from scenekb.scene.events import Event, EventKind
+from scenekb.scene.graph import Properties
+from scenekb.scene.object_records import iso_time
+
+
+class Placed(BaseModel):
+    id: str
+    label: str
+    box: BoxJson
+
+
+class Change(Placed):
+    kind: EventKind | Literal["first_seen"]
+    time: str | None = Field(description="When it was noticed")
+    deployment: str | None = None
+    from_box: BoxJson | None = None
+
+
+class Changes(BaseModel):
+    changes: list[Change] = Field(description="`added` was seen to be absent before; `first_seen` was never looked at")
+    unchecked: list[str] = Field(description="Objects that have not been seen since, and so may have changed unnoticed")
+    revision: int
+
+
+class Timeline(BaseModel):
+    id: str = Field(description="The object's id now, which differs from the one asked for after a merge")
+    label: str
+    status: Literal["present", "removed"]
+    last_seen: str | None
+    changes: list[Change]
+    revision: int
+
+
+def events_of(reader: MapReader) -> list[Event]:
+    """Oldest first, each under the id that its object has now."""
+
+    def load() -> list[Event]:
+        events = sorted(map(Event.model_validate, reader.records("event").values()), key=lambda event: event.time_ns)
+        return [event.model_copy(update={"object_id": current_id(reader, event.object_id)}) for event in events]
+
+    return reader.cached("events", load)
+
+
+def current_id(reader: MapReader, object_id: str) -> str:
+    def load() -> dict[str, str]:
+        return reader.records("redirect") | reader.record("edited", "overlay", {"merged": {}})["merged"]
+
+    heirs, passed = reader.cached("heirs", load), set()
+    while object_id in heirs and object_id not in passed:
+        passed.add(object_id)
+        object_id = heirs[object_id]
+    return object_id
+
+
+def changes_between(reader: MapReader, since_ns: int, until_ns: int) -> Changes:
+    events, nodes = events_of(reader), reader.nodes("Object")
+    added = {event.object_id for event in events if event.kind == "added"}
+    changes = [_change(event) for event in events if since_ns <= event.time_ns <= until_ns]
+    for key, node in nodes.items():
+        if "first_seen" in node and key not in added and since_ns <= _unix_ns(node["first_seen"]) <= until_ns:
+            changes.append(_first_sight(key, node["label"], _node_box(node), node["first_seen"]))
+    unchecked = [key for key, node in nodes.items() if _unix_ns(node.get("last_seen")) < since_ns]
+    return Changes(changes=sorted(changes, key=lambda c: c.time or ""), unchecked=unchecked, revision=reader.revision)
+
+
+def objects_at(reader: MapReader, time_ns: int, ids: list[str] | None = None) -> list[Placed]:
+    """What the map knew then, with today's labels and shapes."""
+    known = {
+        key: (node["label"], _node_box(node), _unix_ns(node.get("first_seen")))
+        for key, node in reader.nodes("Object", ids).items()
+    }
+    for event in reversed(events_of(reader)):
+        if event.time_ns <= time_ns or (ids is not None and event.object_id not in ids):
+            continue
+        if event.kind == "added":
+            known.pop(event.object_id, None)
+        elif event.kind == "removed":
+            known[event.object_id] = event.label, event.box, event.first_seen_ns or 0
+        elif event.from_box and event.object_id in known:
+            label, _, first_seen_ns = known[event.object_id]
+            known[event.object_id] = label, event.from_box, first_seen_ns
+    return [
+        Placed(id=key, label=label, box=_json(box))
+        for key, (label, box, first_seen_ns) in sorted(known.items())
+        if first_seen_ns <= time_ns
+    ]
+
+
+def timeline(reader: MapReader, object_id: str) -> Timeline:
+    key = current_id(reader, object_id)
+    node = reader.nodes("Object", [key]).get(key)
+    events = [event for event in events_of(reader) if event.object_id == key]
+    if not node and not events:
+        raise Missing(f"Map {reader.name!r} has no object {object_id!r}, now or in its history.")
+    label = node["label"] if node else events[-1].label
+    first_seen = node.get("first_seen") if node else iso_time(events[-1].first_seen_ns)
+    changes = [_change(event) for event in events]
+    if first_seen and not (events and events[0].kind == "added"):
+        first_box = events[0].from_box or events[0].box if events else _node_box(node or {})
+        changes.insert(0, _first_sight(key, label, first_box, first_seen))
+    status: Literal["present", "removed"] = "present" if node else "removed"
+    last_seen = node and node.get("last_seen")
+    return Timeline(
+        id=key, label=label, status=status, last_seen=last_seen or None, changes=changes, revision=reader.revision
+    )
+
+
+def _change(event: Event) -> Change:
+    return Change(
+        id=event.object_id,
+        label=event.label,
+        box=_json(event.box),
+        kind=event.kind,
+        time=iso_time(event.time_ns),
+        deployment=event.deployment,
+        from_box=event.from_box and _json(event.from_box),
+    )
+
+
+def _first_sight(key: str, label: str, box: Box, time: str) -> Change:
+    return Change(id=key, label=label, box=_json(box), kind="first_seen", time=time)
+
+
+def _node_box(node: Properties) -> Box:
+    return Box(node["box_min"], node["box_max"])
+
+
+def _json(box: Box) -> BoxJson:
+    return BoxJson(min=box.min, max=box.max)
+
+
+def _unix_ns(iso: str | None) -> int:
+    """An imported object has no times: it has always been there, and has never been seen."""
+    return round(datetime.fromisoformat(iso).timestamp() * 1000) * 10**6 if iso else 0
