@@ -118,9 +118,9 @@ class Grouping(ABC):
     def _replace(self, former: set[str], scored: Scored, changed: Collection[str] | None) -> None:
         groups = self._cluster(scored)
         inherited = self._inherited_ids(groups)
-        before = {node_id: self.members.pop(node_id) for node_id in former}
-        for piece in (piece for members in before.values() for piece in members):
+        for piece in (piece for node_id in former for piece in self.members[node_id]):
             del self.owners[piece]
+        before = {node_id: self.members.pop(node_id) for node_id in former}
         for node_id in sorted(former.difference(inherited.values())):
             self.state.graph.drop_node(node_id)
             self.state.drop_record(self.store_kind, node_id)

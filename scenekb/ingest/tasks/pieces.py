@@ -29,12 +29,12 @@ class Pieces:
 
     def __iter__(self) -> Iterator[str]:
         yield from (_PRIMITIVE + key for key, primitive in self._state.primitives.items() if primitive.object_id)
-        yield from (_WHOLE + key for key, thing in self._state.objects.items() if _is_whole(thing))
+        yield from (_WHOLE + key for key, thing in self._state.objects.items() if self._is_whole(thing))
 
     def get(self, key: str) -> Piece | None:
         if key.startswith(_WHOLE):
             thing = self._state.objects.get(key.removeprefix(_WHOLE))
-            return Piece(thing.box, thing.id, thing.appearance, thing) if thing and _is_whole(thing) else None
+            return Piece(thing.box, thing.id, thing.appearance, thing) if thing and self._is_whole(thing) else None
         primitive = self._state.primitives.get(key.removeprefix(_PRIMITIVE))
         if not primitive or not primitive.object_id:
             return None
@@ -51,7 +51,7 @@ class Pieces:
         """Primitives, and with `whole` also whole objects."""
         found = [_PRIMITIVE + key for key in self._primitive_index.overlapping(box)]
         objects = self._state.object_index.overlapping(box) if whole else []
-        return found + [_WHOLE + key for key in objects if _is_whole(self._state.objects[key])]
+        return found + [_WHOLE + key for key in objects if self._is_whole(self._state.objects[key])]
 
     def note(self, changes: SceneChanges) -> set[str]:
         """Brings the index up to date, and returns the pieces that changed."""
@@ -62,8 +62,12 @@ class Pieces:
                 else:
                     self._primitive_index.discard(key)
         objects = self._state.objects
-        whole = (key for key, before in changes.objects.items() if _is_whole(before) or _is_whole(objects.get(key)))
+        whole = (key for key, before in changes.objects.items() if _is_given(before) or _is_given(objects.get(key)))
         return {_PRIMITIVE + key for key in changes.primitives} | {_WHOLE + key for key in whole}
+
+    def _is_whole(self, thing: SceneObject) -> bool:
+        """A perceived object that a second look has renamed still has its primitives."""
+        return _is_given(thing) and self._state.record("object_pieces", thing.id) is None
 
     @cached_property
     def _primitive_index(self) -> BoxIndex:
@@ -72,5 +76,5 @@ class Pieces:
         )
 
 
-def _is_whole(thing: SceneObject | None) -> bool:
+def _is_given(thing: SceneObject | None) -> bool:
     return thing is not None and thing.source != "perceived"

@@ -151,6 +151,15 @@ def test_a_reopened_map_goes_on_alike(world):
         assert (ours.graph, ours.records, ours.vectors.keys()) == (theirs.graph, theirs.records, theirs.vectors.keys())
 
 
+def test_a_set_can_be_deleted_or_emptied_straight_after_reopening(world):
+    world.put("fork", 0, CUTLERY)
+    world.tasks("set", TABLE)
+    deleted, emptied = world.reopened(), world.reopened()
+    deleted.layer.delete("set")
+    emptied.tasks("set", STACK)
+    assert world.groups("set") and deleted.groups("set") == emptied.groups("set") == {}
+
+
 def test_two_sets_give_two_granularities(world):
     for x, (key, appearance) in enumerate({"a": BOOK, "b": BOOK, "c": BROWN_BOOK}.items()):
         world.put(key, x, appearance)
