@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from scenekb.queries.nouns import Name, name_of, nouns, words_of
 
-EXACT = 1.0
-INFLECTED = 0.9
+_EXACT = 1.0
+_INFLECTED = 0.9
 _SAME = 0.85
 KIND = 0.8
 _LISTED = 0.65
@@ -42,7 +42,7 @@ class Labels:
         scores |= dict.fromkeys(self._kinds_of(name), KIND)
         scores |= {label: _SAME for one in same for label in self.spelled(one)}
         for label in self.spelled(name or (phrase,)):
-            scores[label] = EXACT if "".join(words_of(label)) == "".join(words_of(phrase)) else INFLECTED
+            scores[label] = _EXACT if "".join(words_of(label)) == "".join(words_of(phrase)) else _INFLECTED
         return scores or self._alike(name, cosines(phrase))
 
     def _kinds_of(self, name: Name) -> list[str]:

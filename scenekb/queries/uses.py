@@ -8,16 +8,19 @@ import numpy as np
 
 from scenekb.geometry.arrays import Floats
 from scenekb.perception.interfaces import TextEncoder
+from scenekb.queries.nouns import words_of
 
-_RELATED_COSINE = 0.5
-_RIVAL_MARGIN = 0.12  # a use that fits this much worse than the best is another use
+_RELATED_COSINE = 0.57
+_SAME_VERB_BONUS = 0.2  # the embedding goes by topic: to it, "heat the soup" is most like "eat soup"
+_RIVAL_MARGIN = 0.1  # a use that fits this much worse than the best is another use
 _MOST_NAMES = 5
 
 
 def names_for(words: TextEncoder, need: str) -> dict[str, float]:
     """Best first, each with a score from 0.5 up; empty for a need that the table does not know."""
-    names, vectors = _uses(words)
+    names, verbs, vectors = _uses(words)
     cosines = vectors @ words.embed_texts([need])[0]
+    cosines += _SAME_VERB_BONUS * (np.isin(verbs, words_of(need)) & (cosines > 0.4))
     least = max(_RELATED_COSINE, cosines.max() - _RIVAL_MARGIN)
     scores: dict[str, float] = {}
     for row in np.argsort(-cosines, kind="stable")[:_MOST_NAMES]:
@@ -27,8 +30,7 @@ def names_for(words: TextEncoder, need: str) -> dict[str, float]:
 
 
 @cache
-def _uses(words: TextEncoder) -> tuple[list[str], Floats]:
+def _uses(words: TextEncoder) -> tuple[list[str], list[str], Floats]:
     table = tomllib.loads(files(__package__).joinpath("uses.toml").read_text("utf-8"))
-    return [name for name, uses in table.items() for _ in uses], words.embed_texts(
-        [use for uses in table.values() for use in uses]
-    )
+    names, uses = zip(*((name, use) for name, uses in table.items() for use in uses), strict=True)
+    return list(names), [use.split()[0] for use in uses], words.embed_texts(uses)

@@ -1,6 +1,7 @@
 """Relates each candidate to the best of the objects that an anchor may be, without trying every pair."""
 
 import numpy as np
+from scipy.special import expit
 
 from scenekb.geometry.arrays import Floats, Ints
 from scenekb.queries.typed import relations, viewing
@@ -14,6 +15,10 @@ def related(scene: Scene, kind: str, rows: Ints, anchors: list[Ranking], viewer:
     """2 x n: the relation's degree, and the same weighed by how likely that anchor is the one meant."""
     if kind == "far":
         return np.stack([1 - relations.nearness(distances_m(scene, rows, anchors[0].likeliest), _FAR_M)] * 2)
+    if kind == "with":
+        return np.maximum.reduce(
+            [related(scene, one, rows, anchors, viewer) for one in ("supports", "contains", "near")]
+        )
     if kind in relations.STACKED:
         mine, theirs = scene.adjoining(rows, anchors[0].rows)
         degrees = relations.stacked(scene, kind, rows[mine], anchors[0].rows[theirs])
@@ -34,6 +39,13 @@ def related(scene: Scene, kind: str, rows: Ints, anchors: list[Ranking], viewer:
     # What is opposite a thing does not depend on who is looking.
     headings = (viewing.Viewer() if kind == "opposite" else viewer).headings(scene, distinct)
     return (viewing.sided(scene, kind, subjects, others, headings[back.reshape(others.shape)]) * trust).max(2)
+
+
+def within(scene: Scene, rows: Ints, anchor: Ranking, reach_m: float) -> Floats:
+    """As `related`. A stated distance is meant exactly, so the degree is 0.5 right at it."""
+    others, trust = _around(scene, rows, anchor)
+    gaps_m = relations.gap_m(scene.boxes[rows, None], scene.boxes[others])
+    return (expit(10 * (1 - gaps_m / reach_m)) * trust).max(2)
 
 
 def distances_m(scene: Scene, rows: Ints, anchors: Ints) -> Floats:

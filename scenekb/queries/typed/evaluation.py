@@ -14,6 +14,7 @@ from scenekb.queries.typed.ranking import Ranking
 from scenekb.queries.typed.viewing import Viewer
 from scenekb.queries.typed.wording import condition_words, name_words
 
+_TIE = 0.15  # of a noticeable difference: about 2 cm, which is as well as boxes are known
 _MISSTATED = 0.05  # how often a condition is false of the thing meant; it orders the objects that all miss
 
 
@@ -95,8 +96,11 @@ class Evaluation:
             (self.unchecked if condition.negated else ranking.absent).extend(anchor.absent)
         otherwise: Floats | float = _MISSTATED
         if condition.kind in ORDERINGS:
-            degrees = evidence = self._ordered(ranking, condition, anchors)
+            behind = self._behind(ranking, condition, anchors)
+            degrees, evidence = 1 / (1 + behind / _TIE), 1 / (1 + behind)
             degrees = np.minimum(degrees, anchors[0].fits.max()) if anchors else degrees
+        elif condition.within_m:
+            degrees, evidence = anchoring.within(self._scene, ranking.rows, anchors[0], condition.within_m)
         elif anchors:
             degrees, evidence = anchoring.related(self._scene, condition.kind, ranking.rows, anchors, self._viewer)
             otherwise *= anchoring.related(self._scene, "near", ranking.rows, anchors, self._viewer)[1]
@@ -106,8 +110,8 @@ class Evaluation:
             degrees, evidence, otherwise = 1 - degrees, 1 - evidence, _MISSTATED
         ranking.require(words, degrees, evidence + otherwise * (1 - evidence))
 
-    def _ordered(self, ranking: Ranking, condition: Condition, anchors: list[Ranking]) -> Floats:
-        """1 for the winner among those that fit so far, and 0.5 for one that is only just told apart from it."""
+    def _behind(self, ranking: Ranking, condition: Condition, anchors: list[Ranking]) -> Floats:
+        """How far each is behind the winner among those that fit so far, in differences that a person notices."""
         rows, rivals = ranking.rows, ranking.weights >= HOLDS * ranking.weights.max()
         if anchors:
             merits = anchoring.distances_m(self._scene, rows, anchors[0].likeliest) / traits.NOTICEABLE_M
@@ -117,6 +121,6 @@ class Evaluation:
             merits = traits.merit(self._scene, condition.kind, rows, rows[rivals], self._viewer)
         standing = np.sort(merits[rivals])[::-1]
         if condition.rank > len(standing):
-            return np.zeros(len(rows))
+            return np.full(len(rows), np.inf)
         behind = standing[condition.rank - 1] - merits
-        return 1 / (1 + (np.abs(behind) if condition.rank > 1 else np.maximum(behind, 0)))
+        return np.abs(behind) if condition.rank > 1 else np.maximum(behind, 0)

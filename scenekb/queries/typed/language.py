@@ -5,13 +5,15 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from scenekb.scene.fields import Metres
+
 MAX_DEPTH = 4
 MAX_THINGS = 16
 MAX_CONDITIONS = 8
 MAX_PHRASE_CHARS = 200
 
 Relation = Literal[
-    "on", "in", "above", "under", "supports", "contains", "near", "far", "closest", "farthest",
+    "on", "in", "above", "under", "supports", "contains", "with", "near", "far", "closest", "farthest",
     "left", "right", "front", "behind", "opposite",
 ]  # fmt: skip
 Superlative = Literal[
@@ -26,7 +28,6 @@ ORDERINGS = frozenset({"closest", "farthest", *get_args(Superlative)})
 Phrase = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PHRASE_CHARS, pattern=r"^[^\x00]*$")
 ]
-Coordinate = Annotated[float, Field(allow_inf_nan=False, ge=-1e8, le=1e8)]
 
 
 class _Part(BaseModel):
@@ -38,11 +39,14 @@ class Condition(_Part):
 
     kind: Kind = Field(
         description="With one thing in `to`: the described thing is on, in, above, under, near, far from, closest to, "
-        "farthest from, left of, right of, in front of, behind or opposite it; or supports or contains it. "
+        "farthest from, left of, right of, in front of, behind or opposite it; or supports or contains it; or is with it (supports, contains or is near). "
         "With two: between. With none: the rest. Superlatives pick among the things that meet the other conditions."
     )
     to: tuple["Thing", ...] = Field((), max_length=2, description="The other things of a relation.")
     negated: bool = Field(False, description="The condition must not hold.")
+    within_m: float | None = Field(
+        None, gt=0, le=1e5, description="For near: the widest gap between the boxes, in metres."
+    )
     rank: int = Field(1, ge=1, le=100, description="For closest, largest and the like: 2 is the second closest.")
 
     @model_validator(mode="after")
@@ -51,6 +55,8 @@ class Condition(_Part):
             raise ValueError(f"'{self.kind}' takes {ANCHOR_COUNTS[self.kind]} things in `to`, not {len(self.to)}")
         if self.rank > 1 and self.kind not in ORDERINGS:
             raise ValueError(f"'{self.kind}' does not order things, so it takes no `rank`")
+        if self.within_m and self.kind != "near":
+            raise ValueError(f"only 'near' takes `within_m`, not '{self.kind}'")
         return self
 
 
@@ -78,8 +84,10 @@ class Thing(_Part):
 class Viewpoint(_Part):
     """Where left, right, front and behind are seen from. By default, from the open side of the thing looked at."""
 
-    position: tuple[Coordinate, Coordinate] | None = Field(None, description="The viewer's x, y in the map, in metres.")
-    heading_deg: Coordinate | None = Field(None, description="The way the viewer looks: 0 is +x and 90 is +y.")
+    position: tuple[Metres, Metres] | None = Field(None, description="The viewer's x, y in the map, in metres.")
+    heading_deg: float | None = Field(
+        None, ge=-360, le=360, description="The way the viewer looks: 0 is +x and 90 is +y."
+    )
     at: Thing | None = Field(None, description="What the viewer stands at, when `position` is not given.")
     facing: Thing | None = Field(None, description="What the viewer looks at, when `heading_deg` is not given.")
 

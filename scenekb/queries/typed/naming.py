@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scenekb.geometry.arrays import Floats, Ints
-from scenekb.queries.labels import INFLECTED, KIND, Cosines
+from scenekb.queries.labels import KIND, Cosines
 from scenekb.queries.nouns import name_of, nouns, singular
 from scenekb.queries.typed.language import Thing
 from scenekb.queries.typed.scene import Scene
@@ -14,6 +14,8 @@ from scenekb.queries.typed.scene import Scene
 Scores = Callable[[str], Mapping[str, float]]
 
 _SURE_SCORE = 0.7  # past this, a better likeness makes it no more a mug
+_KIN_WEIGHT = 0.1
+_JOINTS = ("of", "with")
 _STAND_IN_SCORE = 0.4
 _MOST_DROPPED_WORDS = 4
 _NEED_COSINE = 0.5  # between a need and the label of a thing that the table of uses lacks
@@ -52,8 +54,19 @@ class Namer:
     def exists(self, description: str) -> bool:
         return len(self._described(description).rows) > 0
 
+    def is_feature(self, description: str, of: str) -> bool:
+        """Whether it is part of how a thing looks, as in "the mug with flowers", and not an object by itself."""
+        feature = self._described(description)
+        if not len(feature.rows):
+            return True
+        best = feature.rows[feature.scores.argmax()]
+        return not self.scene.imported[best] and best in self._described(of).rows
+
     def _described(self, description: str) -> Named:
         """Drops words that cannot be checked, and says which. It never drops the noun."""
+        last = "".join(description.casefold().split()[-1:])
+        if last in self.scene.coded and last not in self.scene.labels.words:
+            return Named(np.array([self.scene.coded[last]]), np.ones(1), np.ones(1))
         for kept, dropped in _shortenings(description.lower().split()):
             # Perception has looked at the colour and found it wrong; a label is only silent about it.
             seen = {} if nouns().colors.intersection(dropped) else self.seen(kept)
@@ -75,7 +88,13 @@ class Namer:
         return labels
 
     def _useful(self, need: str) -> Named:
-        labels = {label: _NEED_COSINE for label, cosine in self.cosines(need).items() if cosine >= _NEED_COSINE}
+        said, names = set(name_of(need)), self.scene.labels.names
+        labels = {
+            label: 0.5
+            for label, cosine in self.cosines(need).items()
+            # A shared word lifts the cosine, and only the noun should: a coffee table makes no coffee.
+            if cosine >= _NEED_COSINE and label in names and said.isdisjoint(names[label][:-1])
+        }
         seen = {key: min(score, 0.5 + score / 10) for key, score in self.seen(need).items()}
         for name, score in reversed(list(self.serving(need).items())):
             labels |= {label: 0.5 + score * fit / 2 for label, fit in self._labels(name, []).items()}
@@ -91,7 +110,7 @@ class Namer:
             rows = scene.labelled.get(label, [])
             # Where a site has both chairs and office chairs, "the chair" is one of the former if any fits.
             scores[rows] = score
-            weights[rows] = 1 if score == best else 0.6 if score == INFLECTED else 0.1 * score
+            weights[rows] = 1 if score == best else _KIN_WEIGHT * score
         scores[~scene.imported] = 0
         seen = {key: score for key, score in seen.items() if key in scene.rows and not scene.imported[scene.rows[key]]}
         rows = scene.rows_of(seen)
@@ -107,11 +126,11 @@ def _shortenings(words: list[str]) -> Iterator[tuple[str, list[str]]]:
     trailing = [end for end in range(len(words) - 1, 0, -1) if _trails(words[end])]
     is_part = len(words) > 1 and singular(words[-1]) in nouns().parts
     for end in [len(words) - 1] * is_part + [len(words), *trailing[:2]]:
-        noun_end = words.index("of") if "of" in words[1:end] else end
+        noun_end = next((i for i in range(1, end) if words[i] in _JOINTS), end)
         for start in range(end == len(words), min(noun_end, _MOST_DROPPED_WORDS + 1)):
             yield " ".join(words[start:end]), words[:start] + words[end:]
 
 
 def _trails(word: str) -> bool:
     """It starts a phrase after the noun: "vase of flowers", "window overlooking"."""
-    return word in ("of", "up", "down", "out") or (len(word) > 4 and word.endswith(("ing", "ed", "ly")))
+    return word in (*_JOINTS, "up", "down", "out") or (len(word) > 4 and word.endswith(("ing", "ed", "ly")))

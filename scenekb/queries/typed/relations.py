@@ -9,6 +9,7 @@ from scenekb.ingest.relations.forms import Form
 from scenekb.queries.typed.scene import Scene
 
 NEAR_MISS = 0.4  # the most for a relation that only resembles the one said
+_OTHER_ROOM_M = 1.5
 STACKED = ("on", "in", "under", "supports", "contains", "above")
 _INVERSES = {"supports": "on", "contains": "in", "above": "under"}
 
@@ -21,7 +22,13 @@ def gap_m(a: Floats, b: Floats) -> Floats:
 def distance_m(scene: Scene, rows: Ints, anchors: Ints) -> Floats:
     """Mostly the gap; the centres decide between things that both touch."""
     centers_m = np.linalg.norm(scene.centers[rows] - scene.centers[anchors], axis=-1)
-    return 0.75 * gap_m(scene.boxes[rows], scene.boxes[anchors]) + 0.25 * centers_m
+    return 0.75 * gap_m(scene.boxes[rows], scene.boxes[anchors]) + 0.25 * centers_m + detour_m(scene, rows, anchors)
+
+
+def detour_m(scene: Scene, rows: Ints, anchors: Ints) -> Floats:
+    """A thing just behind the wall is not near."""
+    mine, theirs = scene.room_of[rows], scene.room_of[anchors]
+    return _OTHER_ROOM_M * ((mine != theirs) & (np.maximum(mine, theirs) < len(scene.rooms)))
 
 
 def nearness(distance: Floats, reach: Floats | float) -> Floats:
@@ -46,7 +53,8 @@ def stacked(scene: Scene, kind: str, rows: Ints, anchors: Ints) -> Floats:
     if kind == "in":
         return np.maximum.reduce([in_graph, degrees.inside(pairs), NEAR_MISS * touching])
     off_the_ground = expit((pairs.lift_m - 0.1 * pairs.b_height_m) / 0.03)
-    return np.maximum.reduce([in_graph, degrees.on(pairs), NEAR_MISS * touching * off_the_ground, _hung_on(pairs)])
+    on = np.maximum.reduce([in_graph, degrees.on(pairs), NEAR_MISS * touching * off_the_ground, _hung_on(pairs)])
+    return on * (1 - 0.02 * np.tanh(np.abs(pairs.rise_m)))  # of several on it, the one right on its top is surest
 
 
 def _roughly_under(pairs: degrees.Pairs) -> Floats:

@@ -77,6 +77,11 @@ class Scene:
         return mine[different], theirs[different]
 
     @cached_property
+    def coded(self) -> dict[str, int]:
+        """The ids that cannot be taken for a word or a number, such as "o12", in lower case."""
+        return {key.casefold(): row for key, row in self.rows.items() if not (key.isalpha() or key.isdigit())}
+
+    @cached_property
     def _reaches(self) -> np.ndarray:
         low, high = self.boxes[:, 0, :2] - _ADJOINING_M / 2, self.boxes[:, 1, :2] + _ADJOINING_M / 2
         return shapely.box(*low.T, *high.T)

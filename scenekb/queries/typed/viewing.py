@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from scenekb.geometry.arrays import Floats, Ints
-from scenekb.queries.typed.relations import gap_m
+from scenekb.queries.typed.relations import detour_m, gap_m
 from scenekb.queries.typed.scene import Scene
 
 _SIDE_REACH_M = 2.5
@@ -82,5 +82,5 @@ def sided(scene: Scene, kind: str, rows: Ints, anchors: Ints, headings: Floats) 
     cosine = (unit(offsets) * way).sum(-1)
     if kind == "opposite":
         return ((1 + cosine) / 2) ** 3 * expit((np.linalg.norm(offsets, axis=-1) - 0.6) / 0.3)
-    apart_m = gap_m(scene.boxes[rows], scene.boxes[anchors])
+    apart_m = gap_m(scene.boxes[rows], scene.boxes[anchors]) + 2 * detour_m(scene, rows, anchors)
     return expit((cosine - (0.2 if kind in ("left", "right") else 0.4)) / 0.2) / (1 + (apart_m / _SIDE_REACH_M) ** 2)

@@ -1,6 +1,10 @@
 """A typed query in words, for the text of an answer."""
 
-from scenekb.queries.typed.language import Condition, Thing
+from typing import get_args
+
+from inflection import ordinalize
+
+from scenekb.queries.typed.language import Condition, Superlative, Thing
 
 _WORDS = {
     "supports": "supporting", "contains": "containing", "far": "far from", "closest": "closest to",
@@ -8,6 +12,7 @@ _WORDS = {
     "middle": "in the middle", "loneliest": "by itself", "in_corner": "in a corner",
     "in_room_center": "in the middle of the room", "on_floor": "on the floor",
 }  # fmt: skip
+_ADJECTIVES = set(get_args(Superlative)) - {"loneliest"}
 
 
 def name_words(thing: Thing) -> str:
@@ -25,11 +30,13 @@ def place_words(thing: Thing) -> list[str]:
 
 
 def condition_words(condition: Condition) -> str:
-    kind = _WORDS.get(condition.kind, condition.kind)
+    kind = f"within {condition.within_m:g} m of" if condition.within_m else _WORDS.get(condition.kind, condition.kind)
     anchors = " and ".join(f"the {thing_words(anchor)}" for anchor in condition.to)
-    rank = f"number {condition.rank} among the " * (condition.rank > 1)
+    rank = f"{ordinalize(condition.rank)} " * (condition.rank > 1)
     return f"{'not ' * condition.negated}{rank}{kind} {anchors}".strip()
 
 
 def thing_words(thing: Thing) -> str:
-    return f"{name_words(thing)} {', '.join([*place_words(thing), *map(condition_words, thing.where)])}".strip()
+    before = [one for one in thing.where if one.kind in _ADJECTIVES and not one.negated and one.rank == 1]
+    after = ", ".join([*place_words(thing), *(condition_words(one) for one in thing.where if one not in before)])
+    return " ".join([*(one.kind for one in before), name_words(thing), after]).strip()

@@ -9,7 +9,7 @@ _FLAT_BIAS = 1.1  # a condition is a little likelier to be about the thing wante
 
 def interpret(namer: Namer, text: str) -> tuple[Reading, Outcome] | None:
     """None if the text cannot be put as a typed query."""
-    readings = readings_of(text, namer.scene.labels, namer.scene.room_labels, namer.exists)
+    readings = readings_of(text, namer)
     return max(((reading, outcome_of(namer, reading.query)) for reading in readings), key=_support, default=None)
 
 

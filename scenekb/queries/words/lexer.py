@@ -15,7 +15,7 @@ from scenekb.queries.nouns import name_of, nouns
 
 _LONGEST_NAME_WORDS = 6
 _CLAUSE_END = re.compile(r"[,;:!?()\[\]\n]|\.(?!\d)|\s[-–—]+\s")
-_WORD = re.compile(r"\d+\.\d+|[^\W_]+(?:'[^\W_]+)?")
+_WORD = re.compile(r"[^\W_]+(?:[_-][^\W_]+)*[_-]\d+\b|\d+\.\d+\w*|[^\W_]+(?:'[^\W_]+)?")
 
 
 class Token(NamedTuple):
@@ -28,7 +28,12 @@ def tokens_of(text: str, labels: Labels) -> list[Token]:
     tokens = list(_scan(text, labels))
     looks = [False, *(token.text in nouns().looks for token in tokens), False]
     # "The red and white towel" is one phrase.
-    return [t for i, t in enumerate(tokens) if not (t.type in ("AND", "STOP") and looks[i] and looks[i + 2])]
+    tokens = [t for i, t in enumerate(tokens) if not (t.type in ("AND", "STOP") and looks[i] and looks[i + 2])]
+    if tokens[0].type == "RELATION" and tokens[1].text in ("which", "what"):
+        # "On which table is the mug?" reads as "which table is the mug on?"
+        end = next(i for i, token in enumerate(tokens) if token.type == "STOP")
+        tokens.insert(end - 1, tokens.pop(0))
+    return tokens
 
 
 def _scan(text: str, labels: Labels) -> Iterator[Token]:

@@ -4,15 +4,18 @@ from dataclasses import dataclass, field
 
 from scenekb.queries.nouns import name_of, nouns, singular
 from scenekb.queries.typed.language import ORDERINGS, Condition, Thing
+from scenekb.queries.typed.naming import Namer
 from scenekb.queries.words.pieces import Phrase
 
 
 @dataclass(eq=False)
 class Link:
-    kind: str  # a condition's, or "with" until the sentence says how: "with a bag on it"
+    kind: str
     anchors: list["Mention"] = field(default_factory=list)
     negated: bool = False
     rank: int = 1
+    within_m: float | None = None
+    had: bool = False  # said as "with a bag" or "has a bag on it"
 
     @property
     def orders(self) -> bool:
@@ -20,8 +23,8 @@ class Link:
 
     def condition(self) -> Condition:
         to = [anchor.thing() for anchor in self.anchors]
-        kind = "near" if self.kind == "with" else self.kind
-        return Condition.model_validate({"kind": kind, "to": to, "negated": self.negated, "rank": self.rank})
+        fields = {"kind": self.kind, "to": to, "negated": self.negated, "rank": self.rank, "within_m": self.within_m}
+        return Condition.model_validate(fields)
 
 
 @dataclass(eq=False)
@@ -63,7 +66,7 @@ class Mention:
     @property
     def is_one(self) -> bool:
         last = "".join(self.name.split()[-1:])
-        return bool(last) and singular(last) == last and not self.determiners & {"a", "all"}
+        return bool(last) and singular(last) == last and not self.determiners & {"a", "all", "number"}
 
     def take_name(self, phrase: Phrase) -> None:
         """A thing may be described twice: "the chair by the door is the red one"."""
@@ -72,7 +75,7 @@ class Mention:
                 phrase.determiners,
                 phrase.pronoun if not self.pronoun or phrase.name else self.pronoun,
             )
-        known = name_of(self.name)
+        known = set(map(singular, self.name.split()))
         new = [word for word in phrase.name.split() if singular(word) not in known]
         self.name = " ".join([*new, self.name] if self.noun else [self.name, *new]).strip()
 
@@ -92,6 +95,21 @@ class Mention:
             self.not_room = room
         else:
             self.room = room
+
+    def settle(self, namer: Namer) -> None:
+        """Decides, by what the map holds, whether a word names a room, another object, or how this thing looks."""
+        words, scene = self.name.split(), namer.scene
+        for length in (2, 1) if not self.room and not scene.labels.spelled(name_of(self.name)) else ():
+            if len(words) >= length and scene.room_labels.spelled(name_of(" ".join(words[:length]))):
+                self.room, self.name = " ".join(words[:length]), " ".join(words[length:])  # "the kitchen table"
+                break
+        for link in list(self.links):
+            had = link.anchors[0].name if link.had and not link.negated and self.noun else ""
+            if had and not link.anchors[0].links and namer.is_feature(had, self.name):
+                self.name += f" with {had}"
+                self.links.remove(link)
+            for anchor in link.anchors:
+                anchor.settle(namer)
 
     def thing(self) -> Thing:
         return Thing(

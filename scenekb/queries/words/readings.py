@@ -1,18 +1,20 @@
 """From the pieces of a sentence to the typed queries that it may mean. The map then decides between them."""
 
 import itertools
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import name_of, nouns
 from scenekb.queries.typed.language import MAX_PHRASE_CHARS, Query, Thing, Viewpoint
+from scenekb.queries.typed.naming import Namer
+from scenekb.queries.typed.wording import thing_words
 from scenekb.queries.words.lexer import tokens_of
 from scenekb.queries.words.mentions import Link, Mention
 from scenekb.queries.words.pieces import Phrase, Piece, pieces_of
-from scenekb.queries.words.targets import is_request, target_of
+from scenekb.queries.words.targets import target_of, use_of
 
 _OPEN_ATTACHMENTS = 3  # each doubles the readings
 _INVERSE = {
@@ -21,7 +23,8 @@ _INVERSE = {
     "between": "near",
 }  # fmt: skip
 _ORDERINGS_BY_TRAIT = {"frontmost": "closest", "backmost": "farthest"}
-_PLAIN_KINDS = {"without": "with", "outside": "in", "from": "on", "to": "near"}
+_PLAIN_KINDS = {"without": "with", "outside": "in", "from": "on", "to": "near", "within": "near"}
+_LENGTH = re.compile(r"([\d.]+) ?(c)?")
 
 
 @dataclass(frozen=True)
@@ -30,18 +33,18 @@ class Reading:
     unused: tuple[str, ...] = ()
 
 
-def readings_of(text: str, labels: Labels, rooms: Labels, exists: Callable[[str], bool]) -> list[Reading]:
+def readings_of(text: str, namer: Namer) -> list[Reading]:
     """The likeliest first; none if the text names nothing to look for, or far too much."""
-    tokens = tokens_of(text, labels)
+    tokens = tokens_of(text, namer.scene.labels)
     pieces = _with_views(pieces_of([token for token in tokens if token.type != "PART"]))
-    head = target_of(pieces, exists)
-    if is_request(pieces, head, exists):
-        return [Reading(Query(find=Thing(use=text[:MAX_PHRASE_CHARS]), best_effort=True))]
+    head = target_of(pieces, namer.exists)
+    if use := use_of(text, pieces, head, namer.exists):
+        return [Reading(Query(find=Thing(use=use), best_effort=True))] if len(use) <= MAX_PHRASE_CHARS else []
     parts = [token.text for token in tokens if token.type == "PART"]
     readings: list[Reading] = []
     for nestings in itertools.product((False, True), repeat=_OPEN_ATTACHMENTS):
         try:
-            reading = _Sentence(pieces, head, rooms, iter(nestings), list(parts)).read()
+            reading = _Sentence(pieces, head, namer, iter(nestings), list(parts)).read()
         except ValidationError:  # past a limit of the typed query
             continue
         if reading and reading not in readings:
@@ -62,7 +65,7 @@ def _with_views(pieces: list[Piece]) -> list[Piece]:
 class _Sentence:
     pieces: list[Piece]
     head: Phrase | None  # the phrase that names the target
-    rooms: Labels
+    namer: Namer
     nestings: Iterator[bool]  # for each link that could be about the last thing named: whether it is
     unused: list[str]
 
@@ -89,7 +92,9 @@ class _Sentence:
             self.before = piece
         if not self.target.is_said:
             return None
-        return Reading(self._query(), (*self.unused, *(aside.text for aside in self.asides)))
+        self.target.settle(self.namer)
+        asides = [thing_words(aside.thing()) if aside.links or aside.room else aside.text for aside in self.asides]
+        return Reading(self._query(), tuple(dict.fromkeys([*self.unused, *asides])))
 
     def _query(self) -> Query:
         counted = any(piece.type == "COUNT" for piece in self.pieces)
@@ -127,7 +132,8 @@ class _Sentence:
                 self.anchor = None
 
     def _end_clause(self) -> None:
-        self.unused += ["not"] * self.negated + [f"number {self.rank}"] * (self.rank > 1)
+        idle_denial = self.denying and not (self.target.not_room or any(link.negated for link in self.target.links))
+        self.unused += ["not"] * (self.negated or idle_denial) + [f"number {self.rank}"] * (self.rank > 1)
         self.subject, self.anchor, self.link = self.target, None, None
         self.negated, self.denying, self.rank = False, False, 1
 
@@ -161,20 +167,18 @@ class _Sentence:
             self.anchor = self._mention(phrase)
             self.link = Link(self.link.kind, [self.anchor], self.link.negated)
             self.subject.links.append(self.link)
+        elif self.before.text in ("and", "or") and self.subject is self.target and not self.target.links:
+            self.unused.append(phrase.text)  # in "mugs and plates on the table", the mugs are on the table too
         else:
             self._aside(phrase)
 
     def _is_target(self, phrase: Phrase) -> bool:
         said = Mention.of(phrase)
-        if not said.noun:
-            return (
-                phrase is self.head
-                or phrase.pronoun not in ("anything", "nothing")
-                or not self.target.noun
-                or "the" in phrase.determiners
-                or phrase.text.startswith("what")
-            )
-        return said.noun == self.target.noun
+        if said.noun:
+            return said.noun == self.target.noun
+        # "It" and "the red one" are the target; "something" is not, once the target has a name.
+        is_other = phrase.pronoun in ("anything", "nothing") and "the" not in phrase.determiners
+        return not (is_other and self.target.noun) or phrase.text.startswith("what")
 
     def _describe(self, owner: Mention, phrase: Phrase) -> None:
         owner.take_name(phrase)
@@ -206,8 +210,16 @@ class _Sentence:
         elif piece.type == "BETWEEN":
             self._between(piece)
         else:
-            self.negated ^= piece.meaning in ("without", "outside") or phrase.pronoun == "nothing"
-            self._relate(self._owner(), piece.meaning, [self._mention(phrase)])
+            self._to_anchor(piece, phrase)
+
+    def _to_anchor(self, piece: Piece, phrase: Phrase) -> None:
+        self.negated ^= piece.meaning in ("without", "outside") or phrase.pronoun == "nothing"
+        link = self._relate(self._owner(), piece.meaning, [self._mention(phrase)])
+        link.had = piece.type == "WITH"
+        if piece.meaning == "within" and (length := _LENGTH.search(piece.text)):
+            link.within_m = float(length[1]) / (100 if length[2] else 1)
+        if link.had and "number" in phrase.determiners:
+            self.unused.append(f"the number in “{phrase.text}”")
 
     def _completes_ordering(self, piece: Piece) -> bool:
         """ "The closest chair to the door": the trait was half of a relation."""
@@ -225,16 +237,10 @@ class _Sentence:
 
     def _to_pronoun(self, piece: Piece) -> None:
         """ "A bag on it", "what is the mug on", or "facing the bed, the lamp left of it"."""
-        viewed = self.views.get("facing")
+        viewed, is_targets = self.views.get("facing"), piece.phrases and self.subject is self.target
         if self.subject in self.asides or (self.link and self.link.kind == "with"):
             self._turn_round(piece, piece.meaning)
-        elif (
-            viewed
-            and self.subject is self.target
-            and viewed.name != self.target.name
-            and piece.phrases
-            and piece.type == "RELATION"
-        ):
+        elif viewed and viewed.name != self.target.name and is_targets and piece.type == "RELATION":
             self._relate(self.subject, piece.meaning, [viewed])
         elif piece.type == "BETWEEN":
             self._add(self.subject, Link("middle"))
@@ -279,9 +285,10 @@ class _Sentence:
             return self.subject
         return self.anchor if self.before.type == "WHICH" or next(self.nestings, False) else self.subject
 
-    def _relate(self, owner: Mention, kind: str, anchors: list[Mention]) -> None:
+    def _relate(self, owner: Mention, kind: str, anchors: list[Mention]) -> Link:
         self.link, self.anchor = Link(_PLAIN_KINDS.get(kind, kind), anchors), anchors[-1]
         self._add(owner, self.link)
+        return self.link
 
     def _add(self, owner: Mention, link: Link) -> None:
         link.negated, self.negated = self.negated != self.denying, False
@@ -299,4 +306,6 @@ class _Sentence:
 
     def _is_room(self, phrase: Phrase) -> bool:
         name = name_of(phrase.name)
-        return bool(name) and (name in nouns().rooms or name[-1:] in nouns().rooms or bool(self.rooms.spelled(name)))
+        return bool(name) and (
+            name in nouns().rooms or name[-1:] in nouns().rooms or bool(self.namer.scene.room_labels.spelled(name))
+        )

@@ -1,6 +1,7 @@
 """Which phrase of a sentence names the thing asked for."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from scenekb.queries.words.mentions import Mention
 from scenekb.queries.words.pieces import Phrase, Piece
@@ -21,15 +22,15 @@ def target_of(pieces: list[Piece], exists: Callable[[str], bool]) -> Phrase | No
     return next((phrase for phrase in named if exists(phrase.name)), named[0] if named else None)
 
 
-def is_request(pieces: list[Piece], target: Phrase | None, exists: Callable[[str], bool]) -> bool:
-    """Whether the whole sentence says a use: "where does milk go?", or a verb and its object, "boil some water"."""
-    if any(piece.meaning == "place" for piece in pieces):
-        return True
+def use_of(text: str, pieces: list[Piece], target: Phrase | None, exists: Callable[[str], bool]) -> str | None:
+    """The use, where the whole sentence is one: "where does milk go?", or a verb and its object, "boil water"."""
+    if any(piece.meaning == "store" for piece in pieces):
+        return " ".join(["store", *(phrase.name for piece in pieces for phrase in piece.phrases if phrase.name)])
     said = [piece for piece in pieces if piece.type != "STOP" and piece.meaning != "pause"]
     if len(said) < 2 or said[0].type != "PHRASE" or said[1].type != "PHRASE" or target is None:
-        return False
+        return None
     verb = said[0].phrases[0]
-    return bool(verb.name) and not verb.determiners and not exists(target.name)
+    return text if verb.name and not verb.determiners and not exists(target.name) else None
 
 
 def _candidates(pieces: list[Piece]) -> list[Phrase]:
@@ -43,16 +44,16 @@ def _candidates(pieces: list[Piece]) -> list[Phrase]:
     ]
     ranked: list[tuple[bool, bool, Phrase]] = []
     asking = False
-    for before, piece, after in zip([_NO_PIECE, *pieces], pieces, [*pieces[1:], _NO_PIECE], strict=False):
+    for at, (before, piece) in enumerate(pairwise([_NO_PIECE, *pieces])):
         if piece.type == "PHRASE":
             phrase = piece.phrases[0]
-            if not (asking and _is_turned_round(pieces[pieces.index(piece) + 1 :], after)) and before.type != "NOT":
+            if not (asking and _is_turned_round(pieces[at:])) and before.type != "NOT":
                 ranked.append((before.meaning != "wanted", before.type == "OF", phrase))
             asking = asking or phrase.pronoun == "anything" or bool(phrase.name)
     return pointed + [phrase for *_, phrase in sorted(ranked, key=lambda entry: entry[:2])]
 
 
-def _is_turned_round(rest: list[Piece], after: Piece) -> bool:
+def _is_turned_round(rest: list[Piece]) -> bool:
     """ "What is the mug by the door on?" ends in a relation that the mug has to the target."""
     clause = rest[: next(i for i, piece in enumerate(rest) if piece.type == "STOP")]
     return any(piece.type == "RELATION" and not piece.phrases for piece in clause[-1:])
