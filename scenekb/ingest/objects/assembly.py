@@ -10,6 +10,7 @@ from scenekb.ingest.objects.bodies import Body, Contact, bodies_of, join, labels
 from scenekb.ingest.objects.boxes import numbers_in, votes_of
 from scenekb.ingest.objects.cloud import Cloud
 from scenekb.ingest.objects.patches import Kind, Patches
+from scenekb.ingest.objects.shelving import with_shelving
 from scenekb.ingest.objects.sightings import Sighting
 
 _NEAR_M = 0.12
@@ -21,10 +22,11 @@ _WIDEST_M = {"chair": 1.1, "toilet": 0.9, "couch": 4.0, "bed": 2.8, "bench": 2.5
 def assemble(cloud: Cloud, patches: Patches, sightings: list[Sighting]) -> list[Body]:
     bodies = bodies_of(cloud, patches, votes_of(cloud, patches.labels, sightings))
     bodies = join(bodies, _convex)
-    if any(body.votes.bits[0] for body in bodies):
-        _introduce_near(cloud, labels_of(bodies, patches), bodies)
+    _introduce_near(cloud, labels_of(bodies, patches), bodies)
     bodies = join(bodies, _detected_together)
-    return join(bodies, _attached)
+    bodies = join(bodies, _same_row)
+    bodies = join(with_shelving(bodies), _attached)
+    return join(bodies, _held_up)
 
 
 def _color_gap(a: Body, b: Body) -> float:
@@ -90,11 +92,36 @@ def _detected_together(large: Body, small: Body, contact: Contact) -> float:
         if large.kind != small.kind and max(large.tops + small.tops, default=None) and width_m > 0.5:
             continue
         for thing, holder in ((large, small), (small, large)):
-            if _rests_on(thing, holder, contact) and not (region.label in _SEATS and thing.extent[2] > 0.2):
+            if _rests_on(thing, holder, contact) and not (region.label in _SEATS and thing.extent[2] > 0.25):
                 break
         else:
             support += region.score * fit
     return support - 0.6 * _votes_apart(large, small) - 0.3 - _color_gap(large, small) / 100
+
+
+def _same_row(large: Body, small: Body, contact: Contact) -> float:
+    if not large.kind is small.kind is Kind.CROWD:
+        return 0
+    shared_m = min(large.high[2], small.high[2]) - max(large.low[2], small.low[2])
+    return shared_m / max(large.extent[2], small.extent[2]) - 0.55
+
+
+def _held_up(large: Body, small: Body, contact: Contact) -> float:
+    """Nothing floats: a seat or a table top takes the stand that is right under it."""
+    upper, lower = (large, small) if large.low[2] > small.low[2] else (small, large)
+    if not _both_solid(upper, lower) or not upper.tops or not upper.low[2] - upper.floor_z > 0.15:
+        return 0
+    if (
+        _rests_on(upper, lower, contact)
+        or lower.high[2] > max(upper.tops)[0] + 0.05
+        or upper.border > 0.05 * upper.size
+    ):
+        return 0
+    if lower.low[2] > upper.low[2] - 0.08 or lower.high[2] < upper.low[2] - _NEAR_M:
+        return 0
+    shared = math.prod(max(0, min(upper.high[i], lower.high[i]) - max(upper.low[i], lower.low[i])) for i in (0, 1))
+    areas = [body.extent[0] * body.extent[1] + 1e-6 for body in (upper, lower)]
+    return min(shared / areas[1] - 0.6, shared / areas[0] - 0.3) if not told_apart(upper, lower) else 0
 
 
 def _stands_alone(body: Body) -> bool:
@@ -120,6 +147,8 @@ def is_thing(body: Body) -> bool:
     """Whether there is enough of a body for it to be more than noise."""
     if body.kind is Kind.OUTLINED:
         return body.size >= 5
+    if body.kind is Kind.SOLID and body.border > 0.6 * body.size:
+        return False  # a seam between two walls, or a skirting board
     return body.size >= (15 if body.votes.bits[2] else 30)
 
 

@@ -1,6 +1,7 @@
 """Patches joined into ever larger bodies, best join first, under a rule that the caller gives."""
 
 import heapq
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -29,6 +30,7 @@ class Contact:
 class Body:
     patches: list[int]
     size: int
+    border: int  # surfels that touch structure
     low: list[float]
     high: list[float]
     color: list[float]
@@ -38,6 +40,7 @@ class Body:
     tops: list[tuple[float, int]]  # height and size of each level surface
     votes: Votes
     contacts: dict["Body", Contact] = field(default_factory=dict)
+    hint: str | None = None  # what its shape says that it is
     version: int = 0
 
     @property
@@ -49,6 +52,8 @@ class Body:
         self.color = [own + share * (theirs - own) for own, theirs in zip(self.color, other.color, strict=True)]
         self.patches += other.patches
         self.size += other.size
+        self.border += other.border
+        self.floor_z = other.floor_z if math.isnan(self.floor_z) else self.floor_z
         self.low, self.high = list(map(min, self.low, other.low)), list(map(max, self.high, other.high))
         self.tops += other.tops
         self.votes = self.votes + other.votes
@@ -72,7 +77,9 @@ def bodies_of(cloud: Cloud, patches: Patches, votes: list[Votes]) -> list[Body]:
         kind, tops = patches.kinds[n], []
         if kind is Kind.TOP:
             kind, tops = Kind.SOLID, [(z, size)]
-        bodies.append(Body([n], size, low, high, color, floor_z, kind, patches.names[n], tops, votes[n]))
+        bodies.append(
+            Body([n], size, int(patches.borders[n]), low, high, color, floor_z, kind, patches.names[n], tops, votes[n])
+        )
     pairs, sums = contacts_between(cloud, patches.labels)
     for (a, b), values in zip(pairs.tolist(), sums.tolist(), strict=True):
         bodies[a].contacts[bodies[b]] = bodies[b].contacts[bodies[a]] = Contact(*values)

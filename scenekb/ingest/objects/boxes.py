@@ -32,7 +32,7 @@ class Votes:
 
     @property
     def bits(self) -> tuple[int, int, int]:
-        """As bit sets: the boxes that hold the body, those that it lies outside, and those that it is the subject of."""
+        """As bit sets: the boxes that hold the body, that it lies outside, and that it is the subject of."""
         if self._bits is None:
             flags = np.packbits(_judge(self.tally, self.boxes.corners), axis=1, bitorder="little")
             within, outside, subject = (int.from_bytes(row.tobytes(), "little") for row in flags)
@@ -61,18 +61,17 @@ def numbers_in(bits: int) -> list[int]:
     return numbers
 
 
-def in_crowds(cloud: Cloud, candidates: Bools, sightings: list[Sighting]) -> Bools:
-    """Surfels that most of the detector's views put inside the box of a book or the like."""
+def in_crowds(cloud: Cloud, candidates: Bools, sightings: list[Sighting]) -> tuple[Bools, Bools]:
+    """Surfels that most of the detector's views put in the box of a book or the like, and in the middle of one."""
     chosen = np.flatnonzero(candidates)
-    points, normals, balance = cloud.points[chosen], cloud.normals[chosen], np.zeros(len(chosen))
+    points, normals, balance = cloud.points[chosen], cloud.normals[chosen], np.zeros((2, len(chosen)))
     for sighting in sightings:
         if sighting.segments.regions:
-            pixels, visible = sighting.look(points, normals)
             crowd = np.array([r.box_px for r in sighting.segments.regions if r.label in CROWD_LABELS]).reshape(-1, 4)
-            balance += _crowd_votes(pixels, visible, crowd)
-    found = np.zeros(len(candidates), bool)
-    found[chosen] = balance > 0
-    return found
+            _vote_on_crowd(*sighting.look(points, normals), crowd, balance)
+    found = np.zeros((2, len(candidates)), bool)
+    found[:, chosen] = balance > 0
+    return found[0], found[1]
 
 
 def votes_of(cloud: Cloud, labels: Ints, sightings: list[Sighting]) -> list[Votes]:
@@ -89,14 +88,15 @@ def votes_of(cloud: Cloud, labels: Ints, sightings: list[Sighting]) -> list[Vote
 
 
 @compiled
-def _crowd_votes(pixels: Floats, visible: Bools, corners: Floats) -> Floats:
-    votes = np.zeros(len(pixels))
+def _vote_on_crowd(pixels: Floats, visible: Bools, corners: Floats, balance: Floats) -> None:
     for i in np.nonzero(visible)[0]:
-        votes[i] = -0.7
+        inside = in_middle = False
         for k in range(len(corners)):
             if corners[k, 0] <= pixels[i, 0] <= corners[k, 2] and corners[k, 1] <= pixels[i, 1] <= corners[k, 3]:
-                votes[i] = 1
-    return votes
+                inside, height = True, corners[k, 3] - corners[k, 1]
+                in_middle |= abs(pixels[i, 1] - corners[k, 1] - height / 2) < 0.33 * height
+        balance[0, i] += 1 if inside else -0.6  # a detector misses more than it invents
+        balance[1, i] += 1 if in_middle else -0.8
 
 
 @compiled

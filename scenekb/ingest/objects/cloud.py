@@ -110,6 +110,15 @@ def spread(cloud: Cloud, labels: Ints, open_to: Bools, rounds: int) -> Ints:
     return labels
 
 
+@compiled
+def next_to(cloud: Cloud, among: Bools, others: Bools) -> Bools:
+    found = np.zeros(len(among), np.bool_)
+    for i in range(len(among)):
+        for k in range(cloud.degree[i] if among[i] else 0):
+            found[i] |= others[cloud.links[i, k]]
+    return found
+
+
 def members_of(labels: Ints) -> list[Ints]:
     """For each label from 0 up, the indices that carry it."""
     order = np.argsort(labels.astype(np.int16 if labels.max(initial=0) < 2**15 else np.int32), kind="stable")
@@ -161,7 +170,7 @@ def thinned(indices: Ints, most: int) -> Ints:
 
 
 def contacts_between(cloud: Cloud, labels: Ints) -> tuple[Ints, Floats]:
-    """The pairs of labels that touch, and for each pair its links, concave links, and sums of colour steps and heights."""
+    """The pairs of labels that touch. For each: its links, concave links, and summed colour steps and heights."""
     codes, values = _crossings(cloud, labels)
     codes, index = np.unique(codes, return_inverse=True)
     sums = np.column_stack([np.bincount(index, column, len(codes)) for column in values.T])

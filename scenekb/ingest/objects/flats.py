@@ -3,27 +3,41 @@
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
-from scenekb.ingest.objects.cloud import Cloud, components, gap2, members_of, spread, thinned, without_small
+from scenekb.ingest.objects.cloud import SURFEL_M2, Cloud, components, gap2, members_of, spread, thinned, without_small
 from scenekb.ingest.objects.compiled import compiled
 
 _OTHER_COLOR = 11.0
 _SHARP_STEP = 3.5  # between neighbours; shading changes more slowly than this
-_FADE_STEP, _FARTHEST_SHADE = 2.0, 21.0
+_FADE_STEP, _FARTHEST_SHADE = 3.0, 25.0
 _FEWEST_INNER = 10
+_LARGEST_LYING_M2 = 0.25  # more than that is the surface itself, under a litter of papers
 
 
-def flats_on(cloud: Cloud, hosts: Ints) -> Ints:
+def flats_on(cloud: Cloud, hosts: Ints, is_wall: Bools) -> Ints:
     """Numbers the flat things on each host surface."""
-    gaps = np.zeros(len(hosts), np.float32)
+    gaps, paint = np.zeros(len(hosts), np.float32), paint_of(cloud, is_wall)
     for members in members_of(hosts):
         sample = thinned(members, 400)
-        offsets = cloud.colors[members] - own_color(cloud.points[sample], cloud.colors[sample])
-        gaps[members] = np.sqrt(np.square(offsets) @ np.ones(3, np.float32))
+        color = own_color(cloud.points[sample], cloud.colors[sample])
+        if is_wall[members[0]] and (painted := _gaps(cloud.colors[sample], paint) < _OTHER_COLOR).mean() > 0.12:
+            color = cloud.colors[sample[painted]].mean(0)
+        gaps[members] = _gaps(cloud.colors[members], color)
     stands_out = _beyond_shading(cloud, hosts, gaps)
     # Cores only: a halo of misplaced colour round a thing that stands on the surface has none.
     cores = without_small(components(cloud, np.where(_inner(cloud, stands_out, hosts), hosts, -1)), _FEWEST_INNER)
     flats = spread(cloud, cores, stands_out, 1)
-    return np.where(np.append(_sharp_share(cloud, flats, hosts) > 0.45, False)[flats], flats, -1)
+    too_large = np.bincount(flats + 1, ~is_wall)[1:] * SURFEL_M2 > _LARGEST_LYING_M2
+    return np.where(np.append((_sharp_share(cloud, flats, hosts) > 0.45) & ~too_large, False)[flats], flats, -1)
+
+
+def paint_of(cloud: Cloud, is_wall: Bools) -> Floats:
+    """The colour that most walls share; NaN if there are none."""
+    sample = thinned(np.flatnonzero(is_wall), 1000)
+    return own_color(cloud.points[sample], cloud.colors[sample]) if len(sample) else np.full(3, np.nan, np.float32)
+
+
+def _gaps(colors: Floats, color: Floats) -> Floats:
+    return np.sqrt(np.square(colors - color) @ np.ones(3, np.float32))
 
 
 def own_color(points: Floats, colors: Floats) -> Floats:
@@ -37,23 +51,22 @@ def own_color(points: Floats, colors: Floats) -> Floats:
 
 
 @compiled
+def _calm(cloud: Cloud, hosts: Ints) -> Bools:
+    """Surfels with no edge in colour anywhere round them."""
+    calm = hosts >= 0
+    for i in np.nonzero(calm)[0]:
+        for k in range(cloud.degree[i]):
+            j = cloud.links[i, k]
+            calm[i] &= hosts[j] < 0 or gap2(cloud.colors, i, cloud.colors, j) < _FADE_STEP**2
+    return calm
+
+
 def _beyond_shading(cloud: Cloud, hosts: Ints, gaps: Floats) -> Bools:
     """Surfels of another colour than their host, less those that its colour fades into."""
     stands_out = gaps > _OTHER_COLOR
-    stack = list(np.nonzero(stands_out & (gaps < _FARTHEST_SHADE))[0])
-    while stack:
-        i = stack.pop()
-        fades = 0
-        for k in range(cloud.degree[i]):
-            j = cloud.links[i, k]
-            fades += hosts[j] >= 0 and not stands_out[j] and gap2(cloud.colors, i, cloud.colors, j) < _FADE_STEP**2
-        if stands_out[i] and fades >= 2:
-            stands_out[i] = False
-            for k in range(cloud.degree[i]):
-                j = cloud.links[i, k]
-                if stands_out[j] and gaps[j] < _FARTHEST_SHADE:
-                    stack.append(np.int64(j))
-    return stands_out
+    areas = components(cloud, np.where(_calm(cloud, hosts) & (gaps < _FARTHEST_SHADE), hosts, -1)) + 1
+    is_shade = np.bincount(areas, gaps < 0.8 * _OTHER_COLOR) > 0.15 * np.bincount(areas)
+    return stands_out & ~(is_shade[areas] & (areas > 0))
 
 
 @compiled

@@ -22,7 +22,7 @@ from scenekb.ingest.objects.views import Candidate, candidates_for
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.objects import SceneChanges
 
-_UNSEARCHED_SHARE = 0.28
+_UNSEARCHED_SHARE = 0.17
 _KEYFRAME_SAMPLE = 32
 _FEWEST_SEEN = 5  # surfels
 

@@ -12,7 +12,8 @@ from scenekb.ingest.objects.sightings import Sighting
 
 _SAMPLES = 12
 _AGREEMENT = 0.6
-_FARTHEST_M = 1.0  # between two parts of one mask that do not touch
+_SLIVER = 40  # surfels; with no keyframe to say otherwise, so little belongs to what it touches
+_FARTHEST_M = 0.6  # between two parts of one mask that do not touch
 
 
 class Outlines(NamedTuple):
@@ -121,7 +122,7 @@ def _consensus(seen_in: Ints, sizes: Ints, pairs: Ints) -> Ints:
         if a == b:
             continue
         same, both = _agreement(seen_in, a, b)
-        if same > _AGREEMENT * both:
+        if same > _AGREEMENT * both or (both == 0 and min(sizes[a], sizes[b]) < _SLIVER):
             a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
             parents[b] = a
             sizes[a] += sizes[b]

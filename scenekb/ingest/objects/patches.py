@@ -7,7 +7,7 @@ import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.ingest.objects.boxes import in_crowds
-from scenekb.ingest.objects.cloud import Cloud, components, spread, summarize, without_small
+from scenekb.ingest.objects.cloud import Cloud, components, next_to, spread, summarize, without_small
 from scenekb.ingest.objects.faces import faces_of
 from scenekb.ingest.objects.flats import flats_on
 from scenekb.ingest.objects.outlines import Outlines, outlines_of
@@ -34,6 +34,7 @@ class Patches(NamedTuple):
     kinds: list[Kind]  # the rest are for each patch
     names: list[str | None]
     floor_z: Floats
+    borders: Ints  # its surfels that touch structure
 
 
 class _Canvas:
@@ -58,7 +59,7 @@ def patches_of(cloud: Cloud, sightings: list[Sighting]) -> Patches:
     is_top = (summary.normals[:, 2] > 0.95) & (summary.areas_m2 > _SMALLEST_TOP_M2) & ~structure.is_floor
     faces = spread(cloud, faces, np.ones(len(faces), bool), 1)
     walls, on_top = np.append(structure.wall, -1)[faces], np.append(is_top, False)[faces]
-    flats = flats_on(cloud, without_small(np.where(on_top, faces, walls), 1))
+    flats = flats_on(cloud, without_small(np.where(on_top, faces, walls), 1), walls >= 0)
     is_structure = (np.append(structure.is_floor | structure.is_ceiling, False)[faces] | (walls >= 0)) & (flats < 0)
 
     canvas = _Canvas(len(faces))
@@ -67,7 +68,7 @@ def patches_of(cloud: Cloud, sightings: list[Sighting]) -> Patches:
     canvas.paint(np.where(on_top, faces, -1), Kind.TOP)
     canvas.paint(np.where(on_top, flats, -1), Kind.LYING)
     canvas.paint(np.where(on_top, -1, flats), Kind.HANGING)
-    canvas.paint(_rows(cloud, in_crowds(cloud, ~is_structure & (flats < 0) & ~on_top, sightings)), Kind.CROWD)
+    canvas.paint(_rows(cloud, *in_crowds(cloud, ~is_structure & (flats < 0) & ~on_top, sightings)), Kind.CROWD)
     if any(sighting.segments.masks is not None for sighting in sightings):
         outlines = outlines_of(cloud, _cut_by_masks(cloud, canvas.labels), sightings)
         is_structure = _outlined_structure(outlines, is_structure)
@@ -77,7 +78,9 @@ def patches_of(cloud: Cloud, sightings: list[Sighting]) -> Patches:
     labels, used = without_small(painted, 1), np.flatnonzero(np.bincount(painted + 1)[1:])
     floor_z = np.full(len(used) + 1, np.nan)
     floor_z[labels[faces >= 0]] = structure.floor_z[faces[faces >= 0]]
-    return Patches(labels, is_structure, [canvas.kinds[n] for n in used], [canvas.names[n] for n in used], floor_z[:-1])
+    kinds, names = [canvas.kinds[n] for n in used], [canvas.names[n] for n in used]
+    borders = np.bincount(labels[next_to(cloud, labels >= 0, is_structure)], minlength=len(used))
+    return Patches(labels, is_structure, kinds, names, floor_z[:-1], borders)
 
 
 def _crumbs(cloud: Cloud, loose: Bools) -> Ints:
@@ -87,9 +90,10 @@ def _crumbs(cloud: Cloud, loose: Bools) -> Ints:
     return without_small(components(cloud, kinds), 3)
 
 
-def _rows(cloud: Cloud, crowded: Bools) -> Ints:
-    rows = without_small(components(cloud, np.where(crowded & (cloud.normals[:, 2] < 0.6), 0, -1)), 40)
-    return spread(cloud, rows, crowded, 3)
+def _rows(cloud: Cloud, crowded: Bools, middles: Bools) -> Ints:
+    """Grown from the middles of upright spines, which keeps the rows on two shelves apart."""
+    rows = without_small(components(cloud, np.where(middles & (cloud.normals[:, 2] < 0.6), 0, -1)), 25)
+    return spread(cloud, rows, crowded, 4)
 
 
 def _cut_by_masks(cloud: Cloud, labels: Ints) -> Ints:

@@ -8,7 +8,7 @@ from scenekb.geometry.arrays import Floats
 from scenekb.geometry.box import Box
 from scenekb.ingest.objects.surfels import SPACING_M
 
-_MARGIN_M = SPACING_M / 2  # a surfel is a disc, and its point is the centre
+_MARGIN_M = SPACING_M / 4  # a surfel is a disc, and its point is the centre
 _STRAY_SHARE = 0.004
 _NOTCH_M = 0.3  # a hollow narrower than twice this is part of the thing
 _CELL_M = 0.04
@@ -28,9 +28,9 @@ def footprint_of(points_xy: Floats) -> Floats:
     """The convex hull, unless that would cover much that the thing does not, as in the corner of an L."""
     points_xy = np.ascontiguousarray(points_xy, np.float32)
     hull = cv2.convexHull((cv2.convexHull(points_xy) + _CORNERS).reshape(-1, 2))
-    if cv2.contourArea(hull) > 0.5 and (ring := _closed_outline(points_xy)) is not None:
-        if ring.is_valid and ring.area < 0.8 * cv2.contourArea(hull):
-            return np.array(ring.exterior.coords[:-1])
+    ring = _closed_outline(points_xy) if cv2.contourArea(hull) > 0.5 else None
+    if ring and ring.is_valid and ring.area < 0.8 * cv2.contourArea(hull):
+        return np.array(ring.exterior.coords[:-1])
     simple = cv2.approxPolyDP(hull, min(0.01, cv2.contourArea(hull) / cv2.arcLength(hull, True) / 4), True)
     return (simple if len(simple) > 2 else hull)[:, 0].astype(float)
 

@@ -18,7 +18,7 @@ from scenekb.ingest.objects.surfels import Tile, tile_key
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.map_state import MapState
 
-_DEPTH_STEP = 4
+_DEPTH_STEP = 2
 _MASK_WIDTH_PX = 160
 _SIGHTINGS_PER_TILE = 96
 
@@ -58,8 +58,7 @@ class Sighting:
     def masks_at(self, pixels: Floats, visible: Bools) -> Ints:
         masks, numbers = self.segments.masks, np.zeros(len(pixels), np.int32)
         if masks is not None:
-            columns, rows = (pixels[visible] * (masks.shape[::-1] / self.lens.color_size)).astype(np.intp).T
-            numbers[visible] = masks[rows, columns]
+            _read_masks(masks, pixels, visible, masks.shape[1] / self.lens.color_size[0], numbers)
         return numbers
 
 
@@ -95,8 +94,8 @@ class Sightings:
         regions, masks, labels = sighting.segments
         if masks is not None:
             step = max(1, masks.shape[1] // _MASK_WIDTH_PX)
-            masks = masks[step // 2 :: step, step // 2 :: step]
-            masks = masks.astype(np.min_scalar_type(masks.max()))
+            masks = masks[::step, ::step]
+            masks = masks.astype(np.uint16)
         record = sighting.deployment, sighting.seen_ns, sighting.sharpness, sighting.lens, regions, masks, labels
         self._state.put_record("sighting", str(sighting.keyframe), record)
 
@@ -134,8 +133,14 @@ def _look(points: Floats, normals: Floats, lens: Lens, camera: Floats) -> tuple[
         column, row, depth = project(x, y, z, lens.depth_T_map, lens.depth_intrinsics)
         facing = normals[i, 0] * (camera[0] - x) + normals[i, 1] * (camera[1] - y) + normals[i, 2] * (camera[2] - z)
         if facing > 0 and 0 <= column < width - 1 and 0 <= row < height - 1:
-            u, v = int(column), int(row)
-            for dv in range(2):
-                for du in range(2):
-                    visible[i] |= abs(lens.depth_m[v + dv, u + du] - depth) < tolerance_m(depth) + 0.02
+            visible[i] = abs(lens.depth_m[int(row + 0.5), int(column + 0.5)] - depth) < tolerance_m(depth) + 0.01
     return pixels, visible
+
+
+@compiled
+def _read_masks(masks: Ints, pixels: Floats, visible: Bools, scale: float, numbers: Ints) -> None:
+    height, width = masks.shape
+    for i in range(len(pixels)):
+        if visible[i]:
+            row, column = int(pixels[i, 1] * scale + 0.5), int(pixels[i, 0] * scale + 0.5)
+            numbers[i] = masks[min(row, height - 1), min(column, width - 1)]

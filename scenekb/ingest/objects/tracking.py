@@ -119,5 +119,15 @@ def _shape_of(body: Body, points: Floats, normals: Floats) -> Shape:
     sample = np.column_stack([points[chosen].clip(*np.array(box, np.float32)), normals[chosen]])
     footprint = footprint_of(inner[:, :2])
     return Shape(
-        box, footprint, len(points), sample, body.color, body.floor_z, body.kind, body.name, body.votes.labels(), {}, []
+        box,
+        footprint,
+        len(points),
+        sample,
+        body.color,
+        body.floor_z,
+        body.kind,
+        body.name,
+        [body.hint] if body.hint else body.votes.labels(),
+        {},
+        [],
     )
