@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 # --system-certs trusts the system's certificates, as pip does.
 UV := $(BIN)/uv --system-certs
-INSTALL := $(UV) pip install --python $(BIN)/python --constraints constraints.txt --editable .
+INSTALL := $(UV) pip install --python $(BIN)/python --compile-bytecode --constraints constraints.txt --editable .
+# Where Python may not write bytecode itself, every command would otherwise compile its imports again.
+COMPILE := @$(BIN)/python -m compileall -q scenekb
 
 .PHONY: demo install test quick lint lock
 
@@ -11,6 +13,7 @@ demo: install
 	$(BIN)/scenekb demo
 
 install: .venv/installed
+	$(COMPILE)
 
 ## Install everything, then run every check and test.
 test: lint
@@ -21,6 +24,7 @@ quick: lint
 	$(BIN)/pytest -m "not slow"
 
 lint: .venv/installed-all
+	$(COMPILE)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -29,14 +33,14 @@ lint: .venv/installed-all
 ## Pin the dependencies again, after a change to pyproject.toml.
 lock: $(BIN)/uv
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--all-extras --group dev pyproject.toml --output-file constraints.txt
+		--extra torch --group dev pyproject.toml --output-file constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL)
 	touch $@
 
 .venv/installed-all: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --requirements pyproject.toml --all-extras --group dev
+	$(INSTALL) --requirements pyproject.toml --extra torch --group dev
 	touch $@
 
 # Debian's Python has no ensurepip without python3-venv; its own pip then fills the environment.

@@ -9,6 +9,7 @@ import httpx
 import psutil
 import pytest
 
+from scenekb.client import Client
 from scenekb.errors import Conflict, Unavailable
 from scenekb.services import daemon
 from scenekb.services.ports import LOOPBACK, kept_port, listen
@@ -72,6 +73,9 @@ def test_a_failed_start_gives_its_cause(tmp_path):
 @pytest.mark.slow
 def test_status_and_down_start_nothing(tmp_path):
     assert json.loads(output(command(tmp_path / "home", "status", "--json")))["service"] == "not running"
+    check = command(tmp_path / "home", "status", "--check")
+    check.communicate()
+    assert check.returncode == 1
     assert "not running" in output(command(tmp_path / "home", "down"))
     assert list(tmp_path.iterdir()) == []
 
@@ -111,3 +115,25 @@ def test_up_after_a_kill_and_down(tmp_path):
         assert "Traceback" not in (home / "service.log").read_text()
     finally:
         daemon.stop(Settings(home=home))
+
+
+@pytest.mark.slow
+def test_an_api_with_no_worker_shares_the_databases_and_the_worker_of_another_process(service_home, scene, tmp_path):
+    def url(scheme, user, name):
+        password, port = ((service_home / name / file).read_text() for file in ("password", "port"))
+        return f"{scheme}://{user}:{password}@127.0.0.1:{port}"
+
+    urls = {
+        "postgres_url": url("postgresql", "scenekb", "postgres") + "/postgres",
+        "neo4j_url": url("bolt", "neo4j", "neo4j"),
+    }
+    api = Settings(home=tmp_path, worker=False, token="given", **urls)
+    try:
+        with Client(daemon.start(api, print).url, "given") as client:
+            mug = {"id": "m", "label": "mug", "box": {"min": [0, 0, 0], "max": [1, 1, 1]}}
+            client.map(scene.name).import_objects([mug])
+            assert client.map(scene.name).cypher("MATCH (o:Object {map: $map}) RETURN o.id")["rows"] == [["m"]]
+        assert not psutil.Process(presence(tmp_path).pid).children()
+    finally:
+        daemon.stop(api)
+    assert scene.find("mug")["status"] == "found"

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -32,7 +32,10 @@ def down() -> None:
 
 
 @app.command()
-def status(as_json: JsonOption = False) -> None:
+def status(
+    as_json: JsonOption = False,
+    check: Annotated[bool, typer.Option("--check", help="Exit with 1 unless both databases answer it.")] = False,
+) -> None:
     """Report on the service, without starting it."""
     report = _report()
     if as_json:
@@ -40,6 +43,8 @@ def status(as_json: JsonOption = False) -> None:
     else:
         for name, value in report.items():
             typer.echo(f"{name}: {value}")
+    if check and not (report.get("postgres") and report.get("neo4j")):
+        raise typer.Exit(1)
 
 
 @app.command()
