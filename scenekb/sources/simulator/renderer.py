@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from embreex.mesh_construction import TriangleMesh
-from embreex.rtcore_scene import EmbreeScene
 from numpy.typing import NDArray
 
+from scenekb.errors import Unavailable
 from scenekb.geometry.arrays import Floats, Image, Ints, Pose
 from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import invert, transform
@@ -69,6 +68,14 @@ def _structure(home: Home) -> Iterable[Part]:
 
 class _Scene:
     def __init__(self, mesh: _Mesh) -> None:
+        try:
+            from embreex.mesh_construction import TriangleMesh
+            from embreex.rtcore_scene import EmbreeScene
+        except ImportError as error:
+            raise Unavailable(
+                "The simulator needs the embreex package, which has no build for Arm Linux. "
+                "Run it on another machine, or map a recording with `scenekb ingest`."
+            ) from error
         self._looks = mesh.looks
         self._embree = EmbreeScene(robust=True)
         TriangleMesh(self._embree, mesh.corners)
