@@ -77,3 +77,21 @@ def cli(service_home):
         return subprocess.run(command, input=stdin or "", capture_output=True, text=True, env=environment)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def endpoints(tmp_path_factory):
+    """Databases of their own, with no service: nothing else writes to them or repairs them."""
+    from scenekb.services.databases import open_databases
+
+    with open_databases(Settings(home=tmp_path_factory.mktemp("databases"))) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def store(endpoints):
+    from scenekb.graphstore.store import Store
+
+    opened = Store(endpoints.postgres_url, endpoints.neo4j_uri, (endpoints.neo4j_user, endpoints.neo4j_password))
+    yield opened
+    opened.close()

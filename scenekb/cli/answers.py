@@ -9,6 +9,10 @@ import typer
 from scenekb.cli.session import emit, printable
 
 TextArgument = Annotated[str, typer.Argument(help="With -, one text for each line of standard input.")]
+FrameOption = Annotated[
+    str | None, typer.Option("--deployment", help="Give goal poses in this deployment's own frame.")
+]
+RadiusOption = Annotated[float | None, typer.Option("--robot-radius", help="In metres, for goal poses.")]
 
 
 def answer_each(text: str, answer: Callable[[str], dict[str, Any]], as_json: bool) -> None:

@@ -107,11 +107,12 @@ class MapClient:
         """With no path, deletes the map."""
         return self.request("DELETE", path)
 
-    def find(self, text: str, limit: int = 10, tasks: str | None = None) -> dict[str, Any]:
-        return self.post("find", {"text": text, "limit": limit, "tasks": tasks})
+    def find(self, text: str, limit: int = 10, tasks: str | None = None, **robot: Any) -> dict[str, Any]:
+        """`deployment` and `robot_radius_m` say what the goal poses are for."""
+        return self.post("find", {"text": text, "limit": limit, "tasks": tasks, **robot})
 
-    def ask(self, text: str) -> dict[str, Any]:
-        return self.post("ask", {"text": text})
+    def ask(self, text: str, **robot: Any) -> dict[str, Any]:
+        return self.post("ask", {"text": text, **robot})
 
     def cypher(self, query: str, /, **parameters: Any) -> dict[str, Any]:
         return self.post("cypher", {"query": query, "parameters": parameters})

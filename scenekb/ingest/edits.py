@@ -1,4 +1,4 @@
-"""Lays people's edits over the objects that perception and imports make, so that edits outlast both and can be undone."""
+"""Lays people's edits over the objects that perception and imports make, so edits outlast both and can be undone."""
 
 from dataclasses import replace
 from typing import Any

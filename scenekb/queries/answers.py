@@ -1,10 +1,19 @@
-"""What `find` and `ask` give back."""
+"""What `find` and `ask` take and give back."""
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from scenekb.geometry.box import Point
+from scenekb.scene.fields import Id, Text
+
+
+class Asking(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    text: Text
+    deployment: Id | None = Field(default=None, description="Give goal poses in this deployment's own frame")
+    robot_radius_m: float | None = Field(default=None, ge=0, le=5, description="For goal poses")
 
 
 class BoxJson(BaseModel):

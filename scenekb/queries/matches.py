@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
+import numpy as np
+
 from scenekb.graphstore.reader import MapReader
-from scenekb.queries.answers import BoxJson, Match, Named
+from scenekb.queries.answers import Answer, BoxJson, Match, Named
+from scenekb.queries.routes import goal_poses, in_deployment_frame
 
 
 def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
@@ -21,6 +24,7 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
         if target in objects
     }
     room_of = {thing: Named(id=room, label=rooms[room]["label"]) for room, _, thing in containers if room in rooms}
+    goals = goal_poses(reader, list(scores))
     crop_path = f"/maps/{quote(reader.name, safe='')}/crop"
     return [
         Match(
@@ -31,12 +35,25 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
             on=holders.get((key, "ON")),
             inside=holders.get((key, "IN")),
             room=room_of.get(key),
+            goal=goals.get(key),
             last_seen=node.get("last_seen"),
             crop=f"{crop_path}?{urlencode({'id': key})}" if node["has_crop"] else None,
         )
         for key, score in scores.items()
         if (node := objects.get(key))
     ]
+
+
+def for_robot(reader: MapReader, answer: Answer, deployment: str | None, robot_radius_m: float | None) -> Answer:
+    """With goal poses for a robot of this size, in that deployment's own frame. Boxes stay in the map frame."""
+    goals = {match.id: match.goal for match in answer.matches if match.goal}
+    if robot_radius_m is not None:
+        goals = goal_poses(reader, [match.id for match in answer.matches], robot_radius_m)
+    if deployment is not None:
+        map_T_world = np.array(reader.deployment(deployment).map_T_world)
+        goals = {key: in_deployment_frame(goal, map_T_world) for key, goal in goals.items()}
+    matches = [match.model_copy(update={"goal": goals.get(match.id)}) for match in answer.matches]
+    return answer.model_copy(update={"matches": matches})
 
 
 def whereabouts(match: Match) -> str:

@@ -53,5 +53,5 @@ def add_frame(
 
 @router.post("/maps/{map}/deployments/{deployment}/settle")
 def settle(service: ServiceDep, name: MapName, deployment: str) -> Standing:
-    """Answers when every frame sent so far can be queried. A deployment that is apart is aligned first, if it can be."""
+    """Answers when every frame sent so far can be queried. One that is apart is aligned first, if it can be."""
     return deployments.finish(service, name, checked_name(deployment))

@@ -25,7 +25,8 @@ _KINDS_BY_WORD = {
 _WHAT_CHANGED = re.compile(
     rf"(?:what(?:'?s)?|has anything|is anything|anything)(?: (?:has|have|is|was|got|been|went))* "
     rf"(?P<word>{'|'.join(_KINDS_BY_WORD)})"
-    r"(?: (?:since|after|between|from) (?P<since>.+?)(?: (?:and|until|to) (?P<until>.+))?| (?:on |during )?(?P<within>.+))?",
+    r"(?: (?:since|after|between|from) (?P<since>.+?)(?: (?:and|until|to) (?P<until>.+))?"
+    r"| (?:on |during )?(?P<within>.+))?",
     re.IGNORECASE,
 )
 _WHERE_WAS = re.compile(r"where (?:was|were) (?P<rest>.+)", re.IGNORECASE)

@@ -1,0 +1,191 @@
+import io
+import uuid
+import zipfile
+
+import numpy as np
+import psycopg
+import pytest
+
+from scenekb.errors import Busy, Conflict, InvalidInput, Missing
+from scenekb.graphstore import ledger, projector, queue
+from scenekb.migrations.runner import migrate_neo4j, migrate_postgres
+from scenekb.scene.graph import Edge, Vector
+
+pytestmark = pytest.mark.slow
+
+
+class Writing:
+    def __init__(self, store, name):
+        self.store, self.name = store, name
+        store.create_map(name, "model")
+        self.row = store.reader(name).row
+        with store.postgres.connection() as connection:
+            self.state = ledger.load(connection, self.row)
+
+    def commit(self):
+        with self.store.postgres.connection() as connection, connection.transaction():
+            ledger.commit(connection, self.row.id, self.state.take_delta(), "model")
+        return self.store.reader(self.name)
+
+    def chain(self, count):
+        for number in range(count):
+            self.state.graph.put_node("Place", f"p{number}", {"position": [number, 0.5, 0.0], "name": "`'\"图"})
+            if number:
+                self.state.graph.put_edge(Edge(f"p{number - 1}", "CONNECTS", f"p{number}"), {"length_m": 1.0})
+        return self.commit()
+
+
+@pytest.fixture
+def writing(store):
+    return Writing(store, f"it's `{uuid.uuid4().hex[:6]}` 图")
+
+
+def place_ids(reader):
+    return [row["id"] for row in reader.cypher("MATCH (p:Place {map: $map}) RETURN p.id AS id ORDER BY id")]
+
+
+def test_neo4j_follows_additions_and_removals(store, writing):
+    [row] = writing.chain(3).cypher("MATCH (p:Place {map: $map, id: 'p2'}) RETURN p.position.x AS x, p.name AS name")
+    assert row == {"x": 2.0, "name": "`'\"图"}
+    writing.state.graph.drop_edge(Edge("p0", "CONNECTS", "p1"))
+    writing.state.graph.drop_node("p2")
+    writing.state.graph.put_node("Place", "p0", {"clearance_m": 1.5})
+    reader = writing.commit()
+    assert (reader.revision, place_ids(reader)) == (2, ["p0", "p1"])
+    assert reader.cypher("MATCH (:Place {map: $map})-[e]-() RETURN e") == []
+    assert store.audit(writing.name) == (2, [])
+
+
+def test_an_empty_delta_makes_no_revision(writing):
+    assert writing.chain(2).revision == writing.chain(2).revision == 1
+
+
+def test_a_projection_cut_short_is_finished_by_the_next(store, writing, monkeypatch):
+    monkeypatch.setattr(projector, "_ROWS_PER_TRANSACTION", 4)
+    reader, whole = writing.chain(20), projector._batches
+
+    def cut_short(*arguments):
+        yield from list(whole(*arguments))[:7]
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(projector, "_batches", cut_short)
+        store.projector.project(writing.name)
+    assert len(place_ids(reader)) == 20
+    assert store.audit(writing.name) == (1, [])
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "MATCH (n) WHERE n.map = $map OR n.name = $map DETACH DELETE n",
+        "MATCH (p:Projection {name: $map}) SET p.revision = 9 CREATE (:Place {map: $map, id: 'from the future'})",
+    ],
+    ids=["empty", "ahead"],
+)
+def test_neo4j_is_rebuilt_unasked(store, writing, harm):
+    place_ids(writing.chain(2))
+    store.driver.execute_query(harm, map=writing.name)
+    assert place_ids(store.reader(writing.name)) == ["p0", "p1"]
+
+
+def test_the_audit_finds_what_a_rebuild_repairs(store, writing):
+    place_ids(writing.chain(3))
+    harm = (
+        "MATCH (a:Place {map: $map, id: 'p0'})-[e]->(b) DELETE e SET b.name = 'x' CREATE (:Room {map: $map, id: 'r'})"
+    )
+    store.driver.execute_query(harm, map=writing.name)
+    assert len(store.audit(writing.name)[1]) == 3
+    store.projector.project(writing.name, rebuild=True)
+    assert store.audit(writing.name)[1] == []
+
+
+def test_deleting_leaves_nothing_in_either_store(store, writing):
+    writing.state.put_crop("p0", b"jpeg")
+    writing.state.put_vector("object", "p0", Vector("model", np.ones(4) / 2))
+    place_ids(writing.chain(2))
+    with store.postgres.connection() as connection:
+        queue.add_frame(connection, writing.row.id, "d", "0", b"frame")
+    store.delete_map(writing.name)
+    for table in ("keyframes", "queue", "records", "nodes", "edges", "vectors", "crops"):
+        assert store.postgres.rows(f"SELECT 1 FROM {table} WHERE map_id = %s", writing.row.id) == []
+    left = store.driver.execute_query("MATCH (n) WHERE n.map = $map OR n.name = $map RETURN n", map=writing.name)
+    assert left.records == []
+    with pytest.raises(Missing):
+        writing.chain(3)
+
+
+def test_nearest_keeps_to_one_map_and_one_model(store, writing):
+    other = Writing(store, f"{writing.name} too")
+    other.state.put_vector("object", "theirs", Vector("model", np.array([1.0, 0])))
+    other.commit()
+    writing.state.put_vector("object", "far", Vector("model", np.array([0.0, 1])))
+    writing.state.put_vector("object", "near", Vector("model", np.array([0.8, 0.6]), 0.25))
+    reader = writing.commit()
+    assert reader.nearest("object", np.array([1.0, 0]), "model", 5) == [
+        ("near", pytest.approx(0.8, abs=1e-3), 0.25),
+        ("far", 0, 0),
+    ]
+    with pytest.raises(Conflict, match="embedded with model"):
+        reader.nearest("object", np.array([1.0, 0, 0]), "another", 5)
+
+
+def test_the_queue_takes_a_frame_once_and_pushes_back_when_full(store, writing, monkeypatch):
+    monkeypatch.setattr(queue, "MAX_BACKLOG", 2)
+    with store.postgres.connection() as connection:
+        assert [queue.add_frame(connection, writing.row.id, "d", key, b"x") for key in "aaba"] == [1, 0, 1, 0]
+        with pytest.raises(Busy):
+            queue.add_frame(connection, writing.row.id, "d", "c", b"x")
+    assert store.reader(writing.name).keyframe_ids() == [1, 2]
+
+
+def test_a_map_has_one_writer_until_its_connection_ends(store, writing):
+    with store.postgres.own_connection() as second:
+        with store.postgres.own_connection() as first:
+            assert ledger.try_lock(first, writing.row)
+            assert not ledger.try_lock(second, writing.row)
+        second.execute("SET lock_timeout = '5s'")
+        second.execute("SELECT pg_advisory_lock(%s::bigint)", [writing.row.id])
+
+
+def test_stores_newer_than_the_code_are_refused(store, endpoints):
+    with psycopg.connect(endpoints.postgres_url) as connection:
+        connection.execute("INSERT INTO schema_versions VALUES (999)")
+        with pytest.raises(Conflict, match="Upgrade scenekb"):
+            migrate_postgres(connection)
+        connection.rollback()
+    store.driver.execute_query("CREATE (:Schema {version: 999})")
+    try:
+        with pytest.raises(Conflict, match="Upgrade scenekb"):
+            migrate_neo4j(store.driver)
+    finally:
+        store.driver.execute_query("MATCH (s:Schema {version: 999}) DELETE s")
+
+
+def test_a_backup_holds_frames_that_are_still_waiting(store, writing):
+    writing.chain(2)
+    with store.postgres.connection() as connection:
+        queue.add_frame(connection, writing.row.id, "d", "0", b"\x00frame\\")
+        store.backup(writing.name, file := io.BytesIO())
+        store.restore(name := f"{writing.name} again", file)
+        restored = store.reader(name)
+        assert (restored.backlog(), place_ids(restored)) == (1, ["p0", "p1"])
+        assert queue.stored_frame(connection, restored.row.id, 1).body == b"\x00frame\\"
+    with pytest.raises(Conflict, match="exists"):
+        store.restore(name, file)
+
+
+def test_a_damaged_or_newer_backup_restores_nothing(store, writing):
+    writing.chain(50)
+    store.backup(writing.name, file := io.BytesIO())
+    whole, edges = file.getvalue(), zipfile.ZipFile(file).getinfo("edges")
+    flipped = bytearray(whole)
+    flipped[edges.header_offset + 80] ^= 1
+    for damaged in (whole[: len(whole) // 2], bytes(flipped), b"{}"):
+        with pytest.raises(InvalidInput, match="not a whole scenekb backup"):
+            store.restore("damaged", io.BytesIO(damaged))
+    with zipfile.ZipFile(newer := io.BytesIO(), "w") as archive:
+        archive.writestr("manifest.json", '{"scenekb_backup": 99}')
+    with pytest.raises(Conflict, match="Upgrade scenekb"):
+        store.restore("damaged", newer)
+    assert "damaged" not in [row.name for row in store.maps()]
