@@ -19,7 +19,12 @@ def route(
     as_json: JsonOption = False,
 ) -> None:
     """Plan a way to an object or a room: scenekb route kitchen --from 1.5,2 --map home"""
-    body = {"to": to, "start": _point(start, needs_z=deployment is not None), "robot_radius_m": radius, "deployment": deployment}
+    body = {
+        "to": to,
+        "start": _point(start, needs_z=deployment is not None),
+        "robot_radius_m": radius,
+        "deployment": deployment,
+    }
     answer = connect().map(map_name).post("route", body)
     if as_json:
         return emit(answer)

@@ -85,7 +85,9 @@ class Enclosures:
             if min((pocket.distance(host), other) for other, host in self._hosts(floor, pocket).items())[1] == key:
                 parts.append(pocket)
         smooth = shapely.union_all(parts).simplify(0.9)  # a slanting wall is one edge, not a staircase of cells
-        return shapely.set_precision(shapely.transform(smooth, lambda xy: xy * CELL_M), 0.001)
+        # A wall's face lies somewhere inside the wall's first cell.
+        grown = smooth.buffer(0.4, join_style="mitre", mitre_limit=1.5)
+        return shapely.set_precision(shapely.transform(grown, lambda xy: xy * CELL_M), 0.001)
 
     def _has_door(self, floor: str, ring: shapely.LinearRing) -> bool:
         low, high = np.reshape(ring.bounds, (2, 2))

@@ -12,6 +12,7 @@ from scenekb.ingest.layer import Context, Layer
 from scenekb.ingest.space.depth_view import DepthView
 from scenekb.ingest.space.enclosures import Enclosures
 from scenekb.ingest.space.flattening import flatten
+from scenekb.ingest.space.flooding import widest_ways
 from scenekb.ingest.space.floors import STOREY_M, Floors, floor_at
 from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, TILE, Grid, Tile, cell_of, in_batches, with_neighbors
 from scenekb.ingest.space.naming import RoomNamer
@@ -38,6 +39,10 @@ class SpaceLayer(Layer):
         self._rooms = Rooms(state, self._enclosures, RoomNamer(context.models))
         self._stale: set[Tile] = set()  # whose cells must be worked out again
         self._revisit: set[Tile] = set()  # whose appearances and rooms must
+
+    @classmethod
+    def warm(cls) -> None:
+        widest_ways(np.ones((1, 1), np.uint8), np.zeros((1, 2), int), 1)
 
     def observe(self, keyframe: Keyframe) -> bool:
         view, came_from = self._floors.without_drift(keyframe.deployment, DepthView.of(keyframe))

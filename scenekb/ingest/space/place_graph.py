@@ -44,16 +44,16 @@ class PlaceGraph:
         for (place, cell), room_cm in zip(places.items(), clearance.at(chosen).tolist(), strict=True):
             position = [*center_m(cell).round(3).tolist(), floor_z]
             self._graph.put_node("Place", place, {"position": position, "clearance_m": room_cm / 100})
-        self._link(clearance, places, fixed)
+        self._link(clearance, wanted, places, fixed)
         self._store(tiles + border, places | fixed)
         return {place for place in before | places if before.get(place) != self._described(place)}
 
-    def _link(self, clearance: Grid, places: dict[str, Any], fixed: dict[str, Any]) -> None:
+    def _link(self, clearance: Grid, wanted: Grid, places: dict[str, Any], fixed: dict[str, Any]) -> None:
         everything = dict(sorted((places | fixed).items()))
         ids, cells = list(everything), _array(everything)
         links = {}
-        for a, b, width_cm in link_places(clearance, cells):
-            if ids[a] in places or ids[b] in places:
+        for a, b, width_cm, meeting in link_places(clearance, cells):
+            if ids[a] in places or ids[b] in places or wanted.values[meeting]:
                 length_m = round(float(np.linalg.norm(center_m(cells[a]) - center_m(cells[b]))), 3)
                 links[Edge(ids[a], "CONNECTS", ids[b])] = {"length_m": length_m, "clearance_m": width_cm / 100}
         for edge in sorted({edge for place in places for edge in self._edges(place)} - links.keys()):

@@ -1,13 +1,15 @@
-"""Places along the Voronoi diagram of free space, and the straight ways between them."""
+"""Places along the Voronoi diagram of free space, and the ways between them."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
-from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, TILE, Cells, Grid, dilated, small_parts
+from scenekb.ingest.space.flooding import widest_ways
+from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, Cells, Grid, dilated, small_parts
 from scenekb.ingest.space.voronoi import find_ridge
 
 MAX_CLEARANCE_CM = 250
@@ -16,7 +18,12 @@ _SPACING_M = (0.35, 1.5)
 _MAX_SHIFT = 3  # cells that a place may move and keep its id
 _PINHOLE_M = 0.1
 
-Link = tuple[int, int, int]  # two rows of the places, and the least clearance between them in centimetres
+
+class Link(NamedTuple):
+    a: int
+    b: int
+    clearance_cm: int  # at the narrowest of the widest way between them, which may bend
+    meeting: tuple[int, int]  # a cell on that way, counted from the grid's corner
 
 
 def clearance_cm(cells: Cells) -> Cells:
@@ -51,21 +58,15 @@ def choose_places(clearance: Grid, wanted: Bools, fixed: Ints, earlier: Ints) ->
 
 
 def link_places(clearance: Grid, cells: Ints) -> list[Link]:
-    """Straight ways between near places, but for those that two shorter ones, each as wide, make needless."""
-    spacing = _spacing(clearance.at(cells))
-    pairs = KDTree(cells).query_pairs(TILE, output_type="ndarray")
-    lengths = np.linalg.norm(cells[pairs[:, 0]] - cells[pairs[:, 1]], axis=1)
-    order = np.lexsort((*pairs.T, lengths))
-    pairs = pairs[order[(lengths <= 1.75 * spacing[pairs].sum(1))[order]]]
+    """The ways between neighbouring places, but for those that two shorter ones, each as wide, make needless."""
+    ways = widest_ways(clearance.values, cells - clearance.corner, MIN_CLEARANCE_CM)
+    lengths = np.linalg.norm(cells[ways[:, 0]] - cells[ways[:, 1]], axis=1)
     links = []
     widths: defaultdict[int, dict[int, int]] = defaultdict(dict)
-    for batch in np.array_split(pairs, 1 + len(pairs) // 1000):
-        narrowest = clearance.along(cells[batch[:, 0]], cells[batch[:, 1]]).min(1)
-        usable = narrowest >= MIN_CLEARANCE_CM
-        for (a, b), width in zip(batch[usable].tolist(), narrowest[usable].tolist(), strict=True):
-            if not any(min(widths[a][c], widths[b][c]) >= width for c in widths[a].keys() & widths[b].keys()):
-                links.append((a, b, width))
-            widths[a][b] = widths[b][a] = width
+    for a, b, width, x, y in ways[np.argsort(lengths, kind="stable")].tolist():
+        if not any(min(widths[a][c], widths[b][c]) >= width for c in widths[a].keys() & widths[b].keys()):
+            links.append(Link(a, b, width, (x, y)))
+        widths[a][b] = widths[b][a] = width
     return links
 
 

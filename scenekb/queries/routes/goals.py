@@ -1,14 +1,15 @@
 """Where to stand to face an object."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.space.floors import floor_at
 from scenekb.ingest.space.grid import CELL_M, WALL, Grid, Tile, cell_of, center_m, line_cells, tiles_between
@@ -46,8 +47,8 @@ def goal_poses(
     for key, target in targets_of(reader, terrain, [key for key in object_ids if key not in known]).items():
         places = terrain.places(target.tiles(robot_radius_m))
         on_a_way = np.array([(x, y) for _, x, y, links in places if max(links.values(), default=0) >= needed_cm], int)
-        cells = next(standing_cells(terrain, target, robot_radius_m, on_a_way.reshape(-1, 2)), None)
-        known[key] = None if cells is None else facing(cells[0], target.center_xy, terrain.heights[target.floor])
+        cell = standing_cell(terrain, target, robot_radius_m, on_a_way.reshape(-1, 2))
+        known[key] = None if cell is None else facing(cell, target.center_xy, terrain.heights[target.floor])
     return {key: pose for key in object_ids if (pose := known.get(key))}
 
 
@@ -68,8 +69,8 @@ def targets_of(reader: MapReader, terrain: Terrain, object_ids: list[str]) -> di
     }
 
 
-def standing_cells(terrain: Terrain, target: Target, radius_m: float, places: Ints) -> Iterator[Ints]:
-    """Batches of cells, best first, where the robot fits, is joined to one of `places`, and no wall parts it."""
+def standing_cell(terrain: Terrain, target: Target, radius_m: float, places: Ints) -> Ints | None:
+    """The best cell where the robot fits, that is joined to one of `places`, and that no wall parts from it."""
     tiles = target.tiles(radius_m)
     cells = _joined(terrain.grid("clearance", tiles), radius_cm(radius_m), places)
     from_center_m = np.linalg.norm(center_m(cells) - target.center_xy, axis=1)
@@ -87,7 +88,8 @@ def standing_cells(terrain: Terrain, target: Target, radius_m: float, places: In
         hidden = _is_hidden(walls, points[rows], target.footprint)
         rows = np.r_[rows[~hidden], rows[hidden & ~elsewhere[rows]]]
         if len(rows):
-            yield cells[rows]
+            return cells[rows[0]]
+    return None
 
 
 def facing(cell: Ints, center_xy: ArrayLike, floor_z: float) -> GoalPose:
@@ -105,7 +107,7 @@ def _joined(clearance: Grid, needed_cm: int, places: Ints) -> Ints:
     return 2 * np.argwhere(reached[labels[::2, ::2]]) + clearance.corner
 
 
-def _is_hidden(cells: Grid, points: Floats, footprint: shapely.Geometry) -> Floats:
+def _is_hidden(cells: Grid, points: Any, footprint: shapely.Geometry) -> Bools:
     """Whether a wall stands between each point and the nearest edge of the footprint."""
     starts, ends = np.moveaxis(
         shapely.get_coordinates(shapely.shortest_line(points, footprint)).reshape(-1, 2, 2), 1, 0

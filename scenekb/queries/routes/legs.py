@@ -1,63 +1,104 @@
-"""The straight stretches of a route that are not links between places: the first, the last, and short cuts."""
+"""The stretches of a route, checked against the grid for one robot on one floor."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
+from skimage.graph import MCP_Geometric
 
-from scenekb.geometry.arrays import Ints
-from scenekb.ingest.space.grid import CELL_M, OCCUPIED, TILE, Grid, Tile, line_cells
+from scenekb.geometry.arrays import Bools, Ints
+from scenekb.ingest.space.grid import CELL_M, OCCUPIED, TILE, Grid, line_cells, tiles_between
 from scenekb.ingest.space.places import distance_cm
-from scenekb.queries.routes.network import Network, Paths
 from scenekb.queries.routes.terrain import Terrain
 
-_UNDOCK = 0.6 / CELL_M
-_SHORT_CUT_MARGIN_CM = 5
+_UNDOCK = round(0.6 / CELL_M)
+_DETOUR_MARGINS = (10, TILE // 2, 2 * TILE)
+_COMFORT_CM = 5
 _SHORT_CUT_ROUNDS = 4
-_LAST_PLACES = 16
+_NEAREST_PLACES = 12
 
 
-def first_places(terrain: Terrain, network: Network, floor: str, start: Ints, needed_cm: int) -> Ints:
-    """The places in straight reach of the start.
+@dataclass(frozen=True)
+class Legs:
+    terrain: Terrain
+    floor: str
+    needed_cm: int
 
-    A robot may stand against a wall, or on floor that no camera saw. So its first steps need only bring it no nearer
-    to a known obstacle than it is already.
-    """
-    near, tiles = network.near(start, TILE), Tile.at(floor, start).with_neighbors()
-    if not len(near):
-        return near
-    cells, lines = terrain.grid("cells", tiles), line_cells(start[None], network.cells[near])
-    from_obstacles = Grid(distance_cm(cells.values & OCCUPIED > 0), cells.corner)
-    room_cm = from_obstacles.at(lines)
-    undocking = (np.linalg.norm(lines - start, axis=-1) <= _UNDOCK) & (cells.at(lines) & OCCUPIED == 0)
-    undocking &= room_cm >= np.minimum(np.maximum.accumulate(room_cm, axis=1), needed_cm)
-    fits = terrain.grid("clearance", tiles).at(lines) >= needed_cm
-    return near[(fits | undocking).all(1) & fits[:, -1]]
+    def undocked(self, start: Ints) -> Ints | None:
+        """The nearest cell where the robot is known to fit.
+
+        It may stand against a wall, or on floor that no camera saw. So its first steps need only lead away from
+        known obstacles.
+        """
+        clearance = self._window("clearance", start, start, _UNDOCK)
+        if clearance.at(start) >= self.needed_cm:
+            return start
+        fitting = np.argwhere(clearance.values >= self.needed_cm) + clearance.corner
+        cells = self._window("cells", start, start, TILE)
+        lines = line_cells(start[None], fitting)
+        room_cm = Grid(distance_cm(cells.values & OCCUPIED > 0), cells.corner).at(lines)
+        leads_away = room_cm >= np.minimum(np.maximum.accumulate(room_cm, axis=1), self.needed_cm)
+        fitting = fitting[(leads_away & (cells.at(lines) & OCCUPIED == 0)).all(1)]
+        return fitting[np.linalg.norm(fitting - start, axis=1).argmin()] if len(fitting) else None
+
+    def joined(self, cell: Ints, places: Ints) -> Ints:
+        """Rows of `places` that are near and in straight reach; if none is, the nearest that a bent way reaches."""
+        distances = np.hypot(*(places - cell).T)
+        near = np.flatnonzero(distances <= 1.5 * TILE)
+        near = near[np.argsort(distances[near], kind="stable")]
+        straight = near[:_NEAREST_PLACES]
+        if len(straight := straight[self._are_clear(cell[None], places[straight], self.needed_cm)]):
+            return straight
+        clearance = self._window("clearance", cell, cell, 3 * TILE // 2)
+        parts = Grid(cv2.connectedComponents((clearance.values >= self.needed_cm).view(np.uint8))[1], clearance.corner)
+        return near[parts.at(places[near]) == parts.at(cell)][:1]
+
+    def through(self, stops: Ints) -> Ints | None:
+        """Corners of a way past these stops on which the robot fits, or None if the grid has none."""
+        stops = stops[np.r_[True, np.diff(stops, axis=0).any(1)]]
+        blocked = np.flatnonzero(~self._are_clear(stops[:-1], stops[1:], self.needed_cm))
+        pieces = np.split(stops, blocked + 1)
+        for number, leg in reversed(list(enumerate(blocked, 1))):
+            if (bends := self._detour(stops[leg], stops[leg + 1])) is None:
+                return None
+            pieces.insert(number, bends)
+        return self._shortened(np.concatenate(pieces))
+
+    def _detour(self, start: Ints, end: Ints) -> Ints | None:
+        for margin in _DETOUR_MARGINS:
+            clearance = self._window("clearance", start, end, margin)
+            costs = np.where(clearance.values >= self.needed_cm + _COMFORT_CM, 1.0, 2.0)
+            search = MCP_Geometric(np.where(clearance.values >= self.needed_cm, costs, np.inf))
+            goal = tuple(end - clearance.corner)
+            if np.isfinite(search.find_costs([start - clearance.corner], [goal])[0][goal]):
+                return _bends(np.array(search.traceback(goal)) + clearance.corner, clearance, self.needed_cm)
+        return None
+
+    def _shortened(self, cells: Ints) -> Ints:
+        """Leaves out corners that the robot can cut with room to spare. Every other one is tried at once."""
+        for parity in (1, 2) * _SHORT_CUT_ROUNDS:
+            corners = np.arange(parity, len(cells) - 1, 2)
+            corners = corners[np.linalg.norm(cells[corners + 1] - cells[corners - 1], axis=1) <= 2 * TILE]
+            needless = self._are_clear(cells[corners - 1], cells[corners + 1], self.needed_cm + _COMFORT_CM)
+            cells = np.delete(cells, corners[needless], axis=0)
+        return cells
+
+    def _are_clear(self, starts: Ints, ends: Ints, needed_cm: int) -> Bools:
+        if not len(ends):
+            return np.zeros(0, bool)
+        return self.terrain.clearance_along(self.floor, starts, ends).min(1) >= needed_cm
+
+    def _window(self, kind: str, a: Ints, b: Ints, margin: int) -> Grid:
+        low, high = np.minimum(a, b) - margin, np.maximum(a, b) + margin
+        grid = self.terrain.grid(kind, tiles_between(self.floor, low, high))
+        (x0, y0), (x1, y1) = low - grid.corner, high - grid.corner + 1
+        return Grid(grid.values[x0:x1, y0:y1], low)
 
 
-def last_leg(
-    terrain: Terrain, network: Network, floor: str, paths: Paths, goals: Iterable[Ints], needed_cm: int
-) -> tuple[int, Ints] | None:
-    """The first of these goal cells that a reachable place has a straight way to, and the best such place."""
-    reachable = np.flatnonzero(np.isfinite(paths.lengths))
-    for cells in goals:
-        lengths = np.hypot(*np.moveaxis(network.cells[reachable] - cells[:, None], -1, 0))
-        nearest = np.argpartition(lengths, min(_LAST_PLACES, len(reachable)) - 1, axis=1)[:, :_LAST_PLACES]
-        places, lengths = reachable[nearest], np.take_along_axis(lengths, nearest, 1)
-        usable = lengths <= TILE
-        ends = np.where(usable[..., None], network.cells[places], cells[:, None])
-        usable &= terrain.clearance_along(floor, cells[:, None], ends).min(-1) >= needed_cm
-        for row in np.flatnonzero(usable.any(1))[:1]:
-            totals = np.where(usable[row], paths.lengths[places[row]] + lengths[row], np.inf)
-            return int(places[row, totals.argmin()]), cells[row]
-    return None
-
-
-def shortened(terrain: Terrain, floor: str, cells: Ints, needed_cm: int) -> Ints:
-    """Leaves out corners that the robot can cut with room to spare. Every other one is tried at once."""
-    for parity in (1, 2) * _SHORT_CUT_ROUNDS:
-        corners = np.arange(parity, len(cells) - 1, 2)
-        corners = corners[np.linalg.norm(cells[corners + 1] - cells[corners - 1], axis=1) <= 2 * TILE]
-        if len(corners):
-            room_cm = terrain.clearance_along(floor, cells[corners - 1], cells[corners + 1]).min(1)
-            cells = np.delete(cells, corners[room_cm >= needed_cm + _SHORT_CUT_MARGIN_CM], axis=0)
-    return cells
+def _bends(path: Ints, clearance: Grid, needed_cm: int) -> Ints:
+    """Few cells of a path, without its ends, between which straight lines are as good."""
+    kept = [0]
+    while kept[-1] < len(path) - 1:
+        is_clear = clearance.along(path[kept[-1], None], path[kept[-1] + 1 :]).min(1) >= needed_cm
+        kept.append(kept[-1] + 1 + int(np.flatnonzero(is_clear).max(initial=0)))
+    return path[kept[1:-1]]

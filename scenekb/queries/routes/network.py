@@ -41,9 +41,6 @@ class Network:
 
         return reader.cached(("network", floor), build)
 
-    def near(self, cell: Ints, reach: float) -> Ints:
-        return np.flatnonzero(np.hypot(*(self.cells - cell).T) <= reach)
-
     def paths(self, start: Ints, entries: Ints, needed_cm: int) -> Paths:
         """From a cell that is joined to these places, over the links that are wide enough."""
         wide, count = self._widths_cm >= needed_cm, len(self.ids)

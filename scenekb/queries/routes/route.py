@@ -12,9 +12,9 @@ from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.space.floors import floor_at
 from scenekb.ingest.space.grid import cell_of, center_m
 from scenekb.queries.answers import GoalPose, Named
-from scenekb.queries.routes.goals import DEFAULT_RADIUS_M, facing, standing_cells, targets_of
-from scenekb.queries.routes.legs import first_places, last_leg, shortened
-from scenekb.queries.routes.network import Network, Paths
+from scenekb.queries.routes.goals import DEFAULT_RADIUS_M, facing, standing_cell, targets_of
+from scenekb.queries.routes.legs import Legs
+from scenekb.queries.routes.network import Network
 from scenekb.queries.routes.terrain import Terrain, radius_cm
 
 _UNDER_FLOOR_M = 0.3  # how far a robot's own height may be off
@@ -51,7 +51,7 @@ def find_route(
     if not here:
         return unreachable("It is on another floor, and routes do not take stairs or lifts.")
     search = _Search(reader, terrain, floor, start, robot_radius_m)
-    if not np.isfinite(search.paths.lengths).any():
+    if not search.can_start:
         return unreachable(f"The start is not in known free space with room for a radius of {robot_radius_m:g} m.")
     routes = [search.to_room(named[key], rooms[key]["position"]) for key in rooms if key in here]
     routes += [search.to_object(named[key]) for key in objects if key in here]
@@ -62,35 +62,39 @@ def find_route(
 
 class _Search:
     def __init__(self, reader: MapReader, terrain: Terrain, floor: str, start: Point, radius_m: float) -> None:
-        self._reader, self._terrain, self._floor, self._start = reader, terrain, floor, start
-        self._radius_m, self._needed_cm = radius_m, radius_cm(radius_m)
-        self._network, cell = Network.of(reader, floor), cell_of(start[:2])
-        entries = first_places(terrain, self._network, floor, cell, self._needed_cm)
-        self.paths: Paths = self._network.paths(cell, entries, self._needed_cm)
+        self._reader, self._terrain, self._start, self._radius_m = reader, terrain, start, radius_m
+        self._legs, self._network = Legs(terrain, floor, radius_cm(radius_m)), Network.of(reader, floor)
+        cell = cell_of(start[:2])
+        undocked = self._legs.undocked(cell)
+        self.can_start, self._first = undocked is not None, cell if undocked is None else undocked
+        entries = self._legs.joined(self._first, self._network.cells) if self.can_start else np.zeros(0, int)
+        self._paths = self._network.paths(self._first, entries, self._legs.needed_cm)
 
     def to_room(self, room: Named, center: Sequence[float]) -> Route | None:
         """Ends at the reachable place that is nearest to the room's middle."""
         network, members = self._network, self._reader.edges(["CONTAINS"], sources=[room.id])
         places = np.array([network.numbers[key] for _, _, key in members if key in network.numbers], int)
-        if not len(places := places[np.isfinite(self.paths.lengths[places])]):
+        if not len(places := places[np.isfinite(self._paths.lengths[places])]):
             return None
         place = places[np.linalg.norm(center_m(network.cells[places]) - center[:2], axis=1).argmin()]
         return self._route(room, int(place), network.cells[place], center[:2])
 
     def to_object(self, thing: Named) -> Route | None:
-        reached = self._network.cells[np.isfinite(self.paths.lengths)]
+        reached = np.flatnonzero(np.isfinite(self._paths.lengths))
+        cells = self._network.cells[reached]
         for target in targets_of(self._reader, self._terrain, [thing.id]).values():
-            goals = standing_cells(self._terrain, target, self._radius_m, reached)
-            if leg := last_leg(self._terrain, self._network, self._floor, self.paths, goals, self._needed_cm):
-                return self._route(thing, *leg, target.center_xy.tolist())
+            goal = standing_cell(self._terrain, target, self._radius_m, cells)
+            if goal is not None and len(last := self._legs.joined(goal, cells)):
+                lengths = self._paths.lengths[reached[last]] + np.linalg.norm(cells[last] - goal, axis=1)
+                return self._route(thing, int(reached[last[lengths.argmin()]]), goal, target.center_xy.tolist())
         return None
 
-    def _route(self, target: Named, last_place: int, goal: Ints, center_xy: Sequence[float]) -> Route:
-        places, floor_z = self.paths.to(last_place), self._terrain.heights[self._floor]
-        cells = np.vstack([cell_of(self._start[:2]), self._network.cells[places], goal])
-        cells = cells[np.r_[True, np.diff(cells, axis=0).any(1)]]
-        xy = center_m(shortened(self._terrain, self._floor, cells, self._needed_cm)).round(3)
-        xy = np.vstack([self._start[:2], xy[min(1, len(xy) - 1) :]])
+    def _route(self, target: Named, last_place: int, goal: Ints, center_xy: Sequence[float]) -> Route | None:
+        places, floor_z = self._paths.to(last_place), self._terrain.heights[self._legs.floor]
+        corners = self._legs.through(np.vstack([self._first, self._network.cells[places], goal]))
+        if corners is None:
+            return None
+        xy = np.vstack([self._start[:2], center_m(corners).round(3)])
         length_m = round(float(np.linalg.norm(np.diff(xy, axis=0), axis=1).sum()), 2)
         return Route(
             status="found",
