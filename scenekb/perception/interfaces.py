@@ -24,7 +24,10 @@ class Embedder(TextEncoder, Protocol):
     """A CLIP-family model: images and texts in one space."""
 
     def embed_images(self, images: Sequence[Image]) -> Floats:
-        """Unit rows, float32, for images of any size. An image's vector does not depend on the others in the call."""
+        """Unit rows, float32, for images of any size. An image's vector does not depend on the others in the call.
+
+        A fourth channel, if there is one, is not zero on the thing that is meant. A model may ignore it.
+        """
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,8 +63,10 @@ class Vocabulary:
         embedding = mean / np.linalg.norm(mean)
         return Appearance(embedding, calibration.baseline(self.vectors @ embedding))
 
-    def label(self, appearance: Appearance, hints: Sequence[str] = ()) -> Label:
-        """The best label. `hints` are a detector's names for the same thing."""
+    def label(self, appearance: Appearance, hints: Sequence[str] = (), prior: Floats | None = None) -> Label:
+        """The best label. `hints` are a detector's names for the same thing; `prior` is a logit for each name."""
         logits = 100 * (self.vectors @ appearance.embedding) + _HINT_LOGITS * np.isin(self.names, list(hints))
+        if prior is not None:
+            logits = logits + prior
         best = int(logits.argmax())
         return Label(self.names[best], float(softmax(logits)[best]), self.names[best] in self._structure)

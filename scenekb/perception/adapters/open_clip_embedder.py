@@ -33,7 +33,9 @@ class OpenClipEmbedder:
         self._width = self._encode(self._model.encode_text, self._tokenize([""])).shape[1]
 
     def embed_images(self, images: Sequence[Image]) -> Floats:
-        return self._in_batches(self._model.encode_image, [self._prepare(fromarray(image)) for image in images])
+        return self._in_batches(
+            self._model.encode_image, [self._prepare(fromarray(image[..., :3])) for image in images]
+        )
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         return self._in_batches(self._model.encode_text, [self._tokens(text) for text in texts])

@@ -16,7 +16,7 @@ from scenekb.perception.hub import model_folder
 
 _log = logging.getLogger(__name__)
 
-_FORMAT = 1  # raise it when a converter's output changes
+_FORMAT = 2  # raise it when a converter's output changes
 
 
 def converted(cache: Path, name: str, converter: str) -> Path:

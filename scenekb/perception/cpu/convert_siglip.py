@@ -39,7 +39,7 @@ def _tokenizer(source: Path, length: int) -> Tokenizer:
 
 
 def _image_tower(weights: Weights, gelu: str) -> onnx.ModelProto:
-    """From any number of patches (16 x 16 x 3, in -1..1) and their position vectors to the image's vector."""
+    """From patches (16 x 16 x 3, in -1..1), their position vectors and the log of their weights to a vector."""
     graph = Graph(weights)
     kernel = weights("patch_embed.proj.weight").transpose(2, 3, 1, 0).reshape(-1, _WIDTH)
     rows = graph.op("Gemm", graph.input("patches", [None, len(kernel)]), kernel, weights("patch_embed.proj.bias"))
@@ -50,7 +50,8 @@ def _image_tower(weights: Weights, gelu: str) -> onnx.ModelProto:
         rows = _add_mlp(graph, rows, gelu, f"{block}norm2.", f"{block}mlp.fc1.", f"{block}mlp.fc2.")
     query = graph.exact_linear(graph.op("Identity", weights("attn_pool.latent")[0]), "attn_pool.q.")
     pairs = graph.linear(graph.norm(rows, "norm."), "attn_pool.kv.")
-    mixed = graph.attention(query, graph.columns(pairs, 0, _WIDTH), graph.columns(pairs, _WIDTH, _WIDTH), _HEADS)
+    keys, values = graph.columns(pairs, 0, _WIDTH), graph.columns(pairs, _WIDTH, _WIDTH)
+    mixed = graph.attention(query, keys, values, _HEADS, graph.input("focus", [1, 1, 1, None]))
     pooled = graph.linear(mixed, "attn_pool.proj.")
     return graph.model(_add_mlp(graph, pooled, gelu, "attn_pool.norm.", "attn_pool.mlp.fc1.", "attn_pool.mlp.fc2."))
 

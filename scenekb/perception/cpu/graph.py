@@ -52,8 +52,10 @@ class Graph:
     def columns(self, rows: Value, start: int, count: int) -> Value:
         return self.op("Slice", rows, [start], [start + count], [1])
 
-    def attention(self, queries: Value, keys: Value, values: Value, heads: int) -> Value:
+    def attention(self, queries: Value, keys: Value, values: Value, heads: int, logits: Value | None = None) -> Value:
+        """`logits` (1, 1, queries, keys) are added to those of every head."""
         batches = [self.op("Unsqueeze", rows, [0]) for rows in (queries, keys, values)]
+        batches += ["", "", logits] if logits else []
         return self.op("Squeeze", self.op("MultiHeadAttention", *batches, num_heads=heads, domain="com.microsoft"), [0])
 
     def model(self, output: Value, rank: int = 2) -> onnx.ModelProto:

@@ -2,7 +2,6 @@
 
 import string
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import cv2
@@ -16,20 +15,20 @@ from scenekb.perception.cpu.runtime import Network, unit_rows
 MODELS = ("timm/ViT-B-16-SigLIP", "timm/ViT-B-16-SigLIP2")
 
 _PATCH_PX = 16
+_BACKGROUND_WEIGHT = 0.05
 _NO_PUNCTUATION = str.maketrans("_", " ", string.punctuation.replace("_", ""))
 
 
 class SiglipEmbedder:
-    def __init__(self, name: str, cache_folder: Path, patches: int = 100) -> None:
-        """The model was trained on 196 patches; time is in proportion to their number."""
+    def __init__(self, name: str, cache_folder: Path, side_px: int = 160) -> None:
+        """The model was trained at 224 px, which takes twice as long as 160."""
         folder = converted(cache_folder, name, "siglip")
         self.name = name
-        self._patches = patches
+        self._side = side_px // _PATCH_PX
         self._image_tower, self._text_tower = Network(folder / "image.onnx"), Network(folder / "text.onnx")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokens = np.load(folder / "tokens.npy", mmap_mode="r")
-        self._trained_positions = np.load(folder / "positions.npy")
-        self._positions = cache(self._resized_positions)
+        self._positions = _resized(np.load(folder / "positions.npy"), self._side)
 
     def embed_images(self, images: Sequence[Image]) -> Floats:
         return unit_rows(self._embed_image, images, self._tokens.shape[1])
@@ -44,23 +43,26 @@ class SiglipEmbedder:
         return self._text_tower(tokens=self._tokens[self._tokenizer.encode(_canonical(text)).ids].astype(np.float32))
 
     def _embed_image(self, image: Image) -> Floats:
-        rows, columns = self._grid(image)
-        size = (columns * _PATCH_PX, rows * _PATCH_PX)
-        shrinks = image.shape[0] * image.shape[1] > size[0] * size[1]
-        resized = cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
-        patches = resized.reshape(rows, _PATCH_PX, columns, -1).swapaxes(1, 2).reshape(rows * columns, -1)
-        return self._image_tower(
-            patches=patches.astype(np.float32) / 127.5 - 1, positions=self._positions(rows, columns)
-        )
+        # Squashed, as in training: a grid that kept the crop's shape labelled fewer things correctly.
+        side, side_px = self._side, self._side * _PATCH_PX
+        shrinks = image.shape[0] * image.shape[1] > side_px**2
+        color = cv2.resize(image[..., :3], (side_px,) * 2, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)
+        patches = color.reshape(side, _PATCH_PX, side, -1).swapaxes(1, 2).reshape(side**2, -1).astype(np.float32)
+        return self._image_tower(patches=patches / 127.5 - 1, positions=self._positions, focus=_focus(image, side))
 
-    def _grid(self, image: Image) -> tuple[int, int]:
-        side = round(self._patches**0.5)
-        return side, side
 
-    def _resized_positions(self, rows: int, columns: int) -> Floats:
-        channels = np.moveaxis(self._trained_positions, -1, 0)
-        resized = [cv2.resize(channel, (columns, rows), interpolation=cv2.INTER_CUBIC) for channel in channels]
-        return np.stack(resized, axis=-1).reshape(rows * columns, -1)
+def _focus(image: Image, side: int) -> Floats:
+    """Every layer sees the whole crop; the last step, which pools the patches, prefers those on the thing."""
+    if image.shape[2] == 3 or not image[..., 3].any():
+        return np.zeros((1, 1, 1, side**2), np.float32)
+    cover = cv2.resize(image[..., 3].astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+    return np.log(np.clip(2 * cover / max(cover.max(), 1e-6), _BACKGROUND_WEIGHT, 1)).reshape(1, 1, 1, -1)
+
+
+def _resized(positions: Floats, side: int) -> Floats:
+    channels = np.moveaxis(positions, -1, 0)
+    resized = [cv2.resize(channel, (side, side), interpolation=cv2.INTER_CUBIC) for channel in channels]
+    return np.stack(resized, axis=-1).reshape(side**2, -1)
 
 
 def _canonical(text: str) -> str:
