@@ -23,6 +23,7 @@ class Grouping(ABC):
 
     kind: ClassVar[NodeKind]
     id_prefix: ClassVar[str]
+    top_k: ClassVar[int]
     max_loss_bits: ClassVar[float]
 
     def __init__(self, state: MapState, task_set: TaskSet) -> None:
@@ -94,7 +95,7 @@ class Grouping(ABC):
         pieces = sorted(scored)
         scores = np.array([scored[piece] for piece in pieces])
         edges, apart = self._links(pieces, scores)
-        roots = cluster(task_distributions(scores, NULL_SCORE), edges, self.max_loss_bits, apart)
+        roots = cluster(task_distributions(scores, NULL_SCORE, self.top_k), edges, self.max_loss_bits, apart)
         groups = defaultdict(list)
         for piece, root in zip(pieces, roots.tolist(), strict=True):
             groups[root].append(piece)

@@ -1,13 +1,11 @@
 """How relevant a thing that is known only by its label is to each task."""
 
-import re
-from functools import lru_cache
-
 import numpy as np
 from scipy.special import expit
 
 from scenekb.geometry.arrays import Floats
 from scenekb.ingest.tasks.task_set import TaskSet, cosines
+from scenekb.ingest.tasks.wording import stems
 from scenekb.perception.models import Models
 
 # For all-MiniLM-L6-v2, a task and what it is about score 0.45 to 0.8, and other household things up to 0.44.
@@ -31,10 +29,3 @@ class LabelRelevance:
             scores = np.maximum(expit((similarities - _RELEVANT_COSINE) / _COSINE_PER_LOGIT), _NAMED_SCORE * named)
             self._known.update(zip(new, scores, strict=True))
         return np.array([self._known[label] for label in labels]).reshape(-1, len(self._task_stems))
-
-
-@lru_cache(maxsize=4096)
-def stems(text: str) -> str:
-    """Equal for "Box" and "boxes"."""
-    words = re.findall(r"[^\W_]+", text.casefold())
-    return " ".join(re.sub(r"(?<=...)(e?s|e)$", "", re.sub("ss$", "sses", word)) for word in words) or text

@@ -26,6 +26,8 @@ class TaskLayer(Layer):
         warm_up()
 
     def update(self, changes: SceneChanges, settled: bool) -> None:
+        if not self._sets:
+            return
         state = self.context.state
         changed = self._pieces.note(changes)
         many = len(changed) > _WHOLE_MAP_SHARE * (len(state.primitives) + len(state.objects))
@@ -51,6 +53,8 @@ class TaskLayer(Layer):
         for grouping in self._sets.pop(name):
             grouping.clear()
         self.context.state.drop_record(RECORD, name)
+        if not self._sets:
+            del self._pieces  # its index is not kept up while there is no set
 
     @cached_property
     def _pieces(self) -> Pieces:

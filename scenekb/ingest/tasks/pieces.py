@@ -1,4 +1,4 @@
-"""What task objects are made of: perception's primitives, and whole objects that came without any."""
+"""What task objects are made of: the primitives of perceived objects, and all other objects whole."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -22,21 +22,21 @@ class Piece(NamedTuple):
 
 
 class Pieces:
-    """Shared by all task sets. Walls, floors and ceilings that perception found are not pieces."""
+    """Shared by all task sets. A key may name no piece: structure, say, or a primitive of an edited object."""
 
     def __init__(self, state: MapState) -> None:
         self._state = state
 
     def __iter__(self) -> Iterator[str]:
-        yield from (_PRIMITIVE + key for key, primitive in self._state.primitives.items() if primitive.object_id)
-        yield from (_WHOLE + key for key, thing in self._state.objects.items() if self._is_whole(thing))
+        yield from (_PRIMITIVE + key for key in self._state.primitives)
+        yield from (_WHOLE + key for key, thing in self._state.objects.items() if _is_whole(thing))
 
     def get(self, key: str) -> Piece | None:
         if key.startswith(_WHOLE):
             thing = self._state.objects.get(key.removeprefix(_WHOLE))
-            return Piece(thing.box, thing.id, thing.appearance, thing) if thing and self._is_whole(thing) else None
+            return Piece(thing.box, thing.id, thing.appearance, thing) if thing and _is_whole(thing) else None
         primitive = self._state.primitives.get(key.removeprefix(_PRIMITIVE))
-        if not primitive or not primitive.object_id:
+        if not primitive or not primitive.object_id or not _is_perceived(self._state.objects.get(primitive.object_id)):
             return None
         apart_from = tuple(_PRIMITIVE + other for other in primitive.apart_from)
         return Piece(primitive.box, primitive.object_id, primitive.appearance, None, apart_from)
@@ -48,33 +48,40 @@ class Pieces:
         return piece
 
     def overlapping(self, box: Box, whole: bool) -> list[str]:
-        """Primitives, and with `whole` also whole objects."""
-        found = [_PRIMITIVE + key for key in self._primitive_index.overlapping(box)]
-        objects = self._state.object_index.overlapping(box) if whole else []
-        return found + [_WHOLE + key for key in objects if self._is_whole(self._state.objects[key])]
+        """Whole objects, or else primitives: the two kinds never join."""
+        if whole:
+            return [_WHOLE + key for key in self._state.object_index.overlapping(box)]
+        return [_PRIMITIVE + key for key in self._primitive_index.overlapping(box)]
 
     def note(self, changes: SceneChanges) -> set[str]:
-        """Brings the index up to date, and returns the pieces that changed."""
-        if "_primitive_index" in self.__dict__:
-            for key in changes.primitives:
-                if piece := self.get(_PRIMITIVE + key):
-                    self._primitive_index.put(key, piece.box)
-                else:
-                    self._primitive_index.discard(key)
-        objects = self._state.objects
-        whole = (key for key, before in changes.objects.items() if _is_given(before) or _is_given(objects.get(key)))
-        return {_PRIMITIVE + key for key in changes.primitives} | {_WHOLE + key for key in whole}
+        """Brings the index up to date, and returns the keys whose pieces may have changed."""
+        self._update_index(changes)
+        changed, primitives = {_PRIMITIVE + key for key in changes.primitives}, self._state.primitives
+        for key, before in changes.objects.items():
+            now = self._state.objects.get(key)
+            if _is_whole(before) or _is_whole(now):
+                changed.add(_WHOLE + key)
+            # An edit, or its undoing, switches an object's primitives off or on without touching them.
+            if _is_perceived(before) != _is_perceived(now) and (perceived := before if _is_perceived(before) else now):
+                within = self._primitive_index.overlapping(perceived.box)
+                changed.update(_PRIMITIVE + other for other in within if primitives[other].object_id == key)
+        return changed
 
-    def _is_whole(self, thing: SceneObject) -> bool:
-        """A perceived object that a second look has renamed still has its primitives."""
-        return _is_given(thing) and self._state.record("object_pieces", thing.id) is None
+    def _update_index(self, changes: SceneChanges) -> None:
+        for key in changes.primitives if "_primitive_index" in self.__dict__ else ():
+            if (primitive := self._state.primitives.get(key)) and primitive.object_id:
+                self._primitive_index.put(key, primitive.box)
+            else:
+                self._primitive_index.discard(key)
 
     @cached_property
     def _primitive_index(self) -> BoxIndex:
-        return BoxIndex(
-            {key: primitive.box for key, primitive in self._state.primitives.items() if primitive.object_id}
-        )
+        return BoxIndex({key: one.box for key, one in self._state.primitives.items() if one.object_id})
 
 
-def _is_given(thing: SceneObject | None) -> bool:
+def _is_perceived(thing: SceneObject | None) -> bool:
+    return thing is not None and thing.source == "perceived"
+
+
+def _is_whole(thing: SceneObject | None) -> bool:
     return thing is not None and thing.source != "perceived"

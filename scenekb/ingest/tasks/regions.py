@@ -14,8 +14,10 @@ from scenekb.scene.objects import Appearance
 class Regions(Grouping):
     kind = "Region"
     id_prefix = "region"
-    # Enough to absorb a stray place or two that prefer another task, but not to join two areas.
-    max_loss_bits = 4.0
+    # Views through doorways give neighbouring rooms the same two best tasks, so only the best one tells them apart.
+    top_k = 1
+    # Absorbs a stray place that prefers another task. Two areas of three places each would lose 6 bits.
+    max_loss_bits = 5.5
 
     def _all_pieces(self) -> Iterable[str]:
         return (node_id for node_id, node in self.state.graph.nodes.items() if node.kind == "Place")

@@ -8,9 +8,10 @@ from scenekb.clustering.overlaps import overlapping_pairs
 from scenekb.geometry.arrays import Floats, Ints
 from scenekb.geometry.box import Box
 from scenekb.ingest.tasks.grouping import Grouping, row_pairs
-from scenekb.ingest.tasks.label_relevance import LabelRelevance, stems
+from scenekb.ingest.tasks.label_relevance import LabelRelevance
 from scenekb.ingest.tasks.pieces import Pieces
 from scenekb.ingest.tasks.task_set import TaskSet
+from scenekb.ingest.tasks.wording import stems
 from scenekb.perception.models import Models
 from scenekb.scene.graph import Properties
 from scenekb.scene.map_state import MapState
@@ -23,6 +24,7 @@ _TOUCH_M = 0.02
 class TaskObjects(Grouping):
     kind = "TaskObject"
     id_prefix = "taskobject"
+    top_k = 2
     # Two pieces with the same two best outcomes lose under 0.1 bits; with different ones, over 0.15.
     max_loss_bits = 0.12
 
@@ -47,7 +49,7 @@ class TaskObjects(Grouping):
         found, grouped = self._pieces[piece], bool(self.task_set.names_a_group[scores.argmax()])
         if found.whole and not grouped:
             return ()
-        return self._pieces.overlapping(found.box.grown(_TOUCH_M + 1e-6), whole=grouped)
+        return self._pieces.overlapping(found.box.grown(_TOUCH_M + 1e-6), whole=found.whole is not None)
 
     def _links(self, pieces: list[str], scores: Floats) -> tuple[Ints, Ints]:
         """Things that are known to be distinct stay so, unless the task of both asks for a group."""
@@ -67,7 +69,7 @@ class TaskObjects(Grouping):
         box = Box.around(np.array([corner for piece in found for corner in piece.box]))
         graph = self.state.graph
         graph.put_node("TaskObject", node_id, properties | box_properties(box))
-        graph.set_targets(node_id, "OVERLAPS", {piece.object_id for piece in found if piece.object_id in graph.nodes})
+        graph.set_targets(node_id, "OVERLAPS", {piece.object_id for piece in found})
         seen = [piece.appearance for piece in found if piece.appearance]
         self.state.put_appearance(self.store_kind, node_id, _mean(seen) if seen else None)
 

@@ -1,6 +1,5 @@
 """A named list of tasks, and how relevant a thing is to each of them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 
 from scenekb.errors import InvalidInput, Missing, TooLarge
 from scenekb.geometry.arrays import Bools, Floats
+from scenekb.ingest.tasks.wording import names_a_group, phrases_of
 from scenekb.perception.calibration import match_scores
 from scenekb.perception.models import Models
 from scenekb.scene.objects import Appearance
@@ -18,7 +18,6 @@ RECORD = "task_set"
 NULL_SCORE = 0.5  # where `match_scores` puts the threshold of every model
 MAX_TASKS = 500
 _MAX_TASK_CHARACTERS = 2000
-_GROUP = re.compile(r"\b(stack|pile|heap|row|set|pair|bunch|bundle|group|collection|cluster)s? of\b", re.IGNORECASE)
 _CHUNK = 4096
 
 
@@ -50,13 +49,16 @@ class TaskSet:
     name: str
     tasks: list[str]
     model: str
-    image_vectors: Floats  # in the space of the map's appearances
-    word_vectors: Floats  # in the space of its labels
+    image_vectors: Floats  # of each task's phrases in turn, in the space of the map's appearances
+    phrase_counts: list[int]
+    word_vectors: Floats  # of each task, in the space of its labels
 
     @classmethod
     def embedded(cls, name: str, tasks: list[str], models: Models) -> "TaskSet":
-        embedder = models.embedder
-        return cls(name, tasks, embedder.name, embedder.embed_texts(tasks), models.words.embed_texts(tasks))
+        phrases = [phrases_of(task) for task in tasks]
+        image_vectors = models.embedder.embed_texts([phrase for own in phrases for phrase in own])
+        counts = [len(own) for own in phrases]
+        return cls(name, tasks, models.embedder_name, image_vectors, counts, models.words.embed_texts(tasks))
 
     def record(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -64,16 +66,19 @@ class TaskSet:
     @cached_property
     def names_a_group(self) -> Bools:
         """Per task: whether it asks for several things as one, as "move the stack of books" does."""
-        return np.array([_GROUP.search(task) is not None for task in self.tasks])
+        return np.array([names_a_group(task) for task in self.tasks])
 
     def appearance_scores(self, appearances: Sequence[Appearance]) -> Floats:
-        """n x tasks."""
+        """n x tasks. A task scores as the best of its phrases."""
+        firsts = np.cumsum([0, *self.phrase_counts[:-1]])
         scores = np.empty((len(appearances), len(self.tasks)))
         for start in range(0, len(appearances), _CHUNK):
             chunk = appearances[start : start + _CHUNK]
             similarities = cosines(np.array([appearance.embedding for appearance in chunk]), self.image_vectors)
             baselines = np.array([[appearance.baseline] for appearance in chunk])
-            scores[start : start + _CHUNK] = match_scores(self.model, similarities, baselines)
+            scores[start : start + _CHUNK] = np.maximum.reduceat(
+                match_scores(self.model, similarities, baselines), firsts, 1
+            )
         return scores
 
 

@@ -8,9 +8,13 @@ from hypothesis import strategies as st
 from scenekb.errors import Missing
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
+from scenekb.ingest.commands.edits import EditObject, UndoEdit
+from scenekb.ingest.edits import EditLayer
 from scenekb.ingest.layer import Context
+from scenekb.ingest.site import Site
 from scenekb.ingest.tasks.layer import TaskLayer
 from scenekb.ingest.tasks.task_set import TaskSet
+from scenekb.ingest.tasks.wording import phrases_of
 from scenekb.scene.graph import Edge
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import Appearance, Primitive, SceneObject
@@ -42,13 +46,15 @@ class World:
 
     def tasks(self, name, *tasks):
         vectors = np.eye(4, dtype=np.float32)[[AXES.index(task) for task in tasks]]
-        self.layer.put(TaskSet(name, list(tasks), self.state.model, vectors, vectors))
+        self.layer.put(TaskSet(name, list(tasks), self.state.model, vectors, [1] * len(tasks), vectors))
         return self.commit()
 
     def put(self, key, x, appearance, width=1.0, apart=(), structure=False):
         box = Box((x, 0.0, 0.0), (x + width, 1.0, 1.0))
         if not structure:
-            self.state.put_object(SceneObject(f"o-{key}", "thing", box, Prism.of_box(box), "perceived"))
+            self.state.put_object(
+                SceneObject(f"o-{key}", "thing", box, Prism.of_box(box), "perceived", 1.0, appearance)
+            )
         self.state.put_primitive(Primitive(key, box, appearance, None if structure else f"o-{key}", frozenset(apart)))
 
     def place(self, key, appearance, *neighbours):
@@ -101,6 +107,8 @@ def change_primitives(world, random, count):
     for key in map(str, random.integers(0, 80, count)):
         if key in world.state.primitives and random.random() < 0.4:
             world.state.drop_primitive(key)
+        elif f"o-{key}" in world.state.objects and random.random() < 0.3:
+            world.state.hide_object(f"o-{key}")
         else:
             apart = map(str, random.integers(0, 80, 15))
             world.put(key, random.uniform(0, 25), random_look(random), apart=apart, structure=random.random() < 0.1)
@@ -158,6 +166,43 @@ def test_a_set_can_be_deleted_or_emptied_straight_after_reopening(world):
     deleted.layer.delete("set")
     emptied.tasks("set", STACK)
     assert world.groups("set") and deleted.groups("set") == emptied.groups("set") == {}
+
+
+@pytest.mark.slow
+def test_edits_and_their_undoing_reach_task_objects(models):
+    site = Site(MapState(models.embedder_name), models, None, [EditLayer, TaskLayer])
+    world = World(models, site.state)
+    world.layer = site.layer(TaskLayer)
+    for number in range(30):
+        world.put(str(number), 10 + 2 * number, NOTHING)
+    for x, key in enumerate("abc"):
+        world.put(key, x, CUTLERY)
+    world.tasks("set", TABLE)
+
+    def after(command):
+        result = command.apply(site)
+        site.checkpoint(settled=True)
+        return result, set(world.groups("set"))
+
+    for action, expected in (({"action": "dismiss"}, {"a", "c"}), ({"action": "merge", "others": ["o-c"]}, {"a", "b"})):
+        edit, groups = after(EditObject(edit={"object": "o-b", **action}))
+        assert groups == expected
+        assert after(UndoEdit(id=edit["id"]))[1] == {"a b c"}
+
+
+@pytest.mark.parametrize(
+    ("task", "things"),
+    [
+        ("Put the red mug in the sink, please", ["red mug", "sink"]),
+        ("move the stack of books", ["stack of books"]),
+        ("push all the chairs in", ["chairs"]),
+        ("fetch my mug with flowers that I left", ["mug with flowers"]),
+        ("get an on-board charger", ["on-board charger"]),
+        ("backpack", []),
+    ],
+)
+def test_a_task_is_also_read_as_the_things_that_it_names(task, things):
+    assert phrases_of(task) == [task, *things]
 
 
 def test_two_sets_give_two_granularities(world):

@@ -1,0 +1,29 @@
+"""What an English task sentence names."""
+
+import re
+from functools import lru_cache
+
+_GROUP = re.compile(r"\b(stack|pile|heap|row|set|pair|bunch|bundle|group|collection|cluster)s? of\b", re.IGNORECASE)
+_ARTICLES = "a|an|the|my|your|our|his|her|their|some|all|any|each|every|these|those"
+_ENDS = (
+    "above|and|at|away|back|behind|beside|by|down|for|from|i|in|inside|into|near|next|off|on|onto|or|out|over|please|"
+    "so|that|then|to|under|up|when|where|which|you"
+)
+_THING = re.compile(rf"\b(?:(?:{_ARTICLES}) )+((?:(?!(?:{_ENDS})(?![\w-]))[\w'-]+ ?)+)", re.IGNORECASE)
+_MAX_THINGS = 3
+
+
+def phrases_of(task: str) -> list[str]:
+    """The sentence, and the things that it names: an image matches "bedroom" better than "go to the bedroom"."""
+    return list(dict.fromkeys([task, *(thing.strip() for thing in _THING.findall(task)[:_MAX_THINGS])]))
+
+
+def names_a_group(task: str) -> bool:
+    return _GROUP.search(task) is not None
+
+
+@lru_cache(maxsize=4096)
+def stems(text: str) -> str:
+    """Equal for "Box" and "boxes"."""
+    words = re.findall(r"[^\W_]+", text.casefold())
+    return " ".join(re.sub(r"(?<=...)(e?s|e)$", "", re.sub("ss$", "sses", word)) for word in words) or text
