@@ -19,6 +19,11 @@ class Unauthorized(ScenekbError):
     http_status = 401
 
 
+class Forbidden(ScenekbError):
+    code = "forbidden"
+    http_status = 403
+
+
 class Missing(ScenekbError):
     """A named map, object or other resource does not exist. A search with no match is an answer, not this."""
 

@@ -33,6 +33,8 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
     host: str = "127.0.0.1"
     port: int = Field(default=0, ge=0, le=65535)
+    worker: bool = True
+    requests_per_second: int = Field(default=500, ge=1)
 
     postgres_url: SecretStr | None = None
     neo4j_url: SecretStr | None = None

@@ -2,11 +2,13 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
 
 from scenekb.api import routes
 from scenekb.api.failures import Failure, handle_failures
 from scenekb.api.gate import Gate
+from scenekb.api.metrics import Timing
 from scenekb.api.service import Service
 from scenekb.discovery import modules_of
 
@@ -18,11 +20,14 @@ def create_app(service: Service) -> FastAPI:
         version=version("scenekb"),
         docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,
+        dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the description; the gate does the checking
         responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
     )
     app.state.service = service
     for module in modules_of(routes):
         app.include_router(module.router)
     handle_failures(app)
-    app.add_middleware(Gate, token=service.token)
+    app.add_middleware(Gate, service=service)
+    app.add_middleware(Timing, metrics=service.metrics)
     return app

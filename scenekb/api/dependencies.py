@@ -6,6 +6,7 @@ from fastapi import Depends, Path, Request
 
 from scenekb.api.service import Service
 from scenekb.graphstore.reader import MapReader
+from scenekb.graphstore.tokens import Grant
 from scenekb.scene.names import checked_name
 
 
@@ -13,10 +14,15 @@ async def _service(request: Request) -> Service:
     return request.app.state.service
 
 
+async def _grant(request: Request) -> Grant:
+    return request.state.grant
+
+
 async def _map_name(map: Annotated[str, Path(description="The map's name")]) -> str:
     return checked_name(map)
 
 
+GrantDep = Annotated[Grant, Depends(_grant)]
 ServiceDep = Annotated[Service, Depends(_service)]
 MapName = Annotated[str, Depends(_map_name)]
 

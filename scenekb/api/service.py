@@ -5,6 +5,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any, Self
 
+from scenekb.api.metrics import Metrics
 from scenekb.errors import ScenekbError, Unavailable, error_from
 from scenekb.graphstore import queue
 from scenekb.graphstore.store import Store
@@ -23,17 +24,20 @@ class Service:
         self.store = Store(
             endpoints.postgres_url, endpoints.neo4j_uri, (endpoints.neo4j_user, endpoints.neo4j_password)
         )
+        self.metrics = Metrics(self.store)
         self.worker = Worker(self.store, self.models)
 
     def __enter__(self) -> Self:
         self.models.warm()
-        for layer in LAYERS:
-            layer.warm()
-        self.worker.start()
+        if self.settings.worker:
+            for layer in LAYERS:
+                layer.warm()
+            self.worker.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.worker.stop()
+        if self.settings.worker:
+            self.worker.stop()
         self.store.close()
 
     def status(self) -> dict[str, Any]:

@@ -66,13 +66,18 @@ class Client:
 
     def request(self, method: str, path: str, **options: Any) -> Any:
         response = self.send(method, path, **options)
+        if response.status_code == 204:
+            return None
         return response.json() if response.headers.get("content-type") == "application/json" else response.content
 
     def status(self) -> dict[str, Any]:
         return self.request("GET", "/status")
 
     def maps(self) -> list[dict[str, Any]]:
-        return self.request("GET", "/maps")
+        maps = self.request("GET", "/maps")
+        while maps and (page := self.request("GET", "/maps", params={"after": maps[-1]["name"]})):
+            maps += page
+        return maps
 
     def map(self, name: str) -> "MapClient":
         return MapClient(self, name)

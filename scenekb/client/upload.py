@@ -6,6 +6,9 @@ from itertools import chain
 from multiprocessing.pool import ThreadPool
 from typing import Any, Protocol
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from scenekb.client.gate import KeyframeGate
 from scenekb.client.http import MapClient, segment
 from scenekb.errors import InvalidInput
@@ -35,10 +38,20 @@ class Upload:
     new_keyframes: int
 
 
-def send_frame(scene: MapClient, deployment: str, key: str, body: bytes) -> bool:
+def placement(up_world: ArrayLike, same_frame: bool, map_T_world: Pose | None) -> dict[str, Any]:
+    return {
+        "up_world": np.asarray(up_world, float).tolist(),
+        "same_frame": same_frame,
+        "map_T_world": None if map_T_world is None else np.asarray(map_T_world).tolist(),
+    }
+
+
+def send_frame(scene: MapClient, deployment: str, key: str, body: bytes, dropped: int = 0) -> bool:
     """Returns once the frame is durable; False if the map had it already."""
     path, headers = f"deployments/{segment(deployment)}/frames", {"Content-Type": "application/msgpack"}
-    return bool(scene.request("PUT", path, params={"key": key}, content=body, headers=headers)["new"])
+    return bool(
+        scene.request("PUT", path, params={"key": key, "dropped": dropped}, content=body, headers=headers)["new"]
+    )
 
 
 def upload(
@@ -56,13 +69,8 @@ def upload(
     # The map is made only once there is something to put in it.
     if (first := next(frames, None)) is None:
         raise InvalidInput("The recording has no usable frame. `scenekb check` says why.")
-    placement = {
-        "up_world": [float(value) for value in recording.up_world],
-        "same_frame": same_frame,
-        "map_T_world": None if map_T_world is None else map_T_world.tolist(),
-    }
     path = f"deployments/{segment(deployment)}"
-    scene.put(path, placement)
+    scene.put(path, placement(recording.up_world, same_frame, map_T_world))
     receipts = []
     for index, frame in chain([first], frames):
         receipts.append(send_frame(scene, deployment, f"{recording.identity}:{index}", encode_frame(frame)))

@@ -8,6 +8,7 @@ import psycopg
 from pgvector.psycopg import register_vector
 from psycopg_pool import ConnectionPool
 
+from scenekb.errors import Unavailable
 from scenekb.graphstore.failures import explained
 from scenekb.migrations.runner import migrate_postgres
 
@@ -23,8 +24,16 @@ def _configure(connection: Connection) -> None:
 class Postgres:
     def __init__(self, url: str) -> None:
         self._url = url
-        with explained(), psycopg.connect(url, autocommit=True) as connection:
-            migrate_postgres(connection)
+        try:
+            with psycopg.connect(url, autocommit=True, connect_timeout=10) as connection:
+                migrate_postgres(connection)
+        except psycopg.ProgrammingError as error:
+            # A malformed URL is quoted in the message, password and all.
+            cause = error.diag.message_primary or "the URL is malformed"
+            raise Unavailable(f"PostgreSQL cannot be used: {cause}. Check SCENEKB_POSTGRES_URL.") from None
+        except psycopg.DatabaseError as error:
+            cause = str(error).splitlines()[0]
+            raise Unavailable(f"PostgreSQL, with pgvector 0.7 or later, cannot be used: {cause}") from None
         self._pool = ConnectionPool(
             url,
             kwargs={"autocommit": True},

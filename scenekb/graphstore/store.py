@@ -14,6 +14,7 @@ from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Postgres
 from scenekb.graphstore.projector import Projector
 from scenekb.graphstore.reader import MapReader, RevisionCache
+from scenekb.graphstore.tokens import Tokens
 from scenekb.migrations.runner import migrate_neo4j
 
 
@@ -29,6 +30,7 @@ class Store:
             liveness_check_timeout=1,
         )
         self.projector = Projector(self.postgres, self.driver)
+        self.tokens = Tokens(self.postgres)
         self._cache = RevisionCache()
         # If Neo4j is down, ingest can still start; the first projection into an empty Neo4j migrates it.
         with suppress(Unavailable), explained():

@@ -1,3 +1,4 @@
+import logging
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query
@@ -10,6 +11,7 @@ from scenekb.ingest.commands.deployments import OpenDeployment
 from scenekb.scene.fields import Id, Matrix, PointM
 from scenekb.scene.names import checked_name
 
+log = logging.getLogger(__name__)
 router = APIRouter(tags=["ingest"])
 
 
@@ -46,9 +48,14 @@ def add_frame(
     deployment: str,
     key: Annotated[Id, Query(description="Unique within the deployment; a frame sent again changes nothing")],
     frame: Annotated[bytes, Body(media_type="application/msgpack")],
+    dropped: Annotated[int, Query(ge=0, le=10**9, description="Keyframes that the robot lost since the last")] = 0,
 ) -> Receipt:
     """Answers once the frame is durable, or with 429 while the map's backlog is full."""
-    return Receipt(new=deployments.add_frame(service, name, checked_name(deployment), key, frame))
+    new = deployments.add_frame(service, name, checked_name(deployment), key, frame)
+    if new and dropped:
+        service.metrics.dropped.labels(name).inc(dropped)
+        log.warning("Deployment %r of map %r dropped %d keyframe(s)", deployment, name, dropped)
+    return Receipt(new=new)
 
 
 @router.post("/maps/{map}/deployments/{deployment}/settle")

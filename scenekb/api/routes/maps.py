@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel
 
-from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
+from scenekb.api.dependencies import GrantDep, MapName, ReaderDep, ServiceDep
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.commands.objects import ImportObjects
 from scenekb.queries.export import Export, export
@@ -47,8 +47,15 @@ def _summary(reader: MapReader) -> MapSummary:
 
 
 @router.get("/maps")
-def list_maps(service: ServiceDep) -> list[MapSummary]:
-    return [_summary(service.store.reader_of(map_row)) for map_row in service.store.maps()]
+def list_maps(
+    service: ServiceDep,
+    grant: GrantDep,
+    after: Annotated[Id | None, Query(description="The last name of the page before")] = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> list[MapSummary]:
+    """The maps that the token is for, by name."""
+    wanted = [row for row in service.store.maps() if grant.covers(row.name) and row.name > (after or "")]
+    return [_summary(service.store.reader_of(row)) for row in sorted(wanted, key=lambda row: row.name)[:limit]]
 
 
 @router.get("/maps/{map}")

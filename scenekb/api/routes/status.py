@@ -1,8 +1,11 @@
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from scenekb.api.dependencies import ServiceDep
+from scenekb.errors import Unavailable
 
 router = APIRouter(tags=["service"])
 
@@ -11,3 +14,23 @@ router = APIRouter(tags=["service"])
 def status(service: ServiceDep) -> dict[str, Any]:
     """The version, the embedding model, and whether each database answers."""
     return service.status()
+
+
+@router.get("/health")
+def health(service: ServiceDep) -> dict[str, bool]:
+    """Answers while the process lives, and says which databases do. Needs no token."""
+    return service.store.health()
+
+
+@router.get("/ready")
+def ready(service: ServiceDep) -> dict[str, bool]:
+    """503 unless both databases answer. Needs no token."""
+    stores = service.store.health()
+    if down := [name for name, healthy in stores.items() if not healthy]:
+        raise Unavailable(f"Not ready: {' and '.join(down)} cannot be reached.")
+    return stores
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(service: ServiceDep) -> Response:
+    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
