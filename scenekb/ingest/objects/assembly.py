@@ -13,9 +13,9 @@ from scenekb.ingest.objects.patches import Kind, Patches
 from scenekb.ingest.objects.shelving import with_shelving
 from scenekb.ingest.objects.sightings import Sighting
 
-_NEAR_M = 0.12
+_NEAR_M, _NEAR_BELOW_M = 0.14, 0.3
 _FRAGMENT = 40  # surfels
-_SEATS = frozenset({"chair", "couch", "bed", "bench", "toilet"})
+_BACKREST_WIDTH_M = {"chair": 0.0, "toilet": 0.0, "couch": 0.7, "bench": 0.7, "bed": 0.8}
 _WIDEST_M = {"chair": 1.1, "toilet": 0.9, "couch": 4.0, "bed": 2.8, "bench": 2.5, "dining table": 4.0, "tv": 1.9}
 
 
@@ -56,12 +56,12 @@ def _votes_apart(a: Body, b: Body) -> int:
 
 
 def _convex(large: Body, small: Body, contact: Contact) -> float:
-    """One solid has no inward crease across it."""
+    """One solid has no inward crease across it. Round an outer edge its colour may change; along a side it may not."""
     if not _both_solid(large, small):
         return 0
-    convex = 1 - contact.concave / contact.links
+    concave, convex = contact.concave / contact.links, contact.convex / contact.links
     breadth = contact.links / (2 * math.sqrt(small.size))
-    score = convex - 0.55 - _color_gap(large, small) / 100 - 0.3 * max(0, 1 - breadth)
+    score = 0.42 - concave - _color_gap(large, small) * (1 / 50 - convex / 70) - 0.3 * max(0, 1 - breadth)
     if score <= 0 or _stacked(large, small, contact) or _votes_apart(large, small) > 1:
         return 0
     return score * min(breadth, 3)
@@ -69,10 +69,12 @@ def _convex(large: Body, small: Body, contact: Contact) -> float:
 
 def _introduce_near(cloud: Cloud, labels: Ints, bodies: list[Body]) -> None:
     """Depth misses thin and dark parts, so the parts of one thing need not touch."""
-    chosen = np.flatnonzero(labels >= 0)
+    chosen = np.flatnonzero(np.array([body.kind is not Kind.OUTLINED for body in bodies] + [False])[labels])
     cells = np.floor(cloud.points[chosen] / (_NEAR_M / 2)).astype(np.int64) % 1024
     chosen = chosen[np.unique(cells @ (1, 1 << 10, 1 << 20) + (labels[chosen] << 30), return_index=True)[1]]
-    pairs = np.sort(labels[chosen][KDTree(cloud.points[chosen]).query_pairs(_NEAR_M, output_type="ndarray")])
+    # Heights count for less: what joins a seat to its foot is the thinnest part of all, and lies in shadow.
+    tree = KDTree(cloud.points[chosen] * (1, 1, _NEAR_M / _NEAR_BELOW_M))
+    pairs = np.sort(labels[chosen][tree.query_pairs(_NEAR_M, output_type="ndarray")])
     for code in np.unique(pairs[pairs[:, 0] != pairs[:, 1]] @ (len(bodies), 1)).tolist():
         a, b = bodies[code // len(bodies)], bodies[code % len(bodies)]
         if b not in a.contacts:
@@ -81,7 +83,7 @@ def _introduce_near(cloud: Cloud, labels: Ints, bodies: list[Body]) -> None:
 
 def _detected_together(large: Body, small: Body, contact: Contact) -> float:
     shared = large.votes.bits[0] & small.votes.bits[0]
-    if not shared or {large.kind, small.kind} & {Kind.CROWD, Kind.OUTLINED}:
+    if not shared or {large.kind, small.kind} & {Kind.CROWD, Kind.OUTLINED, Kind.WALL}:
         return 0
     union, support = large.votes + small.votes, 0.0
     width_m = max(max(large.high[i], small.high[i]) - min(large.low[i], small.low[i]) for i in (0, 1))
@@ -92,11 +94,16 @@ def _detected_together(large: Body, small: Body, contact: Contact) -> float:
         if large.kind != small.kind and max(large.tops + small.tops, default=None) and width_m > 0.5:
             continue
         for thing, holder in ((large, small), (small, large)):
-            if _rests_on(thing, holder, contact) and not (region.label in _SEATS and thing.extent[2] > 0.25):
+            if _rests_on(thing, holder, contact) and not _is_backrest(thing, region.label):
                 break
         else:
             support += region.score * fit
     return support - 0.6 * _votes_apart(large, small) - 0.3 - _color_gap(large, small) / 100
+
+
+def _is_backrest(body: Body, whole: str | None) -> bool:
+    """As against a coat left on a chair, or a pillow on a bed."""
+    return whole in _BACKREST_WIDTH_M and body.extent[2] > 0.25 and max(body.extent[:2]) > _BACKREST_WIDTH_M[whole]
 
 
 def _same_row(large: Body, small: Body, contact: Contact) -> float:
@@ -117,14 +124,14 @@ def _held_up(large: Body, small: Body, contact: Contact) -> float:
         or upper.border > 0.05 * upper.size
     ):
         return 0
-    if lower.low[2] > upper.low[2] - 0.08 or lower.high[2] < upper.low[2] - _NEAR_M:
+    if lower.low[2] > upper.low[2] - 0.08 or lower.high[2] < upper.low[2] - _NEAR_BELOW_M:
         return 0
     shared = math.prod(max(0, min(upper.high[i], lower.high[i]) - max(upper.low[i], lower.low[i])) for i in (0, 1))
     areas = [body.extent[0] * body.extent[1] + 1e-6 for body in (upper, lower)]
     return min(shared / areas[1] - 0.6, shared / areas[0] - 0.3) if not told_apart(upper, lower) else 0
 
 
-def _stands_alone(body: Body) -> bool:
+def stands_alone(body: Body) -> bool:
     return body.low[2] - body.floor_z < 0.15 and body.size > 300 and min(body.extent) > 0.2
 
 
@@ -137,8 +144,10 @@ def _attached(large: Body, small: Body, contact: Contact) -> float:
     share = contact.links / sum(other.links for other in small.contacts.values())
     gap = _color_gap(large, small)
     if small.size < _FRAGMENT:
-        return share / (1 + gap / 10)
-    if _stands_alone(large) and _stands_alone(small):
+        return share / (1 + gap / 10) - 0.08
+    if small.low[2] - small.floor_z < 0.05 and min(small.extent) > 0.08 and large.low[2] - large.floor_z < 0.1:
+        share /= 2  # both stand on the floor, so neither needs the other
+    if stands_alone(large) and stands_alone(small):
         return 0
     return (share * min(1, contact.links / math.sqrt(small.size)) - 0.1 - gap / 30) / 2
 
@@ -147,9 +156,17 @@ def is_thing(body: Body) -> bool:
     """Whether there is enough of a body for it to be more than noise."""
     if body.kind is Kind.OUTLINED:
         return body.size >= 5
-    if body.kind is Kind.SOLID and body.border > 0.6 * body.size:
-        return False  # a seam between two walls, or a skirting board
+    is_sliver = sorted(body.extent)[1] < 0.2 and max(body.extent) > 0.5
+    if body.kind is Kind.SOLID and body.border > (0.25 if is_sliver else 0.6) * body.size:
+        return False  # a seam between two walls, a door jamb or a skirting board
+    if body.kind is Kind.HANGING and (body.size < 80 or body.border > 0.5 * body.size):
+        return False  # a shadow, or a smear of the colour of something in front
     return body.size >= (15 if body.votes.bits[2] else 30)
+
+
+def is_supported(body: Body) -> bool:
+    on_floor = body.low[2] - body.floor_z < 0.05 and min(body.extent) > 0.06
+    return on_floor or any(_rests_on(body, other, contact) for other, contact in body.contacts.items())
 
 
 def told_apart(a: Body, b: Body) -> bool:

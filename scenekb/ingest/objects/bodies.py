@@ -17,12 +17,12 @@ from scenekb.ingest.objects.patches import Kind, Patches
 class Contact:
     links: float = 0
     concave: float = 0
-    color_step: float = 0  # summed over links, as is z
-    z: float = 0
+    convex: float = 0
+    z: float = 0  # summed over links
 
     def __add__(self, other: "Contact") -> "Contact":
         return Contact(
-            self.links + other.links, self.concave + other.concave, self.color_step + other.color_step, self.z + other.z
+            self.links + other.links, self.concave + other.concave, self.convex + other.convex, self.z + other.z
         )
 
 

@@ -11,7 +11,7 @@ from scenekb.ingest.objects.surfels import SPACING_M, Surfels
 TOUCH_M = 1.8 * SPACING_M
 SURFEL_M2 = 1.15 * SPACING_M**2  # the area that one surfel stands for
 _MAX_LINKS = 16
-_CONCAVE = -0.12  # radians of inward bend from one surfel to the next
+_CONCAVE, _CONVEX = -0.12, 0.2  # radians of bend from one surfel to the next
 LIGHTNESS = 0.5  # shadow and exposure change lightness far more than hue
 
 
@@ -170,7 +170,7 @@ def thinned(indices: Ints, most: int) -> Ints:
 
 
 def contacts_between(cloud: Cloud, labels: Ints) -> tuple[Ints, Floats]:
-    """The pairs of labels that touch. For each: its links, concave links, and summed colour steps and heights."""
+    """The pairs of labels that touch. For each: its links, those concave, those convex, and their summed heights."""
     codes, values = _crossings(cloud, labels)
     codes, index = np.unique(codes, return_inverse=True)
     sums = np.column_stack([np.bincount(index, column, len(codes)) for column in values.T])
@@ -191,8 +191,8 @@ def _crossings(cloud: Cloud, labels: Ints) -> tuple[Ints, Floats]:
                     bend += (cloud.normals[i, axis] - cloud.normals[j, axis]) * step
                 codes[count] = (a << 32) + labels[j]
                 values[count, 0] = 1
-                values[count, 1] = bend < _CONCAVE * np.sqrt(gap2(cloud.points, i, cloud.points, j))
-                values[count, 2] = np.sqrt(gap2(cloud.colors, i, cloud.colors, j))
+                bend /= np.sqrt(gap2(cloud.points, i, cloud.points, j))
+                values[count, 1], values[count, 2] = bend < _CONCAVE, bend > _CONVEX
                 values[count, 3] = cloud.points[i, 2]
                 count += 1
     return codes[:count], values[:count]

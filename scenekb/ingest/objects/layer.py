@@ -2,6 +2,7 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from scenekb.ingest.layer import Context, Layer
 from scenekb.ingest.objects.cloud import thinned
 from scenekb.ingest.objects.fusion import Comparison, compare, fuse
 from scenekb.ingest.objects.looking import Looker
+from scenekb.ingest.objects.naming import Namer
 from scenekb.ingest.objects.pieces import Piece, Pieces
 from scenekb.ingest.objects.publishing import Publisher
 from scenekb.ingest.objects.scan import scan_of
@@ -73,6 +75,10 @@ class ObjectLayer(Layer):
             self._sightings.close()
         self._begin_batch()
 
+    @cached_property
+    def _namer(self) -> Namer:
+        return Namer(self.context.models.vocabulary)
+
     def _origin(self, keyframe: Keyframe | None = None) -> Floats:
         """Surfels are single precision, which cannot hold the coordinates of a georeferenced map."""
         origin = self.context.state.record("objects", "origin")
@@ -114,14 +120,16 @@ class ObjectLayer(Layer):
         waiting, unfinished = (state.record("objects", key, []) for key in ("waiting", "unfinished"))
         numbers = sorted({*cut.shaped, *waiting, *(unfinished if settled else ())})
         pieces = [piece for piece in map(self._pieces.get, numbers) if piece]
+        if not (pieces or cut.ended or self._seen):
+            return  # a map with no perceived objects never loads the image models
         with self.context.stopwatch("choose views"):
             candidates = dict(zip(pieces, candidates_for(pieces, self._sightings), strict=True))
             for piece in pieces:
                 _note_sightings(piece, candidates[piece])
         ripe = [piece for piece in pieces if settled or (piece.number not in cut.unsteady and not piece.looks)]
-        looker = Looker(self.context)
+        looker = Looker(self.context, self._tiles)
         looked = looker.look_at(ripe, [candidates[piece] for piece in ripe], settled)
-        publisher = Publisher(self.context, self._pieces, self._sightings, looker, self._origin())
+        publisher = Publisher(self.context, self._pieces, self._sightings, looker, self._namer, self._origin())
         with self.context.stopwatch("publish"):
             publisher.publish([*cut.shaped, *(piece.number for piece in looked)], cut.ended)
         if settled:

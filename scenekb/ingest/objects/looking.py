@@ -12,7 +12,8 @@ from scenekb.ingest.layer import Context
 from scenekb.ingest.objects.patches import Kind
 from scenekb.ingest.objects.pieces import Look, Piece
 from scenekb.ingest.objects.shapes import iou
-from scenekb.ingest.objects.views import Candidate
+from scenekb.ingest.objects.surfels import SurfelTiles, joined, tiles_between
+from scenekb.ingest.objects.views import Candidate, mask_of
 from scenekb.perception.crops import object_crop, surroundings_crop
 
 VIEWS = 2
@@ -26,8 +27,8 @@ _BATCH = 32
 
 
 class Looker:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, tiles: SurfelTiles) -> None:
+        self._context, self._tiles = context, tiles
         self._color: Callable[[int], Image] = lru_cache(32)(lambda keyframe: context.keyframe(keyframe).frame.color)
 
     def look_at(self, pieces: list[Piece], candidates: list[list[Candidate]], settled: bool) -> list[Piece]:
@@ -35,12 +36,12 @@ class Looker:
         jobs = [
             (piece, candidate)
             for piece, options in zip(pieces, candidates, strict=True)
-            for candidate in _wanted(piece, options, VIEWS if settled else 1)
+            for candidate in _wanted(piece, options, VIEWS if settled and piece.shape.kind is not Kind.WALL else 1)
         ]
         jobs.sort(key=lambda job: job[1].view.keyframe)
         for start in range(0, len(jobs), _BATCH):
             batch = jobs[start : start + _BATCH]
-            embeddings = self._embed([self._crop(candidate, object_crop) for _, candidate in batch])
+            embeddings = self._embed([self._close_up(piece, candidate) for piece, candidate in batch])
             for (piece, (quality, view, sighting)), embedding in zip(batch, embeddings, strict=True):
                 looks = [*piece.looks, Look(view, sighting.deployment, quality, embedding)]
                 piece.looks = sorted(looks, key=lambda look: -look.quality)[:VIEWS]
@@ -59,7 +60,7 @@ class Looker:
                 else:
                     sources.append(piece)
                     jobs.append((piece, max(options, key=lambda candidate: candidate.quality)))
-        embeddings = self._embed([self._crop(candidate, surroundings_crop) for _, candidate in jobs])
+        embeddings = self._embed([self._wide(candidate) for _, candidate in jobs])
         for (piece, _), embedding in zip(jobs, embeddings, strict=True):
             piece.surroundings = embedding
         for piece, source in sharers:
@@ -73,8 +74,15 @@ class Looker:
         small = cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
         return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
-    def _crop(self, candidate: Candidate, cut: Callable[..., Image]) -> Image:
-        return cut(self._color(candidate.view.keyframe), candidate.view[1:], candidate.sighting.roll_deg)
+    def _close_up(self, piece: Piece, candidate: Candidate) -> Image:
+        _, view, sighting = candidate
+        near = (self._tiles[tile] for tile in tiles_between(*np.array(piece.shape.box)))
+        mask = mask_of(joined(surfels[surfels["owner"] == piece.number] for surfels in near), sighting)
+        return object_crop(self._color(view.keyframe), view[1:], sighting.roll_deg, mask)
+
+    def _wide(self, candidate: Candidate) -> Image:
+        _, view, sighting = candidate
+        return surroundings_crop(self._color(view.keyframe), view[1:], sighting.roll_deg)
 
     def _embed(self, crops: list[Image]) -> list[np.ndarray]:
         if not crops:

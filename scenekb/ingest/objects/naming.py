@@ -1,50 +1,96 @@
 """What pieces look like, what they are called, and which of them are one thing by both."""
 
-import numpy as np
+from typing import NamedTuple
 
+import numpy as np
+from scipy.special import softmax
+
+from scenekb.geometry.box import Box
 from scenekb.ingest.objects.patches import Kind
 from scenekb.ingest.objects.pieces import Piece
-from scenekb.perception.models import Models
-from scenekb.perception.vocabulary import Label
+from scenekb.ingest.objects.sizes import SizePrior
+from scenekb.perception.vocabulary import Label, Vocabulary
 from scenekb.scene.objects import Appearance
+
+# What geometry takes for a wall is one of these if it clearly looks it.
+_WALL_LIKE = frozenset(
+    {"window", "blinds", "curtain", "shower curtain", "door", "wardrobe", "cabinet", "refrigerator", "projector screen"}
+)
+_SURE, _UNSURE = 0.5, 0.3
+_PART_LIKELIHOOD = 0.12
+_CROWD_LOGITS = 5.0
+
+
+class Thing(NamedTuple):
+    pieces: list[Piece]  # largest first
+    label: Label | None  # None if they are structure, a passer-by or a scrap
+
+
+def box_around(pieces: list[Piece]) -> Box:
+    return pieces[0].shape.box if len(pieces) == 1 else Box.around(np.concatenate([p.shape.box for p in pieces]))
 
 
 class Namer:
-    def __init__(self, models: Models) -> None:
-        self._models = models
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._sizes = SizePrior(vocabulary.names)
+        self._nouns = np.array([_noun(name) for name in vocabulary.names])
+        self._is_reading = np.isin(vocabulary.names, ["book", "books"])
 
-    def appearance(self, group: list[Piece]) -> Appearance:
-        views = [
-            look.embedding * np.float32(piece.shape.size / len(piece.looks)) for piece in group for look in piece.looks
-        ]
-        return self._models.vocabulary.appearance(views)
+    def appearance(self, pieces: list[Piece]) -> Appearance:
+        views = [look.embedding * np.float32(p.shape.size / len(p.looks)) for p in pieces for look in p.looks]
+        return self._vocabulary.appearance(views)
 
-    def label(self, group: list[Piece]) -> Label:
-        shape = group[0].shape
+    def things(self, pieces: list[Piece]) -> list[Thing]:
+        pieces = sorted(pieces, key=lambda piece: -piece.shape.size)
+        labels = {piece: self._label([piece]) for piece in pieces}
+        groups: dict[int, list[Piece]] = {}
+        for piece in pieces:
+            near = [groups[number] for number in piece.shape.touching if number in groups]
+            whole = next((g for g in near if self._is_part(piece, labels[piece], g, labels[g[0]])), [])
+            whole.append(piece)
+            groups[piece.number] = whole
+        wholes = [group for number, group in groups.items() if group[0].number == number]
+        named = ((group, self._label(group) if len(group) > 1 else labels[group[0]]) for group in wholes)
+        return [Thing(group, label if _is_object(group[0], label) else None) for group, label in named]
+
+    def _label(self, pieces: list[Piece]) -> Label:
+        shape = pieces[0].shape
         if shape.name:
             return Label(shape.name, 1.0, False)
-        return self._models.vocabulary.label(self.appearance(group), shape.hints[:1])
+        prior = self._sizes.logits(box_around(pieces), shape.floor_z)
+        if shape.kind is Kind.CROWD:
+            prior += _CROWD_LOGITS * self._is_reading
+        return self._vocabulary.label(self.appearance(pieces), shape.hints[:1], prior)
 
-    def groups(self, pieces: list[Piece]) -> list[list[Piece]]:
-        """Each group largest piece first, and the groups in the order of those."""
-        pieces = sorted(pieces, key=lambda piece: -piece.shape.size)
-        names = {piece.number: self.label([piece]).name for piece in pieces}
-        groups: list[list[Piece]] = []
-        for piece in pieces:
-            for group in groups:
-                if names[group[0].number] == names[piece.number] and _belongs(piece, group):
-                    group.append(piece)
-                    break
-            else:
-                groups.append([piece])
-        return groups
+    def _is_part(self, piece: Piece, label: Label, group: list[Piece], group_label: Label) -> bool:
+        """A part's crop shows the whole round it, so it looks like the whole, though it is too small to be one."""
+        shape, leader = piece.shape, group[0].shape
+        if {shape.kind, leader.kind} & {Kind.CROWD, Kind.OUTLINED} or group_label.is_structure:
+            return False
+        if not _is_object(group[0], group_label) or any(member.number in shape.apart for member in group):
+            return False
+        noun = _noun(group_label.name)
+        if _noun(label.name) == noun:
+            return not (shape.stands_alone and leader.stands_alone)
+        if label.confidence > _SURE or shape.kind is not Kind.SOLID or shape.is_supported:
+            return False
+        likelihoods = softmax(100 * (self._vocabulary.vectors @ self.appearance([piece]).embedding))
+        return bool(likelihoods[self._nouns == noun].sum() > _PART_LIKELIHOOD)
 
 
-def _belongs(piece: Piece, group: list[Piece]) -> bool:
-    numbers = {member.number for member in group}
-    return (
-        piece.shape.kind is not Kind.CROWD
-        and group[0].shape.kind is not Kind.CROWD
-        and not numbers.isdisjoint(piece.shape.touching)
-        and numbers.isdisjoint(piece.shape.apart)
-    )
+def _noun(name: str) -> str:
+    noun = name.split()[-1].removesuffix("s")
+    return {"blind": "window", "desk": "table", "armchair": "chair"}.get(noun, noun)
+
+
+def _is_object(piece: Piece, label: Label) -> bool:
+    """A thing that the vocabulary has no word for still counts, if it stands on something or was detected."""
+    shape = piece.shape
+    if label.is_structure or label.name == "person":
+        return False
+    if shape.kind is Kind.WALL:
+        return label.name in _WALL_LIKE and label.confidence > _SURE
+    if shape.kind in (Kind.OUTLINED, Kind.CROWD) or shape.hints:
+        return True
+    return label.confidence > _UNSURE or (shape.kind is Kind.SOLID and (shape.is_supported or shape.size > 500))

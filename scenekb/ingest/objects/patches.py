@@ -24,6 +24,7 @@ class Kind(Enum):
     TOP = auto()  # a level surface that things can stand on
     LYING = auto()  # flat, on a top
     HANGING = auto()  # flat, on a wall
+    WALL = auto()  # a short stretch, which may turn out to be a door, a blind or a wardrobe
     CROWD = auto()
     OUTLINED = auto()
 
@@ -69,7 +70,11 @@ def patches_of(cloud: Cloud, sightings: list[Sighting]) -> Patches:
     canvas.paint(np.where(on_top, flats, -1), Kind.LYING)
     canvas.paint(np.where(on_top, -1, flats), Kind.HANGING)
     canvas.paint(_rows(cloud, *in_crowds(cloud, ~is_structure & (flats < 0) & ~on_top, sightings)), Kind.CROWD)
-    if any(sighting.segments.masks is not None for sighting in sightings):
+    if not any(sighting.segments.masks is not None for sighting in sightings):
+        panels = _panels(cloud, np.where(flats < 0, walls, -1))
+        canvas.paint(panels, Kind.WALL)
+        is_structure &= panels < 0
+    else:
         outlines = outlines_of(cloud, _cut_by_masks(cloud, canvas.labels), sightings)
         is_structure = _outlined_structure(outlines, is_structure)
         canvas.paint(outlines.labels, Kind.OUTLINED, outlines.names)
@@ -94,6 +99,21 @@ def _rows(cloud: Cloud, crowded: Bools, middles: Bools) -> Ints:
     """Grown from the middles of upright spines, which keeps the rows on two shelves apart."""
     rows = without_small(components(cloud, np.where(middles & (cloud.normals[:, 2] < 0.6), 0, -1)), 25)
     return spread(cloud, rows, crowded, 4)
+
+
+def _panels(cloud: Cloud, walls: Ints) -> Ints:
+    """Stretches of wall that fill a rectangle of the size of a door or a window."""
+    stretches = components(cloud, walls)
+    summary = summarize(cloud, stretches)
+    extents_m = summary.highs - summary.lows
+    widths_m, heights_m = np.hypot(*extents_m[:, :2].T), extents_m[:, 2]
+    chosen = (
+        (summary.areas_m2 > 0.7)
+        & (summary.areas_m2 > 0.55 * widths_m * heights_m)
+        & (widths_m < 3.2)
+        & (heights_m < 2.4)
+    )
+    return np.where(np.append(chosen, False)[stretches], stretches, -1)
 
 
 def _cut_by_masks(cloud: Cloud, labels: Ints) -> Ints:

@@ -27,9 +27,10 @@ class Shape:
     footprint_xy: Floats
     size: int  # in surfels
     sample: Floats  # n x 6: points and their normals
-    color: list[float]
     floor_z: float  # NaN if unknown
     kind: Kind
+    is_supported: bool  # it rests on the floor or on a level surface
+    stands_alone: bool  # as a piece of furniture does
     name: str | None  # given with its mask
     hints: list[str]  # the detector's names
     touching: dict[int, float]  # other pieces, by the number of links to each

@@ -10,10 +10,11 @@ from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.layer import Context
 from scenekb.ingest.objects.looking import VIEWS, Looker
-from scenekb.ingest.objects.naming import Namer
+from scenekb.ingest.objects.naming import Namer, box_around
 from scenekb.ingest.objects.pieces import Piece, Pieces, primitive_id
 from scenekb.ingest.objects.shapes import joint_footprint
 from scenekb.ingest.objects.sightings import Sightings
+from scenekb.perception.vocabulary import Label
 from scenekb.scene.objects import Appearance, Primitive, SceneObject
 
 
@@ -23,10 +24,12 @@ def _same(a: Appearance | None, b: Appearance) -> Appearance:
 
 
 class Publisher:
-    def __init__(self, context: Context, pieces: Pieces, sightings: Sightings, looker: Looker, origin: Floats) -> None:
+    def __init__(
+        self, context: Context, pieces: Pieces, sightings: Sightings, looker: Looker, namer: Namer, origin: Floats
+    ) -> None:
         self._state, self._models = context.state, context.models
         self._pieces, self._sightings, self._looker, self._origin = pieces, sightings, looker, origin
-        self._namer = Namer(context.models)
+        self._namer = namer
 
     def publish(self, changed: Iterable[int], ended: list[tuple[Piece, int | None]] = ()) -> None:
         heirs: dict[str, int | None] = {}
@@ -38,22 +41,22 @@ class Publisher:
         affected = self._affected([*changed, *(n for object_id in heirs for n in self._members(object_id))])
         heirs |= {piece.object_id: piece.number for piece in affected if piece.object_id}
         claimed: set[str] = set()
-        for group in self._namer.groups(affected):
-            if object_id := self._publish_group(group, claimed, heirs):
+        for group, label in self._namer.things(affected):
+            if object_id := self._publish_group(group, label, claimed, heirs):
                 claimed.add(object_id)
         for object_id, number in heirs.items():
             if object_id not in claimed:
                 heir = self._pieces.get(number) if number else None
                 self._state.drop_record("object_pieces", object_id)
-                if object_id in self._state.objects:
+                if object_id in self._state.unedited:
                     self._state.drop_object(object_id, merged_into=heir and heir.object_id)
 
     def refresh_seen(self, numbers: Iterable[int]) -> None:
         """For pieces that were seen again and have not changed."""
         ids = {piece.object_id for piece in map(self._pieces.get, numbers) if piece and piece.object_id}
-        for object_id in sorted(ids & self._state.objects.keys()):
+        for object_id in sorted(ids & self._state.unedited.keys()):
             group = [self._pieces[number] for number in self._members(object_id)]
-            self._state.put_object(replace(self._state.objects[object_id], **_seen(group)))
+            self._state.put_object(replace(self._state.unedited[object_id], **_seen(group)))
 
     def _members(self, object_id: str | None) -> list[int]:
         return self._state.record("object_pieces", object_id or "", [])
@@ -66,11 +69,12 @@ class Publisher:
         found += [piece for object_id in objects for piece in map(self._pieces.get, self._members(object_id)) if piece]
         return sorted({piece for piece in found if piece.looks}, key=lambda piece: piece.number)
 
-    def _publish_group(self, group: list[Piece], claimed: set[str], heirs: dict[str, int | None]) -> str | None:
+    def _publish_group(
+        self, group: list[Piece], label: Label | None, claimed: set[str], heirs: dict[str, int | None]
+    ) -> str | None:
         """The pieces come largest first."""
         appearance, object_id = self._namer.appearance(group), None
-        label = self._namer.label(group)
-        if not label.is_structure:
+        if label:
             numbers = [piece.number for piece in group]
             known = [piece.object_id for piece in group] + [key for key, heir in heirs.items() if heir in numbers]
             object_id = next((key for key in known if key and key not in claimed), None) or self._state.new_id("o")
@@ -96,8 +100,8 @@ class Publisher:
     def _put_object(
         self, object_id: str, group: list[Piece], appearance: Appearance, label: str, confidence: float
     ) -> None:
-        before = self._state.objects.get(object_id)
-        box = self._in_map(Box.around(np.concatenate([piece.shape.box for piece in group])))
+        before = self._state.unedited.get(object_id)
+        box = self._in_map(box_around(group))
         footprint = joint_footprint([piece.shape.footprint_xy for piece in group]) + self._origin[:2]
         wider = group[0].surroundings
         surroundings = appearance if wider is None else self._models.vocabulary.appearance([wider])

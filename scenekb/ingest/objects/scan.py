@@ -63,7 +63,7 @@ def _smooth_rows(depth_m: Floats) -> Floats:
             z = depth_m[v, u]
             if z == 0:
                 continue
-            total, count, jump = z, 1, 0.03 + 0.015 * z * z
+            total, count, jump = z, 1, 0.045 + 0.004 * z * z
             for offset in range(1, min(int(1.5 + z), 5, u, width - 1 - u) + 1):
                 left, right = depth_m[v, u - offset], depth_m[v, u + offset]
                 # Taking neighbours in pairs keeps a slope unbiased.

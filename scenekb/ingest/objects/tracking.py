@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
-from scenekb.ingest.objects.assembly import assemble, is_thing, told_apart
+from scenekb.ingest.objects.assembly import assemble, is_supported, is_thing, stands_alone, told_apart
 from scenekb.ingest.objects.bodies import Body, labels_of
 from scenekb.ingest.objects.cloud import TOUCH_M, Cloud, cloud_of, members_of, thinned
 from scenekb.ingest.objects.patches import patches_of
@@ -87,6 +87,7 @@ def _assign(
         result.shaped.append(piece.number)
     for body in kept:
         shape, near = pieces[numbers[body]].shape, [other for other in body.contacts if other in kept]
+        near.sort(key=lambda other: -body.contacts[other].links)
         shape.touching = {numbers[other]: body.contacts[other].links for other in near}
         shape.apart = sorted(numbers[other] for other in near if told_apart(body, other))
     return owners
@@ -114,20 +115,18 @@ def _inherit(bodies: dict[Body, Ints], before: Ints) -> dict[Body, int]:
 
 def _shape_of(body: Body, points: Floats, normals: Floats) -> Shape:
     inner, box = trimmed(points)
-    extremes = np.concatenate([points.argmin(0), points.argmax(0)])
-    chosen = np.concatenate([thinned(np.arange(len(points)), _SAMPLE), extremes])
-    sample = np.column_stack([points[chosen].clip(*np.array(box, np.float32)), normals[chosen]])
-    footprint = footprint_of(inner[:, :2])
+    chosen = np.concatenate([thinned(np.arange(len(points)), _SAMPLE), points.argmin(0), points.argmax(0)])
     return Shape(
-        box,
-        footprint,
-        len(points),
-        sample,
-        body.color,
-        body.floor_z,
-        body.kind,
-        body.name,
-        [body.hint] if body.hint else body.votes.labels(),
-        {},
-        [],
+        box=box,
+        footprint_xy=footprint_of(inner[:, :2]),
+        size=len(points),
+        sample=np.column_stack([points[chosen].clip(*np.array(box, np.float32)), normals[chosen]]),
+        floor_z=body.floor_z,
+        kind=body.kind,
+        is_supported=is_supported(body),
+        stands_alone=stands_alone(body),
+        name=body.name,
+        hints=[body.hint] if body.hint else body.votes.labels(),
+        touching={},
+        apart=[],
     )

@@ -1,16 +1,19 @@
 """Which keyframes saw a piece, and how well."""
 
+import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.ingest.objects.compiled import compiled
 from scenekb.ingest.objects.pieces import Piece
 from scenekb.ingest.objects.sightings import Sighting, Sightings
-from scenekb.ingest.objects.surfels import tiles_of
+from scenekb.ingest.objects.surfels import SPACING_M, Surfels, tiles_of
 from scenekb.scene.objects import View
 
+_MASK_WIDTH_PX = 160
 _LEAST_VISIBLE = 0.12
 _ENOUGH_PX = 220  # the embedder scales a larger crop down
 
@@ -36,6 +39,21 @@ def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candi
             view = View(sighting.keyframe, *map(round, box))
             found[index].append(Candidate(quality * sighting.sharpness, view, sighting))
     return found
+
+
+def mask_of(surfels: Surfels, sighting: Sighting) -> Bools:
+    """Where these surfels show in the keyframe's colour image."""
+    points = np.ascontiguousarray(surfels["point"])
+    pixels, visible = sighting.look(points, np.ascontiguousarray(surfels["normal"]))
+    width, height = sighting.lens.color_size.astype(int)
+    scale = _MASK_WIDTH_PX / width
+    small = np.zeros((int(height * scale) + 1, _MASK_WIDTH_PX), np.uint8)
+    columns, rows = (pixels[visible] * scale).astype(int).T
+    small[rows, columns] = 1
+    spacing_px = SPACING_M * scale * sighting.lens.color_intrinsics[0] / math.dist(points.mean(0), sighting.position)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * min(round(spacing_px), 12) + 3,) * 2)
+    small = cv2.dilate(cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc), np.ones((3, 3), np.uint8))
+    return cv2.resize(small, (width, height), interpolation=cv2.INTER_NEAREST).view(bool)
 
 
 @compiled

@@ -1,0 +1,31 @@
+"""A crop does not show how large a thing is. Depth does, and that rules out many labels."""
+
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from scenekb.geometry.arrays import Floats
+from scenekb.geometry.box import Box
+
+_MEASURES = ("longest", "height", "top", "bottom")
+_LOGITS_AT_TWICE = 8.0  # the cost of being twice too large or too small
+_SLACK_M = np.array([0.02, 0.05, 0.4, 0.4])  # keeps ratios of small lengths, and of heights near the floor, tame
+
+
+class SizePrior:
+    def __init__(self, names: Sequence[str]) -> None:
+        ranges = {}
+        for entry in tomllib.loads(Path(__file__).with_name("sizes.toml").read_text(encoding="utf-8"))["things"]:
+            for label in entry["labels"].split(","):
+                ranges[label.strip()] = [entry.get(measure, (np.nan, np.nan)) for measure in _MEASURES]
+        limits_m = np.array([ranges.get(name, [(np.nan, np.nan)] * len(_MEASURES)) for name in names])
+        self._low, self._high = np.log2(limits_m[..., 0] + _SLACK_M), np.log2(limits_m[..., 1] + _SLACK_M)
+
+    def logits(self, box: Box, floor_z: float) -> Floats:
+        """For each name: 0 if the box suits it, and ever less the worse it does. `floor_z` may be NaN."""
+        measures_m = np.array([max(box.size), box.size[2], box.max[2] - floor_z, box.min[2] - floor_z])
+        scale = np.log2(measures_m.clip(0) + _SLACK_M)
+        doublings = np.fmax(np.fmax(self._low - scale, scale - self._high), 0)
+        return -_LOGITS_AT_TWICE * doublings.sum(1)
