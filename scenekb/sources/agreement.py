@@ -12,6 +12,7 @@ from scenekb.sources.samples import Sample
 POINTS = 400
 TOLERANCE = 0.025  # of the depth: about what a structured-light sensor and a good tracker are off by together
 MIN_OVERLAP = 0.3  # a sliver that happens to agree proves nothing
+MIN_GAIN = 0.05
 
 
 class Agreement:
@@ -44,6 +45,11 @@ class Agreement:
     def scores(self, convention: Convention, depth_scales: Sequence[float], focal_factor: float = 1.0) -> Floats:
         """For each scale, from 0 to 1."""
         return pair_scores(self.errors(convention, depth_scales, focal_factor)).mean(1)
+
+    def scores_of_scales(self, convention: Convention, depth_scales: Sequence[float]) -> Floats:
+        """Zero for a scale that does no better than ignoring the camera's travel, which is then only noise."""
+        unmoved, *scores = self.scores(convention, [0, *depth_scales])
+        return np.where(np.array(scores) > unmoved + MIN_GAIN, scores, 0)
 
 
 def pair_scores(errors: Floats) -> Floats:

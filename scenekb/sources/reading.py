@@ -14,12 +14,13 @@ from scenekb.sources.samples import Samples
 
 # Metres, centimetres, KITTI, millimetres, L515, TUM, Replica, SR300, D405.
 DEPTH_SCALES = (1.0, 100.0, 256.0, 1000.0, 4000.0, 5000.0, 6553.5, 8000.0, 10000.0)
-MEDIAN_DEPTH_M = (0.15, 20.0)
+POSSIBLE_DEPTH_M = (0.15, 20.0)  # for the median
+USUAL_DEPTH_M = (0.45, 5.0)  # all there is to go by when the camera does not travel
 PLAINLY_BETTER = 0.1  # right readings score 0.7 to 0.95; wrong ones, given a stride of motion, under 0.6
 TIE = 0.04
 MIN_SCORE = 0.4
 FLOATING = 0.08  # a point this much nearer than what the other frame sees is in space that it saw to be empty
-MAX_FLOATING_SHARE = 0.12
+MAX_FLOATING_SHARE = 0.15
 _OVERRIDE = "--trust-poses reads the recording as it is."
 
 
@@ -27,41 +28,39 @@ _OVERRIDE = "--trust-poses reads the recording as it is."
 class Reading:
     convention: Convention
     median_depth_m: float
+    is_scale_tested: bool = False
     tested_pairs: int = 0
     agreeing_pairs: int = 0
 
 
 def choose_reading(samples: Samples, stored_poses: Floats, declared: Convention, options: ReadOptions) -> Reading:
     median = float(np.median([np.nanmedian(sample.depth) for sample in samples.all]))
-    convention = declared
-    floating: Floats = np.zeros(0)
+    reading = Reading(declared, median / declared.depth_scale)
     if samples.pairs:
-        agreement = Agreement(samples.pairs, stored_poses)
+        agreement, convention = Agreement(samples.pairs, stored_poses), declared
         if not options.trust_poses:
             convention = _best_known(agreement, declared, median, options)
             _probe_scale(agreement, convention, median)
             _probe_focal_length(agreement, convention)
-        floating = _floating_shares(agreement, convention)
-    reading = Reading(
-        convention, median / convention.depth_scale, len(floating), int(sum(floating < MAX_FLOATING_SHARE))
-    )
+        is_scale_tested = bool(agreement.scores_of_scales(convention, [convention.depth_scale])[0])
+        reading = Reading(
+            convention, median / convention.depth_scale, is_scale_tested, *_verdicts(agreement, convention)
+        )
     if not options.trust_poses:
         _refuse_if_wrong(reading, options)
     return reading
 
 
-def _is_plausible(depth_m: float) -> bool:
-    return MEDIAN_DEPTH_M[0] <= depth_m <= MEDIAN_DEPTH_M[1]
-
-
 def _best_known(agreement: Agreement, declared: Convention, median: float, options: ReadOptions) -> Convention:
     given = declared.depth_scale
     slips = (given * factor for factor in (1e-3, 0.2, 5, 1e3))
-    scales = sorted({given, *(scale for scale in (*DEPTH_SCALES, *slips) if _is_plausible(median / scale))})
+    low_m, high_m = POSSIBLE_DEPTH_M
+    scales = sorted({scale for scale in (*DEPTH_SCALES, *slips) if low_m <= median / scale <= high_m} - {given})
     scores: dict[Convention, float] = {}
     for rest in itertools.product(PoseDirection, CameraAxes, QuaternionOrder):
-        row = agreement.scores(Convention(given, *rest), scales)
-        scores |= {Convention(scale, *rest): float(score) for scale, score in zip(scales, row, strict=True)}
+        convention = Convention(given, *rest)
+        row = [*agreement.scores(convention, [given]), *agreement.scores_of_scales(convention, scales)]
+        scores |= {Convention(scale, *rest): float(score) for scale, score in zip([given, *scales], row, strict=True)}
     top = max(scores.values())
     if top < MIN_SCORE or top < scores[declared] + PLAINLY_BETTER:
         return declared
@@ -87,9 +86,9 @@ def _same_map(agreement: Agreement, a: Convention, b: Convention) -> bool:
 
 def _probe_scale(agreement: Agreement, convention: Convention, median: float) -> None:
     """Only the ratio of the depth unit to the pose unit shows in the data, so an odd ratio is the user's to settle."""
-    factors = np.array([1, 1e-3, 1e-2, 1 / 39.37, 1e2, 1e3, *np.geomspace(1 / 16, 16, 28)])
-    scores = agreement.scores(convention, (convention.depth_scale * factors).tolist())
-    if scores.max() >= max(MIN_SCORE, scores[0] + PLAINLY_BETTER):
+    factors = np.array([1e-3, 1e-2, 1 / 39.37, 1e2, 1e3, *np.geomspace(1 / 16, 16, 28)])
+    scores = agreement.scores_of_scales(convention, (convention.depth_scale * factors).tolist())
+    if scores.max() >= max(MIN_SCORE, agreement.scores(convention, [convention.depth_scale])[0] + PLAINLY_BETTER):
         factor = factors[scores.argmax()]
         scale = convention.depth_scale * factor
         raise InvalidInput(
@@ -109,19 +108,21 @@ def _probe_focal_length(agreement: Agreement, convention: Convention) -> None:
         )
 
 
-def _floating_shares(agreement: Agreement, convention: Convention) -> Floats:
-    """For each pair that overlaps. Occlusion puts points behind a surface; only a fault puts them in front."""
+def _verdicts(agreement: Agreement, convention: Convention) -> tuple[int, int]:
+    """How many pairs say anything, and how many of those agree. Occlusion puts points behind a surface, but only a
+    fault puts them in front."""
     errors = np.hstack(np.split(agreement.errors(convention, [convention.depth_scale])[0], 2))
-    landed = np.isfinite(errors).sum(1)
-    overlapping = landed > 0.2 * POINTS
-    return (errors < -FLOATING).sum(1)[overlapping] / landed[overlapping]
+    floating, matching = (errors < -FLOATING).sum(1), (np.abs(errors) <= FLOATING).sum(1)
+    telling = floating + matching > 0.2 * POINTS
+    return int(telling.sum()), int((floating < MAX_FLOATING_SHARE * (floating + matching))[telling].sum())
 
 
 def _refuse_if_wrong(reading: Reading, options: ReadOptions) -> None:
-    if not options.depth_scale and not _is_plausible(reading.median_depth_m):
+    low_m, high_m = POSSIBLE_DEPTH_M if reading.is_scale_tested else USUAL_DEPTH_M
+    if not options.depth_scale and not low_m <= reading.median_depth_m <= high_m:
         raise InvalidInput(
             f"The depth scale looks wrong: at {reading.convention.depth_scale:g} per metre the median depth is "
-            f"{reading.median_depth_m:.3g} m. Pass --depth-scale (1000 for millimetres, 1 for metres)."
+            f"{reading.median_depth_m:.3g} m. Pass --depth-scale to correct or confirm it (1000 is millimetres)."
         )
     if reading.agreeing_pairs * 2 < reading.tested_pairs:
         raise InvalidInput(

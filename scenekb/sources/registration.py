@@ -18,7 +18,7 @@ _KINECT_COLOR = (527.6, 527.6, 320.0, 237.3)
 _KINECT_COLOR_T_DEPTH = pose_from(cv2.Rodrigues(np.array([0, 0, 0.0083]))[0], (-0.0243, 0.0021, 0.0048))
 WIDTH_PX = 320
 MIN_OUTLINE_POINTS = 300
-MIN_CONTRAST = 1.1
+DOUBTFUL_CONTRAST, GOOD_CONTRAST = 1.02, 1.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,20 @@ def raw_kinect(rig: Rig) -> Rig:
     return replace(rig, color=Camera(640, 480, *_KINECT_COLOR), color_T_depth=_KINECT_COLOR_T_DEPTH)
 
 
-def contrast(outlines: Sequence[Outlines], as_raw_kinect: bool) -> float | None:
+def judge_registration(outlines: Sequence[Outlines]) -> tuple[bool, bool | None]:
+    """Whether this is a raw Kinect, and whether the images then line up; None where they do not tell."""
+    found, rig = _contrast(outlines, as_raw_kinect=False), outlines[0].rig
+    is_raw_kinect = False
+    if raw_kinect(rig) is not rig:
+        as_raw = _contrast(outlines, as_raw_kinect=True)
+        is_raw_kinect = found is None or as_raw is None or found < max(as_raw, GOOD_CONTRAST)
+        found = as_raw if is_raw_kinect else found
+    if found is None or DOUBTFUL_CONTRAST <= found < GOOD_CONTRAST:
+        return is_raw_kinect, None
+    return is_raw_kinect, found >= GOOD_CONTRAST
+
+
+def _contrast(outlines: Sequence[Outlines], as_raw_kinect: bool) -> float | None:
     """The edges' strength under the outlines, over that a little to the side. None without enough outlines."""
     if sum(len(outline.points_m) for outline in outlines) < MIN_OUTLINE_POINTS:
         return None

@@ -54,7 +54,7 @@ class Report:
         yield "Warp test", f"{self.agreeing_pairs} of {self.tested_pairs} pairs of overlapping frames fit together"
         height = f"; the camera is about {self.camera_height_m:.1f} m up" if self.camera_height_m else ""
         yield "Up axis", _direction(self.up_world) + height
-        verdicts = {True: "colour and depth line up", False: "doubtful", None: "too few outlines to tell"}
+        verdicts = {True: "colour and depth line up", False: "doubtful", None: "the frames do not tell"}
         yield "Registration", verdicts[self.registered]
         yield "Time order", f"{self.out_of_order} step(s) back" if self.out_of_order else "rising"
         yield from (("Note", note) for note in self.notes)

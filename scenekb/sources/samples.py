@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 
 import numpy as np
 
 from scenekb.errors import TooLarge
-from scenekb.geometry.arrays import Floats
+from scenekb.geometry.arrays import Floats, Ints
 from scenekb.geometry.camera import Camera
 from scenekb.sources.decoding import load_depth
 from scenekb.sources.source import Shot, Unusable
@@ -41,27 +41,33 @@ class Samples:
             for stretch in np.array_split(np.flatnonzero(self._camera_of == camera), ANCHORS)
         ]
         with ThreadPoolExecutor(2) as pool:
-            self.pairs = [pair for pair in pool.map(self._pair_in, stretches) if pair]
+            self.pairs = [pair for pair in pool.map(self._pair_in, stretches, cycle((False, True))) if pair]
         self.all = [sample for _, sample in sorted(self._loaded.items()) if sample] or [*islice(self.throughout(), 1)]
 
     def throughout(self) -> Iterator[Sample]:
         """Every frame with usable depth, for when those that were picked do not serve."""
         return filter(None, map(self._load, range(len(self._shots))))
 
-    def _pair_in(self, stretch: list[int]) -> tuple[Sample, Sample] | None:
-        anchor = self._first_usable(stretch[:: len(stretch) // RETRIES + 1])
+    def _pair_in(self, stretch: list[int], travelling: bool) -> tuple[Sample, Sample] | None:
+        anchors = stretch[:: len(stretch) // RETRIES + 1]
+        if travelling:  # turning on the spot says nothing about the depth scale
+            anchors.sort(key=lambda index: -self._moved_m(index, self._moved_on(index)[:1]).sum())
+        anchor = self._first_usable(anchors)
         partner = anchor and self._first_usable(self._moved_on(anchor.index))
         return (anchor, partner) if anchor and partner else None
 
     def _moved_on(self, index: int) -> list[int]:
-        """The frames a stride later. Under any convention the turn is the same, and one of two distances is right."""
+        """The frames a stride later. The angle between two poses is the same under any convention."""
         later = index + 1 + np.flatnonzero(self._camera_of[index + 1 :] == self._camera_of[index])
         cosine = (np.einsum("nij,ij->n", self._poses[later, :3, :3], self._poses[index, :3, :3]) - 1) / 2
         turn_deg = np.degrees(np.arccos(cosine.clip(-1, 1)))
-        moved_m = np.min([np.linalg.norm(centres[later] - centres[index], axis=1) for centres in self._centres], 0)
-        strides = np.maximum(turn_deg / STRIDE_DEG, moved_m / STRIDE_M).clip(max=1)
+        strides = np.maximum(turn_deg / STRIDE_DEG, self._moved_m(index, later) / STRIDE_M).clip(max=1)
         first = int(strides.argmax()) if len(later) else 0
         return later[first : first + RETRIES][turn_deg[first : first + RETRIES] < MAX_TURN_DEG].tolist()
+
+    def _moved_m(self, index: int, others: Ints | list[int]) -> Floats:
+        """Whether the poses are inverted is not known yet, and the wrong guess mostly gives the longer way."""
+        return np.min([np.linalg.norm(centres[others] - centres[index], axis=1) for centres in self._centres], 0)
 
     def _first_usable(self, indices: list[int]) -> Sample | None:
         return next(filter(None, map(self._sample, indices)), None)

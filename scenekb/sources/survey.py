@@ -12,12 +12,13 @@ from scenekb.sources.decoding import load_color, load_masks
 from scenekb.sources.motion import DRIFT_M, count_jumps, floor_in_view, floor_under
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.reading import Reading, choose_reading
-from scenekb.sources.registration import MIN_CONTRAST, Outlines, contrast, raw_kinect
+from scenekb.sources.registration import Outlines, judge_registration
 from scenekb.sources.samples import Sample, Samples
 from scenekb.sources.source import Source, Unusable
 from scenekb.sources.up import estimate_up, flat_patches
 
 REGISTRATION_FRAMES = 8
+MIN_PAIRS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,14 @@ class Survey:
     floor_drift_m: float
     pose_jumps: int
     is_raw_kinect: bool
-    registered: bool | None  # None where the frames have too few outlines to tell
+    registered: bool | None  # None where the frames do not tell
     samples: list[Sample]
     sampled: list[int]  # indices of frames along the recording, at least one of them whole
 
     def warnings(self) -> list[str]:
         reading = self.reading
         faults = {
-            "No two frames overlap, so the poses and the depth scale could not be tested.": not reading.tested_pairs,
+            "Too few frames overlap to test the poses and the depth scale.": reading.agreeing_pairs < MIN_PAIRS,
             f"Only {reading.agreeing_pairs} of {reading.tested_pairs} tested pairs of frames fit together: tracking "
             "was poor, or much was moving. Objects may be doubled.": reading.agreeing_pairs
             < 0.8 * reading.tested_pairs,
@@ -73,7 +74,7 @@ def survey(source: Source, stored_poses: Floats, options: ReadOptions) -> Survey
     first_camera = [index for index, shot in enumerate(shots) if shot.camera_name == shots[0].camera_name]
     jumps = count_jumps(np.array([shots[index].timestamp_ns for index in first_camera]), poses[first_camera, :3, 3])
     outlines = _outlines(source, samples, scale)
-    is_raw_kinect, registered = _registration([*outlines.values()])
+    is_raw_kinect, registered = judge_registration([*outlines.values()])
     shown = sorted({*outlines, *(sample.index for sample in samples.all)})
     return Survey(reading, poses, up, camera_height_m, drift_m, jumps, is_raw_kinect, registered, samples.all, shown)
 
@@ -101,12 +102,3 @@ def _outlines(source: Source, samples: Samples, scale: float) -> dict[int, Outli
     if not outlines:
         raise no_usable_frame(source, Counter(samples.faults.values()))
     return outlines
-
-
-def _registration(outlines: list[Outlines]) -> tuple[bool, bool | None]:
-    found = contrast(outlines, as_raw_kinect=False)
-    rig = outlines[0].rig
-    is_raw_kinect = raw_kinect(rig) is not rig and (found or 0) < MIN_CONTRAST
-    if is_raw_kinect:
-        found = contrast(outlines, as_raw_kinect=True)
-    return is_raw_kinect, None if found is None else found >= MIN_CONTRAST

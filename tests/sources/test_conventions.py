@@ -50,7 +50,7 @@ def test_a_flag_that_the_data_contradicts_is_refused_unless_trusted(frames, tmp_
         open_recording(writers.tum(frames, tmp_path), options)
     recording = open_recording(tmp_path, replace(options, trust_poses=True))
     assert recording.survey.reading.convention.poses == PoseDirection.WORLD_TO_CAMERA
-    assert any("pairs of frames fit together" in note or "No two frames" in note for note in recording.notes)
+    assert any("pairs of frames fit together" in note or "Too few frames" in note for note in recording.notes)
 
 
 def test_a_right_flag_raises_no_note(frames, tmp_path):
