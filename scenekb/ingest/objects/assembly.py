@@ -33,6 +33,14 @@ def _color_gap(a: Body, b: Body) -> float:
     return math.dist(a.color, b.color)
 
 
+def _area_m2(body: Body) -> float:
+    return body.extent[0] * body.extent[1] + 1e-6
+
+
+def _shared_area_m2(a: Body, b: Body) -> float:
+    return math.prod(max(0, min(a.high[i], b.high[i]) - max(a.low[i], b.low[i])) for i in (0, 1))
+
+
 def _both_solid(a: Body, b: Body) -> bool:
     return a.kind is b.kind is Kind.SOLID
 
@@ -126,9 +134,8 @@ def _held_up(large: Body, small: Body, contact: Contact) -> float:
         return 0
     if lower.low[2] > upper.low[2] - 0.08 or lower.high[2] < upper.low[2] - _NEAR_BELOW_M:
         return 0
-    shared = math.prod(max(0, min(upper.high[i], lower.high[i]) - max(upper.low[i], lower.low[i])) for i in (0, 1))
-    areas = [body.extent[0] * body.extent[1] + 1e-6 for body in (upper, lower)]
-    return min(shared / areas[1] - 0.6, shared / areas[0] - 0.3) if not told_apart(upper, lower) else 0
+    shared_m2 = _shared_area_m2(upper, lower)
+    return 0 if told_apart(upper, lower) else min(shared_m2 / _area_m2(lower) - 0.6, shared_m2 / _area_m2(upper) - 0.3)
 
 
 def stands_alone(body: Body) -> bool:
@@ -147,7 +154,7 @@ def _attached(large: Body, small: Body, contact: Contact) -> float:
         return share / (1 + gap / 10) - 0.08
     if small.low[2] - small.floor_z < 0.05 and min(small.extent) > 0.08 and large.low[2] - large.floor_z < 0.1:
         share /= 2  # both stand on the floor, so neither needs the other
-    if stands_alone(large) and stands_alone(small):
+    if large.hint or small.hint or (stands_alone(large) and stands_alone(small)):
         return 0
     return (share * min(1, contact.links / math.sqrt(small.size)) - 0.1 - gap / 30) / 2
 
@@ -161,7 +168,15 @@ def is_thing(body: Body) -> bool:
         return False  # a seam between two walls, a door jamb or a skirting board
     if body.kind is Kind.HANGING and (body.size < 80 or body.border > 0.5 * body.size):
         return False  # a shadow, or a smear of the colour of something in front
+    if body.kind is Kind.LYING and any(_is_halo(body, other, contact) for other, contact in body.contacts.items()):
+        return False
     return body.size >= (15 if body.votes.bits[2] else 30)
+
+
+def _is_halo(flat: Body, other: Body, contact: Contact) -> bool:
+    """A thing's shadow, or its colour spilled onto the table by a camera that is a little out of step."""
+    stands_there = contact.links > 0 and other.kind is Kind.SOLID and other.low[2] > flat.low[2] - 0.05
+    return stands_there and other.extent[2] > 0.05 and _shared_area_m2(flat, other) > 0.35 * _area_m2(flat)
 
 
 def is_supported(body: Body) -> bool:

@@ -1,28 +1,44 @@
 """Geometry-first association: each surfel near the camera is looked up in the scan, and confirmed or refuted."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.geometry.poses import invert, transform
+from scenekb.ingest.objects.cloud import LIGHTNESS
 from scenekb.ingest.objects.compiled import compiled
 from scenekb.ingest.objects.scan import Scan, project
-from scenekb.ingest.objects.surfels import SPACING_M, SURFEL, Surfels, SurfelTiles, Tile, joined, tiles_between
+from scenekb.ingest.objects.surfels import SPACING_M, SURFEL, Surfels, SurfelTiles, Tile, tiles_between
 
-UNSEEN, SEEN_THROUGH, DOUBTED = -1, -2, -3
+UNSEEN, SEEN_THROUGH, DOUBTED, COVERED = -1, -2, -3, -4
 FULL_SUPPORT = 3  # so many clear views of an empty spot remove a surface
-MAX_WEIGHT = 8.0  # old evidence fades, so that a surface can change its colour
-NEW_SHARE = 0.03
-NEW_BLOB_PX = 12  # after erosion; a mug at three metres
-GONE_SURFELS = 150
+_MAX_WEIGHT = 8.0  # old evidence fades, so that a surface can follow a corrected pose
+_NEW_SHARE = 0.03
+_NEW_BLOB_PX = 12  # after erosion; a mug at three metres
+_GONE_SURFELS = 150
+_OTHER_COLOR = 16.0
+_SAME_LIGHT = 0.25  # with more of the view in another colour than this, it is the light that has changed
 
 
 @compiled
 def tolerance_m(range_m: float) -> float:
     """How far two readings of one surface can differ: pose error, and depth noise that grows with range squared."""
     return 0.022 + 0.007 * range_m * range_m
+
+
+class Tally(NamedTuple):
+    confirmed: int
+    refuted: int
+
+
+class Pass(NamedTuple):
+    """One keyframe's marks on the surfels that it sees."""
+
+    keyframe: int
+    searched: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,58 +48,64 @@ class Comparison:
     scan: Scan
     pixels: dict[Tile, Ints]  # for each surfel: the flat index of its pixel, or why it has none
     explained: Bools  # pixels that the map already has a surfel for
-    seen: Surfels
-    seen_depth_m: Floats
-    touched: set[int]  # the pieces that fusing would change
+    tallies: dict[int, Tally]  # by the piece that owns the surfels
+    gone: int  # surfels
+    poor_share: float  # of what is seen again: so far seen only in passing, or from much farther away
+    unsearched_share: float  # of the image: the detector has never had a look at it
 
     @property
     def shows_change(self) -> bool:
         """There is a surface that the map lacks, or the map has one that is not there."""
-        new = ((self.scan.depth_m > 0) & ~self.explained).astype(np.uint8)
-        gone = sum(np.count_nonzero(pixels == SEEN_THROUGH) for pixels in self.pixels.values())
-        blobs = cv2.erode(new, np.ones((5, 5), np.uint8))
-        return bool(new.mean() > NEW_SHARE or blobs.sum() > NEW_BLOB_PX or gone > GONE_SURFELS)
-
-    @property
-    def unsearched_share(self) -> float:
-        """How much of the image the detector has never had a look at."""
-        if not len(self.seen):
-            return 1.0
-        searched = np.average(self.seen["searched"], weights=self.seen_depth_m**-2)
-        return float(1 - searched * np.count_nonzero(self.explained) / np.count_nonzero(self.scan.depth_m))
-
-    @property
-    def shows_better(self) -> bool:
-        """Much of the view has been seen only in passing, or only from much farther away."""
-        poor = (self.seen["support"] < FULL_SUPPORT) | (self.seen["range_m"] > 1.3 * self.seen_depth_m)
-        return bool(len(poor) and np.average(poor, weights=self.seen_depth_m**-2) > 0.15)
+        new = ((self.scan.depth_m > 0) & ~self.explained).view(np.uint8)
+        if np.count_nonzero(new) > _NEW_SHARE * new.size or self.gone > _GONE_SURFELS:
+            return True
+        return bool(np.count_nonzero(cv2.erode(new, np.ones((5, 5), np.uint8))) > _NEW_BLOB_PX)
 
 
-def compare(tiles: SurfelTiles, scan: Scan) -> Comparison:
+def compare(tiles: SurfelTiles, scan: Scan, visit_start: int, may_refute: bool = True) -> Comparison:
+    """`visit_start` is a keyframe. What was last seen before it may since have been covered by something flat."""
     explained = np.zeros(scan.depth_m.shape, np.bool_)
     # Eroding depth forgives a pose that is a few pixels off, and a pixel with no reading refutes nothing.
-    nearest_m = cv2.erode(scan.depth_m, np.ones((7, 7), np.uint8))
-    pixels, seen, depths, owners = {}, [], [np.zeros(0, np.float32)], [np.zeros(0, np.int32)]
-    for tile in _tiles_in_view(scan):
-        if len(surfels := tiles[tile]):
-            found = _look_up(surfels, scan, nearest_m, explained)
-            if (found != UNSEEN).any():
-                pixels[tile] = found
-                owners.append(surfels["owner"][found != UNSEEN])
-                seen.append(surfels[found >= 0])
-                depths.append(scan.depth_m.ravel()[found[found >= 0]])
-    touched = {number for number in np.unique(np.concatenate(owners)).tolist() if number > 0}
-    return Comparison(scan, pixels, explained, joined(seen), np.concatenate(depths), touched)
+    nearest_m = cv2.erode(scan.depth_m, np.ones((7, 7), np.uint8)) * np.float32(may_refute)
+    found = (
+        (tile, _look_up(tiles[tile], scan, nearest_m, explained)) for tile in _tiles_in_view(scan) if len(tiles[tile])
+    )
+    pixels = {tile: own for tile, own in found if own.max() >= 0 or own.min() < UNSEEN}
+    if may_refute:
+        _find_covered(tiles, pixels, scan, visit_start, explained)
+    sums, verdicts = np.zeros(4), [np.zeros(0, np.int64)]
+    verdicts += [_sum_up(tiles[tile], own, scan.depth_m.ravel(), sums) for tile, own in pixels.items()]
+    codes, counts = np.unique(np.concatenate(verdicts), return_counts=True)
+    counted = dict(zip(codes.tolist(), counts.tolist(), strict=True))
+    tallies = {code // 3: Tally(*(counted.get(code // 3 * 3 + k, 0) for k in (0, 1))) for code in counted}
+    area, poor, searched, gone = sums.tolist()
+    known_share = np.count_nonzero(explained) / max(np.count_nonzero(scan.depth_m), 1)
+    area = max(area, 1e-9)
+    return Comparison(scan, pixels, explained, tallies, int(gone), poor / area, 1 - known_share * searched / area)
 
 
-def fuse(tiles: SurfelTiles, comparison: Comparison, keyframe_id: int, searched: bool) -> list[Tile]:
-    """Returns the tiles that the scan saw or changed."""
-    first_mask = (keyframe_id & 0xFFFF) << 16
+def fuse(tiles: SurfelTiles, comparison: Comparison, marks: Pass) -> Surfels:
+    """Updates the surfels that the scan saw, and returns new ones for the rest of it."""
     for tile, pixels in comparison.pixels.items():
-        tiles[tile] = _blend(tiles[tile], pixels, comparison.scan, first_mask, searched)
-    room = np.zeros(np.count_nonzero(~comparison.explained), SURFEL)
-    born = _sprout(room, comparison.scan, comparison.explained.copy(), first_mask, searched)
-    return sorted({*comparison.pixels, *tiles.add(born)})
+        tiles[tile] = _blend(tiles[tile], pixels, comparison.scan, marks)
+    blank = np.zeros(np.count_nonzero(~comparison.explained), SURFEL)
+    return _sprout(blank, comparison.scan, comparison.explained.copy(), marks)
+
+
+def _find_covered(tiles: SurfelTiles, pixels: dict[Tile, Ints], scan: Scan, visit_start: int, explained: Bools) -> None:
+    """A magazine that is put down or taken away changes no depth, only the colour of a patch of table."""
+    recolored = {tile: _recolored(tiles[tile], own, scan, visit_start) for tile, own in pixels.items()}
+    count = sum(map(np.count_nonzero, recolored.values()))
+    if not 20 < count < _SAME_LIGHT * sum(np.count_nonzero(own >= 0) for own in pixels.values()):
+        return
+    patches = np.zeros((2, *explained.shape), np.bool_)
+    for tile, own in pixels.items():
+        _cover_by_kind(patches, scan, own, recolored[tile])
+    cores = cv2.erode((patches[1] & ~patches[0]).view(np.uint8), np.ones((7, 7), np.uint8))
+    covered = cv2.dilate(cores, np.ones((17, 17), np.uint8)).view(np.bool_) & patches[1]
+    for tile, own in pixels.items():
+        own[recolored[tile] & covered.ravel()[own.clip(0)]] = COVERED
+    explained &= ~covered | patches[0]
 
 
 def _tiles_in_view(scan: Scan) -> list[Tile]:
@@ -135,11 +157,56 @@ def _look_up(surfels: Surfels, scan: Scan, nearest_m: Floats, explained: Bools) 
 
 
 @compiled
-def _absorb(surfels: Surfels, i: int, scan: Scan, v: int, u: int, first_mask: int, searched: bool) -> None:
+def _differs(a: Floats, b: Floats) -> bool:
+    return (LIGHTNESS * (a[0] - b[0])) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2 > _OTHER_COLOR**2
+
+
+@compiled
+def _recolored(surfels: Surfels, pixels: Ints, scan: Scan, visit_start: int) -> Bools:
+    found, width = np.zeros(len(surfels), np.bool_), scan.depth_m.shape[1]
+    for i in range(len(surfels)):
+        if pixels[i] >= 0 and surfels[i]["keyframe"] < visit_start and surfels[i]["owner"] > 0:
+            lab = scan.lab[pixels[i] // width, pixels[i] % width]
+            found[i] = surfels[i]["normal"][2] > 0.7 and _differs(surfels[i]["lab"], lab)
+    return found
+
+
+@compiled
+def _cover_by_kind(covered: Bools, scan: Scan, pixels: Ints, kinds: Bools) -> None:
+    width = scan.depth_m.shape[1]
+    for i in np.nonzero(pixels >= 0)[0]:
+        _cover(covered[int(kinds[i])], scan, pixels[i] // width, pixels[i] % width, SPACING_M)
+
+
+@compiled
+def _sum_up(surfels: Surfels, pixels: Ints, depth_m: Floats, sums: Floats) -> Ints:
+    """Adds to the image areas seen, poorly known and searched, and to the count of surfels gone.
+
+    Returns a code for each owned surfel in view: three times its owner, plus 1 if refuted or 2 if merely doubted.
+    """
+    verdicts, count = np.empty(len(surfels), np.int64), 0
+    for i in range(len(surfels)):
+        surfel, refuted = surfels[i], pixels[i] == SEEN_THROUGH or pixels[i] == COVERED
+        sums[3] += refuted
+        if pixels[i] >= 0:
+            z = depth_m[pixels[i]]
+            sums[0] += 1 / z**2
+            sums[1] += (surfel["support"] < FULL_SUPPORT or surfel["range_m"] > 1.3 * z) / z**2
+            sums[2] += surfel["searched"] / z**2
+        if pixels[i] != UNSEEN and surfel["owner"] > 0:
+            verdicts[count] = 3 * surfel["owner"] + refuted + 2 * (pixels[i] == DOUBTED)
+            count += 1
+    return verdicts[:count]
+
+
+@compiled
+def _absorb(surfels: Surfels, i: int, scan: Scan, v: int, u: int, marks: Pass) -> None:
     surfel, z = surfels[i], scan.depth_m[v, u]
     weight = 1 / max(z, 0.7) ** 3
     share = weight / (weight + surfel["weight"])
     length = 0.0
+    if surfel["weight"] == 0 or not _differs(surfel["lab"], scan.lab[v, u]):
+        surfel["keyframe"] = marks.keyframe
     for axis in range(3):
         surfel["point"][axis] += share * (scan.points[v, u, axis] - surfel["point"][axis])
         surfel["normal"][axis] += share * (scan.normals[v, u, axis] - surfel["normal"][axis])
@@ -148,21 +215,21 @@ def _absorb(surfels: Surfels, i: int, scan: Scan, v: int, u: int, first_mask: in
     for axis in range(3):
         surfel["normal"][axis] /= np.sqrt(length)
     if scan.masks[v, u] and (surfel["mask"] == 0 or z < 0.8 * surfel["range_m"]):
-        surfel["mask"] = first_mask + scan.masks[v, u]
-    surfel["weight"] = min(surfel["weight"] + weight, MAX_WEIGHT)
+        surfel["mask"] = ((marks.keyframe & 0xFFFF) << 16) + scan.masks[v, u]
+    surfel["weight"] = min(surfel["weight"] + weight, _MAX_WEIGHT)
     surfel["range_m"] = min(surfel["range_m"], z)
     surfel["support"] = min(surfel["support"] + 1, FULL_SUPPORT)
-    surfel["searched"] |= searched
+    surfel["searched"] |= marks.searched
 
 
 @compiled
-def _blend(surfels: Surfels, pixels: Ints, scan: Scan, first_mask: int, searched: bool) -> Surfels:
+def _blend(surfels: Surfels, pixels: Ints, scan: Scan, marks: Pass) -> Surfels:
     width, kept = scan.depth_m.shape[1], 0
     for i in range(len(surfels)):
         if pixels[i] >= 0:
-            _absorb(surfels, i, scan, pixels[i] // width, pixels[i] % width, first_mask, searched)
+            _absorb(surfels, i, scan, pixels[i] // width, pixels[i] % width, marks)
         elif pixels[i] != UNSEEN:
-            surfels[i]["support"] -= 1
+            surfels[i]["support"] -= FULL_SUPPORT if pixels[i] == COVERED else 1
         if surfels[i]["support"] > 0:
             surfels[kept] = surfels[i]
             kept += 1
@@ -170,13 +237,13 @@ def _blend(surfels: Surfels, pixels: Ints, scan: Scan, first_mask: int, searched
 
 
 @compiled
-def _sprout(blank: Surfels, scan: Scan, explained: Bools, first_mask: int, searched: bool) -> Surfels:
+def _sprout(blank: Surfels, scan: Scan, explained: Bools, marks: Pass) -> Surfels:
     count = 0
     for v in range(explained.shape[0]):
         for u in range(explained.shape[1]):
             if scan.depth_m[v, u] > 0 and not explained[v, u]:
                 blank[count]["range_m"] = scan.depth_m[v, u]
-                _absorb(blank, count, scan, v, u, first_mask, searched)
+                _absorb(blank, count, scan, v, u, marks)
                 _cover(explained, scan, v, u, SPACING_M)
                 count += 1
     return blank[:count]

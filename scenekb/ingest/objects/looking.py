@@ -12,7 +12,7 @@ from scenekb.ingest.layer import Context
 from scenekb.ingest.objects.patches import Kind
 from scenekb.ingest.objects.pieces import Look, Piece
 from scenekb.ingest.objects.shapes import iou
-from scenekb.ingest.objects.surfels import SurfelTiles, joined, tiles_between
+from scenekb.ingest.objects.surfels import SurfelTiles
 from scenekb.ingest.objects.views import Candidate, mask_of
 from scenekb.perception.crops import object_crop, surroundings_crop
 
@@ -31,11 +31,11 @@ class Looker:
         self._context, self._tiles = context, tiles
         self._color: Callable[[int], Image] = lru_cache(32)(lambda keyframe: context.keyframe(keyframe).frame.color)
 
-    def look_at(self, pieces: list[Piece], candidates: list[list[Candidate]], settled: bool) -> list[Piece]:
+    def look_at(self, candidates: dict[Piece, list[Candidate]], settled: bool) -> list[Piece]:
         """Returns the pieces whose looks have changed."""
         jobs = [
             (piece, candidate)
-            for piece, options in zip(pieces, candidates, strict=True)
+            for piece, options in candidates.items()
             for candidate in _wanted(piece, options, VIEWS if settled and piece.shape.kind is not Kind.WALL else 1)
         ]
         jobs.sort(key=lambda job: job[1].view.keyframe)
@@ -47,11 +47,11 @@ class Looker:
                 piece.looks = sorted(looks, key=lambda look: -look.quality)[:VIEWS]
         return list(dict.fromkeys(piece for piece, _ in jobs))
 
-    def look_around(self, pieces: list[Piece], candidates: list[list[Candidate]]) -> list[Piece]:
+    def look_around(self, candidates: dict[Piece, list[Candidate]]) -> list[Piece]:
         """Gives surroundings to the small pieces that lack them, and returns those."""
-        sources = [piece for piece in pieces if piece.surroundings is not None]
+        sources = [piece for piece in candidates if piece.surroundings is not None]
         jobs, sharers = [], []
-        for piece, options in zip(pieces, candidates, strict=True):
+        for piece, options in candidates.items():
             if piece.surroundings is None and piece.object_id and options and max(piece.shape.box.size) < _LARGE_M:
                 center = piece.shape.box.center
                 near = (s for s in sources if math.dist(s.shape.box.center, center) < _SHARED_SURROUNDINGS_M)
@@ -76,8 +76,7 @@ class Looker:
 
     def _close_up(self, piece: Piece, candidate: Candidate) -> Image:
         _, view, sighting = candidate
-        near = (self._tiles[tile] for tile in tiles_between(*np.array(piece.shape.box)))
-        mask = mask_of(joined(surfels[surfels["owner"] == piece.number] for surfels in near), sighting)
+        mask = mask_of(self._tiles.owned_by(piece.number, piece.shape.box), sighting)
         return object_crop(self._color(view.keyframe), view[1:], sighting.roll_deg, mask)
 
     def _wide(self, candidate: Candidate) -> Image:

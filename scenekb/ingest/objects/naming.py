@@ -1,5 +1,6 @@
 """What pieces look like, what they are called, and which of them are one thing by both."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,19 @@ from scenekb.geometry.box import Box
 from scenekb.ingest.objects.patches import Kind
 from scenekb.ingest.objects.pieces import Piece
 from scenekb.ingest.objects.sizes import SizePrior
-from scenekb.perception.vocabulary import Label, Vocabulary
+from scenekb.perception.vocabulary import Label, Vocabulary, built_in_labels
 from scenekb.scene.objects import Appearance
 
 # What geometry takes for a wall is one of these if it clearly looks it.
 _WALL_LIKE = frozenset(
     {"window", "blinds", "curtain", "shower curtain", "door", "wardrobe", "cabinet", "refrigerator", "projector screen"}
 )
-_SURE, _UNSURE = 0.5, 0.3
+_HANGS = frozenset(
+    {"picture", "painting", "poster", "photo frame", "mirror", "calendar", "map", "sign", "exit sign", "paper", "flag"}
+    | {"whiteboard", "blackboard", "bulletin board", "television", "clock", "towel", "radiator", "air vent", "elevator"}
+)
+_SURE, _UNSURE, _LOST = 0.5, 0.3, 0.12  # confidence in a label
+_CLEAR_PX = 90
 _PART_LIKELIHOOD = 0.12
 _CROWD_LOGITS = 5.0
 
@@ -32,14 +38,14 @@ def box_around(pieces: list[Piece]) -> Box:
 
 class Namer:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+        self.vocabulary = vocabulary
         self._sizes = SizePrior(vocabulary.names)
         self._nouns = np.array([_noun(name) for name in vocabulary.names])
         self._is_reading = np.isin(vocabulary.names, ["book", "books"])
 
     def appearance(self, pieces: list[Piece]) -> Appearance:
         views = [look.embedding * np.float32(p.shape.size / len(p.looks)) for p in pieces for look in p.looks]
-        return self._vocabulary.appearance(views)
+        return self.vocabulary.appearance(views)
 
     def things(self, pieces: list[Piece]) -> list[Thing]:
         pieces = sorted(pieces, key=lambda piece: -piece.shape.size)
@@ -61,7 +67,7 @@ class Namer:
         prior = self._sizes.logits(box_around(pieces), shape.floor_z)
         if shape.kind is Kind.CROWD:
             prior += _CROWD_LOGITS * self._is_reading
-        return self._vocabulary.label(self.appearance(pieces), shape.hints[:1], prior)
+        return self.vocabulary.label(self.appearance(pieces), shape.hints[:1], prior)
 
     def _is_part(self, piece: Piece, label: Label, group: list[Piece], group_label: Label) -> bool:
         """A part's crop shows the whole round it, so it looks like the whole, though it is too small to be one."""
@@ -75,7 +81,7 @@ class Namer:
             return not (shape.stands_alone and leader.stands_alone)
         if label.confidence > _SURE or shape.kind is not Kind.SOLID or shape.is_supported:
             return False
-        likelihoods = softmax(100 * (self._vocabulary.vectors @ self.appearance([piece]).embedding))
+        likelihoods = softmax(100 * (self.vocabulary.vectors @ self.appearance([piece]).embedding))
         return bool(likelihoods[self._nouns == noun].sum() > _PART_LIKELIHOOD)
 
 
@@ -91,6 +97,15 @@ def _is_object(piece: Piece, label: Label) -> bool:
         return False
     if shape.kind is Kind.WALL:
         return label.name in _WALL_LIKE and label.confidence > _SURE
-    if shape.kind in (Kind.OUTLINED, Kind.CROWD) or shape.hints:
+    if shape.kind is Kind.HANGING:  # a shadow behind furniture takes the furniture's name
+        return label.confidence > _UNSURE and (label.name in _WALL_LIKE | _HANGS or label.name not in _built_in())
+    if shape.kind in (Kind.OUTLINED, Kind.CROWD) or label.confidence > _UNSURE:
         return True
-    return label.confidence > _UNSURE or (shape.kind is Kind.SOLID and (shape.is_supported or shape.size > 500))
+    _, left, top, right, bottom = piece.looks[0].view
+    seen_well = label.confidence > _LOST or min(right - left, bottom - top) > _CLEAR_PX
+    return seen_well and bool(shape.hints or (shape.kind is Kind.SOLID and (shape.is_supported or shape.size > 500)))
+
+
+@cache
+def _built_in() -> frozenset[str]:
+    return frozenset(built_in_labels())

@@ -47,12 +47,15 @@ class Piece:
     keyframes: list[int] = field(default_factory=list)
     seen_ns: dict[str, list[int]] = field(default_factory=dict)  # first and last, by deployment
     object_id: str | None = None
+    last_keyframe: int = 0  # the last to confirm it, kept or not
+    doubt: float = 0.0  # grows with each view of its empty spot; at 1 it is gone
 
     @property
     def id(self) -> str:
         return primitive_id(self.number)
 
-    def note_seen(self, deployment: str, seen_ns: int) -> None:
+    def note_seen(self, keyframe: int, deployment: str, seen_ns: int) -> None:
+        self.last_keyframe = max(self.last_keyframe, keyframe)
         first, last = self.seen_ns.get(deployment, (seen_ns, seen_ns))
         self.seen_ns[deployment] = [min(first, seen_ns), max(last, seen_ns)]
 
@@ -103,7 +106,6 @@ class Pieces:
                 self._state.put_record("piece", str(number), _values(piece) | {"shape": shape})
             else:
                 self._state.drop_record("piece", str(number))
-        self._open.clear()
 
     @staticmethod
     def _piece_from(record: dict[str, Any]) -> Piece:

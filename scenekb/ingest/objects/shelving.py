@@ -15,8 +15,9 @@ def with_shelving(bodies: list[Body]) -> list[Body]:
         low, high = np.min([row.low for row in rows], 0), np.max([row.high for row in rows], 0)
         if len(rows) < 2 or high[2] - low[2] < 0.6:
             continue
-        low, high = low - (_FRAME_M, _FRAME_M, 2), high + (_FRAME_M, _FRAME_M, _SHELF_PITCH_M)
+        low, high = low - np.array([_FRAME_M, _FRAME_M, 2]), high + np.array([_FRAME_M, _FRAME_M, _SHELF_PITCH_M])
         near = dict.fromkeys(other for row in rows for other in row.contacts)
+        near |= dict.fromkeys(other for body in near if _is_frame(body) for other in body.contacts)
         parts = [body for body in near if _is_frame(body) and (low < body.low).all() and (body.high < high).all()]
         if parts:
             frame = max(parts, key=lambda body: body.size)
@@ -30,7 +31,7 @@ def with_shelving(bodies: list[Body]) -> list[Body]:
 def _is_frame(body: Body) -> bool:
     """A board or an upright, not a box or a vase that stands on the shelf."""
     thin, _, long = sorted(body.extent)
-    return body.kind is Kind.SOLID and not body.votes.bits[2] and (long > 0.45 or thin < 0.1)
+    return body.kind is Kind.SOLID and (long > 0.7 or (not body.votes.bits[2] and (long > 0.45 or thin < 0.1)))
 
 
 def _stacks(rows: list[Body]) -> list[list[Body]]:

@@ -55,6 +55,10 @@ class Sighting:
         """Each point's pixel in the colour image, and whether the keyframe saw it there."""
         return _look(points, normals, self.lens, self.position)
 
+    def sees_through(self, points: Floats) -> Bools:
+        """Where the keyframe saw empty space."""
+        return _sees_through(np.ascontiguousarray(points), self.lens)
+
     def masks_at(self, pixels: Floats, visible: Bools) -> Ints:
         masks, numbers = self.segments.masks, np.zeros(len(pixels), np.int32)
         if masks is not None:
@@ -98,6 +102,7 @@ class Sightings:
             masks = masks.astype(np.uint16)
         record = sighting.deployment, sighting.seen_ns, sighting.sharpness, sighting.lens, regions, masks, labels
         self._state.put_record("sighting", str(sighting.keyframe), record)
+        self._open.pop(sighting.keyframe, None)
 
     def __getitem__(self, keyframe: int) -> Sighting:
         if keyframe not in self._open:
@@ -116,9 +121,6 @@ class Sightings:
         """In the order in which they were taken."""
         keyframes = {k for tile in tiles for k in self._state.record("tile_sightings", tile_key(tile), ())}
         return [self[keyframe] for keyframe in sorted(keyframes)]
-
-    def close(self) -> None:
-        self._open.clear()
 
 
 @compiled
@@ -144,3 +146,15 @@ def _read_masks(masks: Ints, pixels: Floats, visible: Bools, scale: float, numbe
         if visible[i]:
             row, column = int(pixels[i, 1] * scale + 0.5), int(pixels[i, 0] * scale + 0.5)
             numbers[i] = masks[min(row, height - 1), min(column, width - 1)]
+
+
+@compiled
+def _sees_through(points: Floats, lens: Lens) -> Bools:
+    empty = np.zeros(len(points), np.bool_)
+    height, width = lens.depth_m.shape
+    for i in range(len(points)):
+        column, row, depth = project(points[i, 0], points[i, 1], points[i, 2], lens.depth_T_map, lens.depth_intrinsics)
+        if 1 <= column < width - 2 and 1 <= row < height - 2:
+            u, v = int(column + 0.5), int(row + 0.5)
+            empty[i] = lens.depth_m[v - 1 : v + 2, u - 1 : u + 2].min() > depth + tolerance_m(depth)
+    return empty

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scenekb.geometry.arrays import Floats
+from scenekb.geometry.box import Box
 from scenekb.scene.map_state import MapState
 
 SPACING_M = 0.02
@@ -27,6 +28,7 @@ def _layout(real: str) -> np.dtype[Any]:
             ("range_m", real),  # the nearest that a camera has been
             ("owner", "<i4"),  # the number of the piece that it is part of, or 0
             ("mask", "<u4"),  # tells one supplied mask of one keyframe from all others, or 0
+            ("keyframe", "<u4"),  # the last to see it in its own colour
             ("support", "i1"),  # rises when seen, falls when seen through
             ("searched", "?"),  # the detector has had a look at it
         ],
@@ -57,8 +59,12 @@ def tiles_between(low: Floats, high: Floats) -> Iterable[Tile]:
     return product(x, y, z)
 
 
+def tiles_around(box: Box) -> list[Tile]:
+    return list(tiles_between(*np.array(box)))
+
+
 class SurfelTiles:
-    """Holds only the tiles used since the last `save`, so a restart and a long run see the same values."""
+    """Loads tiles as they are asked for. Saving rounds their values, so it is the last thing done with them."""
 
     def __init__(self, state: MapState) -> None:
         self._state = state
@@ -81,14 +87,15 @@ class SurfelTiles:
             self[tile] = joined([self[tile], surfels[index == number]])
         return tiles
 
+    def owned_by(self, number: int, box: Box) -> Surfels:
+        return joined(self[tile][self[tile]["owner"] == number] for tile in tiles_around(box))
+
     def save(self) -> None:
         for tile in sorted(self._changed):
             if len(surfels := self._open[tile]):
                 self._state.put_record("surfels", tile_key(tile), surfels.astype(_STORED).tobytes())
             else:
                 self._state.drop_record("surfels", tile_key(tile))
-        self._open.clear()
-        self._changed.clear()
 
 
 def joined(parts: Iterable[Surfels]) -> Surfels:

@@ -12,7 +12,8 @@ from scenekb.ingest.objects.patches import patches_of
 from scenekb.ingest.objects.pieces import STRUCTURE, Piece, Pieces, Shape
 from scenekb.ingest.objects.shapes import footprint_of, iou, trimmed
 from scenekb.ingest.objects.sightings import Sightings
-from scenekb.ingest.objects.surfels import SurfelTiles, Tile, joined, tiles_between
+from scenekb.ingest.objects.surfels import Tile, joined, tiles_around, tiles_between
+from scenekb.ingest.objects.workspace import Workspace
 
 _SAMPLE = 100
 _STEADY_IOU = 0.7
@@ -25,15 +26,17 @@ class Recut:
     ended: list[tuple[Piece, int | None]] = field(default_factory=list)  # each with the piece that took it over
 
 
-def recut(tiles: SurfelTiles, pieces: Pieces, sightings: Sightings, fused: set[Tile], touched: set[int]) -> Recut:
+def recut(work: Workspace, fused: set[Tile], touched: set[int]) -> Recut:
     """`fused` are the tiles, and `touched` the pieces, that keyframes have changed since the last time."""
-    reach = fused.union(*(_tiles_of(pieces[number]) for number in touched))
+    tiles, pieces, sightings = work.tiles, work.pieces, work.sightings
+    reach = fused.union(*(tiles_around(pieces[number].shape.box) for number in touched))
     # What lies above and below tells a wall from a wardrobe, and a floor from a table.
     window = sorted({(x, y, z + step) for x, y, z in reach for step in range(-2, 3)})
     surfels = joined(tiles[tile] for tile in window)
     before = surfels["owner"].copy()
-    present = [number for number in np.unique(before).tolist() if number > 0]
-    frozen = [number for number in present if not set(window).issuperset(_tiles_of(pieces[number]))]
+    present = [number for number in np.unique(before).tolist() if pieces.get(number)]
+    before[(before > 0) & ~np.isin(before, present)] = 0
+    frozen = [number for number in present if not set(window).issuperset(tiles_around(pieces[number].shape.box))]
     owners, result = before, Recut()
     if len(surfels):
         sizes = [len(tiles[tile]) for tile in window]
@@ -48,10 +51,6 @@ def recut(tiles: SurfelTiles, pieces: Pieces, sightings: Sightings, fused: set[T
         result.ended.append((pieces[number], int(heirs.argmax()) or None))
         pieces.drop(number)
     return result
-
-
-def _tiles_of(piece: Piece) -> list[Tile]:
-    return list(tiles_between(*np.array(piece.shape.box)))
 
 
 def _assign(

@@ -14,6 +14,7 @@ from scenekb.ingest.objects.surfels import SPACING_M, Surfels, tiles_of
 from scenekb.scene.objects import View
 
 _MASK_WIDTH_PX = 160
+_KEYFRAME_SAMPLE = 32
 _LEAST_VISIBLE = 0.12
 _ENOUGH_PX = 220  # the embedder scales a larger crop down
 
@@ -22,6 +23,12 @@ class Candidate(NamedTuple):
     quality: float
     view: View
     sighting: Sighting
+
+
+def note_sightings(piece: Piece, candidates: list[Candidate]) -> None:
+    for _, _, sighting in candidates:
+        piece.note_seen(sighting.keyframe, sighting.deployment, sighting.seen_ns)
+    piece.keyframes = [view.keyframe for _, view, _ in candidates][:: len(candidates) // _KEYFRAME_SAMPLE + 1]
 
 
 def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candidate]]:
@@ -41,8 +48,10 @@ def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candi
     return found
 
 
-def mask_of(surfels: Surfels, sighting: Sighting) -> Bools:
+def mask_of(surfels: Surfels, sighting: Sighting) -> Bools | None:
     """Where these surfels show in the keyframe's colour image."""
+    if not len(surfels):
+        return None
     points = np.ascontiguousarray(surfels["point"])
     pixels, visible = sighting.look(points, np.ascontiguousarray(surfels["normal"]))
     width, height = sighting.lens.color_size.astype(int)
@@ -50,7 +59,7 @@ def mask_of(surfels: Surfels, sighting: Sighting) -> Bools:
     small = np.zeros((int(height * scale) + 1, _MASK_WIDTH_PX), np.uint8)
     columns, rows = (pixels[visible] * scale).astype(int).T
     small[rows, columns] = 1
-    spacing_px = SPACING_M * scale * sighting.lens.color_intrinsics[0] / math.dist(points.mean(0), sighting.position)
+    spacing_px = SPACING_M * scale * sighting.lens.color_intrinsics[0] / math.dist(points[0], sighting.position)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * min(round(spacing_px), 12) + 3,) * 2)
     small = cv2.dilate(cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc), np.ones((3, 3), np.uint8))
     return cv2.resize(small, (width, height), interpolation=cv2.INTER_NEAREST).view(bool)
@@ -75,8 +84,8 @@ def _appraise(pixels: Floats, visible: Bools, ends: Ints, size: Floats) -> Float
                 min(right + 3, size[0]),
                 min(bottom + 3, size[1]),
             )
-            side_px = np.sqrt((right - left) * (bottom - top))
-            rows[piece, 0] = min(1, side_px / _ENOUGH_PX) * seen / (end - start) * (framed / (end - start)) ** 2
+            large = np.sqrt((right - left) * (bottom - top)) / _ENOUGH_PX
+            rows[piece, 0] = min(large, large**0.4) * seen / (end - start) * (framed / (end - start)) ** 1.5
             rows[piece, 1], rows[piece, 2], rows[piece, 3], rows[piece, 4] = left, top, right, bottom
         start = end
     return rows

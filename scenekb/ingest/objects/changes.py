@@ -1,0 +1,145 @@
+"""What happened in the world: things removed, things added, and the pairs of those that are one thing moved."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from scenekb.ingest.objects.observing import Batch
+from scenekb.ingest.objects.pieces import Piece
+from scenekb.ingest.objects.publishing import Publisher
+from scenekb.ingest.objects.surfels import tiles_around
+from scenekb.ingest.objects.workspace import Workspace
+from scenekb.scene.events import Event
+from scenekb.scene.object_records import object_from, object_record
+from scenekb.scene.objects import SceneObject
+
+_PATIENCE = 20  # checkpoints that a change waits for its other half, unless the map settles first
+_REMEMBERED = 200  # departures, and arrivals
+_ALIKE, _ALIKE_IF_SAME_LABEL = 0.88, 0.7
+_SAME_SPOT_M = 0.15
+
+
+class Departure(NamedTuple):
+    object_id: str
+    last_keyframe: int
+    seen_ns: dict[str, list[int]]
+    noticed_ns: int
+    deployment: str
+    age: int = 0  # in checkpoints; negative once it has been reported
+
+
+class Arrival(NamedTuple):
+    object_id: str
+    age: int = 0
+
+
+class ChangeLog:
+    def __init__(self, work: Workspace) -> None:
+        self._work, self._state = work, work.state
+        self._departures = [Departure(*entry) for entry in self._state.record("objects", "departures", [])]
+        self._arrivals = [Arrival(*entry) for entry in self._state.record("objects", "arrivals", [])]
+        self._unreported = {arrival.object_id for arrival in self._arrivals if arrival.age >= 0}
+        self._left_now = False
+
+    @property
+    def is_open(self) -> bool:
+        return any(entry.age >= 0 for entry in (*self._departures, *self._arrivals))
+
+    def take_away(self, batch: Batch) -> list[Piece]:
+        """Removes the objects whose spot was seen to be empty, hidden parts and all, and returns their pieces."""
+        work, gone = self._work, []
+        for number, noticed in sorted(batch.doubted.items()):
+            piece = work.pieces.get(number)
+            if not piece or not piece.object_id or not self._is_gone(piece):
+                continue
+            group = work.pieces_of(piece.object_id)
+            if piece is group[0] and piece.object_id not in self._unreported:  # or else it was only passing by
+                self._state.put_record(
+                    "departed", piece.object_id, object_record(self._state.unedited[piece.object_id])
+                )
+                self._departures.append(Departure(piece.object_id, piece.last_keyframe, piece.seen_ns, *noticed))
+                self._left_now = True
+            for part in group if piece is group[0] else [piece]:
+                for tile in tiles_around(part.shape.box.grown(0.5)):
+                    if (own := work.tiles[tile]["owner"] == part.number).any():
+                        work.tiles[tile] = work.tiles[tile][~own]
+                work.pieces.drop(part.number)
+                gone.append(part)
+        return gone
+
+    def _is_gone(self, piece: Piece) -> bool:
+        left = len(self._work.tiles.owned_by(piece.number, piece.shape.box))
+        return piece.doubt >= 1 or (piece.doubt >= 0.5 and left < 0.4 * piece.shape.size)
+
+    def reconcile(self, publisher: Publisher, settled: bool) -> None:
+        arrivals = self._arrivals + [Arrival(object_id) for object_id in publisher.born]
+        self._arrivals = [arrival for arrival in arrivals if arrival.object_id in self._state.unedited]
+        if self._departures and (self._left_now or any(arrival.age >= 0 for arrival in self._arrivals)):
+            self._pair_up(publisher, settled)
+        self._departures = [self._aged_departure(departure, settled) for departure in self._departures]
+        self._arrivals = [self._aged_arrival(arrival, settled) for arrival in self._arrivals]
+        for forgotten in self._departures[:-_REMEMBERED]:
+            self._state.drop_record("departed", forgotten.object_id)
+        self._state.put_record("objects", "departures", self._departures[-_REMEMBERED:])
+        recent = len(self._arrivals) - _REMEMBERED
+        self._state.put_record(
+            "objects", "arrivals", [a for n, a in enumerate(self._arrivals) if a.age >= 0 or n >= recent]
+        )
+
+    def _pair_up(self, publisher: Publisher, settled: bool) -> None:
+        """One thing cannot be in two places, so an arrival must have been first seen after the departure was last."""
+        pairs = []
+        for departure in self._departures:
+            old = object_from(self._state.record("departed", departure.object_id))
+            for arrival in self._arrivals:
+                new = self._state.unedited[arrival.object_id]
+                is_ripe = settled or not 0 <= arrival.age < 2
+                if (
+                    is_ripe
+                    and min(new.keyframes, default=0) > departure.last_keyframe
+                    and (score := _likeness(old, new))
+                ):
+                    pairs.append((-score, departure.object_id, arrival.object_id, departure, arrival, old))
+        for *_, departure, arrival, old in sorted(pairs, key=lambda pair: pair[:3]):
+            if departure in self._departures and arrival in self._arrivals:
+                self._departures.remove(departure)
+                self._arrivals.remove(arrival)
+                self._state.drop_record("departed", old.id)
+                new = publisher.hand_over(arrival.object_id, old.id, departure.seen_ns)
+                when = new.last_seen_ns or departure.noticed_ns, departure.deployment
+                if math.dist(old.box.center, new.box.center) > _SAME_SPOT_M:
+                    self._state.note_event(Event.of("moved", new, *when, from_box=old.box))
+                elif departure.age < 0:
+                    self._state.note_event(Event.of("added", new, *when))
+
+    def _aged_departure(self, departure: Departure, settled: bool) -> Departure:
+        if departure.age < 0 or not (settled or departure.age >= _PATIENCE):
+            return departure._replace(age=departure.age + (departure.age >= 0))
+        old = object_from(self._state.record("departed", departure.object_id))
+        self._state.note_event(Event.of("removed", old, departure.noticed_ns, departure.deployment))
+        return departure._replace(age=-1)
+
+    def _aged_arrival(self, arrival: Arrival, settled: bool) -> Arrival:
+        if arrival.age < 0 or not (settled or arrival.age >= _PATIENCE):
+            return arrival._replace(age=arrival.age + (arrival.age >= 0))
+        thing = self._state.unedited[arrival.object_id]
+        if self._spot_was_empty(self._work.pieces_of(thing.id)[0]):
+            self._state.note_event(Event.of("added", thing, thing.first_seen_ns or 0, thing.deployments[0]))
+        return arrival._replace(age=-1)
+
+    def _spot_was_empty(self, piece: Piece) -> bool:
+        first = min(piece.keyframes, default=0)
+        earlier = (s for s in self._work.sightings.of(tiles_around(piece.shape.box)) if s.keyframe < first)
+        clear_views = sum(sighting.sees_through(piece.shape.sample[:, :3]).mean() > 0.3 for sighting in earlier)
+        return clear_views >= 2
+
+
+def _likeness(a: SceneObject, b: SceneObject) -> float:
+    """0 unless they could be one thing, which may have been turned about the vertical."""
+    if not a.appearance or not b.appearance:
+        return 0
+    sizes = np.array([[math.hypot(*thing.box.size[:2]), thing.box.size[2]] for thing in (a, b)]) + 0.08
+    cosine = float(a.appearance.embedding @ b.appearance.embedding)
+    alike = cosine > (_ALIKE_IF_SAME_LABEL if a.label == b.label else _ALIKE)
+    return cosine if alike and (sizes.max(0) < 1.5 * sizes.min(0)).all() else 0

@@ -1,0 +1,135 @@
+"""The work done for each keyframe: compare it with the map, and fuse it only if it adds something."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from scenekb.geometry.poses import invert, pose_from, separation
+from scenekb.ingest.layer import Context
+from scenekb.ingest.objects.fusion import Comparison, Pass, compare, fuse
+from scenekb.ingest.objects.scan import scan_of
+from scenekb.ingest.objects.segmenters import NOTHING, DetectorSegmenter, Segmenter, Segments, supplied_masks
+from scenekb.ingest.objects.sightings import Sighting, sighting_of
+from scenekb.ingest.objects.surfels import Surfels, Tile
+from scenekb.ingest.objects.workspace import Workspace
+from scenekb.scene.frame import Keyframe
+
+_UNSEARCHED_SHARE = 0.17
+_POOR_SHARE = 0.15
+_FEWEST_SEEN = 5  # surfels
+_LONGEST_VISIT = 300  # keyframes
+_LATE_NS = 60 * 10**9  # robots that run at once have clocks, and uploads, less than this apart
+
+
+@dataclass
+class Batch:
+    """What the keyframes since the last checkpoint did. Pieces go by their numbers."""
+
+    fused: set[Tile] = field(default_factory=set)
+    touched: set[int] = field(default_factory=set)
+    confirmed: set[int] = field(default_factory=set)
+    doubted: dict[int, tuple[int, str]] = field(default_factory=dict)  # when, and by which deployment
+
+
+class Observer:
+    def __init__(self, context: Context, work: Workspace) -> None:
+        self._stopwatch, self._work, self._batch = context.stopwatch, work, Batch()
+        self._detector: Segmenter = DetectorSegmenter(context.models)
+        self._background = ThreadPoolExecutor(1, "detector")
+        self._searches: list[tuple[Sighting, Future[Segments]]] = []
+
+    def observe(self, keyframe: Keyframe) -> bool:
+        work = self._work
+        work.anchor_near(keyframe.map_T_camera[:3, 3])
+        keyframe = replace(keyframe, map_T_camera=pose_from(np.eye(3), -work.origin) @ keyframe.map_T_camera)
+        with self._stopwatch("lift"):
+            scan = scan_of(keyframe)
+        with self._stopwatch("associate"):
+            comparison = compare(work.tiles, scan, self._visit_start(keyframe))
+            if is_late := self._is_late(keyframe, comparison):
+                comparison = compare(work.tiles, scan, 0, may_refute=False)
+            raised_doubt = self._weigh(keyframe, comparison)
+            if useful := raised_doubt or comparison.shows_change or self._is_better_view(keyframe, comparison):
+                self._keep(keyframe, comparison, is_late)
+        return useful
+
+    def finish(self, settled: bool) -> Batch:
+        with self._background:
+            for sighting, search in self._searches:
+                self._work.sightings.put(replace(sighting, segments=search.result()))
+        if settled:
+            self._work.state.drop_record("objects", "visit")
+        return self._batch
+
+    def _visit_start(self, keyframe: Keyframe) -> int:
+        start = self._work.state.record("objects", "visit", keyframe.id)
+        self._work.state.put_record("objects", "visit", start)
+        return max(start, keyframe.id - _LONGEST_VISIT)
+
+    def _is_late(self, keyframe: Keyframe, comparison: Comparison) -> bool:
+        """Whether another deployment has seen this spot since. Old news must not undo newer facts."""
+        latest = self._work.state.record("objects", "latest", {})
+        if latest.get(keyframe.deployment, 0) < keyframe.seen_ns:
+            self._work.state.put_record("objects", "latest", latest | {keyframe.deployment: keyframe.seen_ns})
+        newer = {
+            name for name, ns in latest.items() if name != keyframe.deployment and ns > keyframe.seen_ns + _LATE_NS
+        }
+        if not newer:
+            return False
+        pieces = filter(None, map(self._work.pieces.get, comparison.tallies))
+        spans = (item for piece in pieces for item in piece.seen_ns.items())
+        seen_since = any(name in newer and last > keyframe.seen_ns for name, (_, last) in spans)
+        return seen_since or bool(self._newer_sightings(keyframe, comparison))
+
+    def _newer_sightings(self, keyframe: Keyframe, comparison: Comparison) -> list[Sighting]:
+        others = (s for s in self._work.sightings.of(comparison.pixels) if s.deployment != keyframe.deployment)
+        return [sighting for sighting in others if sighting.seen_ns > keyframe.seen_ns + _LATE_NS]
+
+    def _weigh(self, keyframe: Keyframe, comparison: Comparison) -> bool:
+        """Notes which pieces are there, and whose spot is empty. No one view is enough to say that a piece is gone."""
+        raised_doubt = False
+        for number, (confirmed, refuted) in comparison.tallies.items():
+            if not (piece := self._work.pieces.get(number)):
+                continue  # a stray surfel has outlived its piece
+            if refuted >= _FEWEST_SEEN and refuted > 1.5 * confirmed and piece.object_id:
+                piece.doubt += min(0.5, 2 * refuted / piece.shape.size)
+                self._batch.doubted[number] = keyframe.seen_ns, keyframe.deployment
+                raised_doubt |= refuted > 0.1 * piece.shape.size
+            elif confirmed >= _FEWEST_SEEN and confirmed > 2 * refuted:
+                piece.doubt = max(0.0, piece.doubt - 2 * confirmed / piece.shape.size)
+                if not piece.doubt:
+                    piece.note_seen(keyframe.id, keyframe.deployment, keyframe.seen_ns)
+                    self._batch.confirmed.add(number)
+        return raised_doubt
+
+    def _is_better_view(self, keyframe: Keyframe, comparison: Comparison) -> bool:
+        if comparison.poor_share < _POOR_SHARE:
+            return False
+        poses = (invert(sighting.lens.depth_T_map) for sighting in self._work.sightings.of(comparison.pixels))
+        gaps = (separation(pose, keyframe.map_T_camera) for pose in poses)
+        return all(distance_m > 0.08 or angle_deg > 6 for distance_m, angle_deg in gaps)
+
+    def _keep(self, keyframe: Keyframe, comparison: Comparison, is_late: bool) -> None:
+        work, has_masks = self._work, keyframe.frame.masks is not None
+        sighting = sighting_of(keyframe, comparison.scan, supplied_masks(keyframe.frame) if has_masks else NOTHING)
+        if search := not has_masks and comparison.unsearched_share > _UNSEARCHED_SHARE:
+            self._searches.append((sighting, self._background.submit(self._detect, keyframe)))
+        born = fuse(work.tiles, comparison, Pass(keyframe.id, search or has_masks))
+        if is_late:
+            born = _still_possible(born, self._newer_sightings(keyframe, comparison))
+        tiles = sorted({*comparison.pixels, *work.tiles.add(born)})
+        work.sightings.put(sighting)
+        work.sightings.note(keyframe.id, tiles)
+        self._batch.fused.update(tiles)
+        self._batch.touched.update(comparison.tallies)
+
+    def _detect(self, keyframe: Keyframe) -> Segments:
+        with self._stopwatch("detect"):
+            return self._detector(keyframe.frame)
+
+
+def _still_possible(surfels: Surfels, newer: list[Sighting]) -> Surfels:
+    for sighting in newer:
+        surfels = surfels[~sighting.sees_through(surfels["point"])]
+    return surfels
