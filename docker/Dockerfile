@@ -10,7 +10,7 @@ FROM python:3.12-slim
 COPY --from=build /opt/scenekb /opt/scenekb
 RUN useradd --system --uid 10001 --home-dir /var/lib/scenekb scenekb \
     && install -d -o scenekb -g scenekb /var/lib/scenekb /var/cache/scenekb
-USER scenekb
+USER 10001
 ENV PATH=/opt/scenekb/bin:$PATH \
     SCENEKB_HOME=/var/lib/scenekb \
     SCENEKB_CACHE=/var/cache/scenekb \

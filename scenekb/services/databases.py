@@ -14,7 +14,7 @@ from scenekb.services.postgres import PostgresServer
 from scenekb.services.supervisor import Supervisor, end_processes
 from scenekb.settings import Settings
 
-_SERVERS = {"postgres": PostgresServer, "neo4j": Neo4jServer}
+_STOP_SIGNALS = {"postgres": PostgresServer.stop_signal, "neo4j": Neo4jServer.stop_signal}
 _BOLT_SCHEMES = {f"{scheme}{tls}" for scheme in ("bolt", "neo4j") for tls in ("", "+s", "+ssc")}
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ def open_databases(settings: Settings) -> Iterator[Endpoints]:
 
 def end_orphans(home: Path) -> None:
     """End the private servers that a killed service left running."""
-    for name in _SERVERS:
+    for name in _STOP_SIGNALS:
         if (home.expanduser() / name).is_dir():
             with suppress(Conflict), _claimed(home, name):
                 pass
@@ -70,7 +70,7 @@ def _claimed(home: Path, name: str) -> Iterator[Path]:
         raise Conflict(f"Another process uses {folder}. Run `scenekb down`, or set SCENEKB_HOME to another folder.")
 
     with locked(folder / "lock", refuse):
-        end_processes(folder, _SERVERS[name].stop_signal)
+        end_processes(folder, _STOP_SIGNALS[name])
         yield folder
 
 
