@@ -182,6 +182,7 @@ def test_among_few_things_every_near_pair_is_found(things):
     assert list(zip(pairs.first, pairs.second, pairs.covisibility, strict=True)) == expected
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.lists(scattered, max_size=8), st.sets(st.integers(0, 14))), min_size=1, max_size=3))
 def test_any_edits_leave_a_partition_and_a_restart_changes_nothing(rounds):
     site, records = new_site(), {}
