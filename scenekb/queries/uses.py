@@ -1,6 +1,7 @@
 """From a need to the names of things that serve it."""
 
 import tomllib
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -18,7 +19,7 @@ _MOST_NAMES = 5
 
 def names_for(words: TextEncoder, need: str) -> dict[str, float]:
     """Best first, each with a score from 0.5 up; empty for a need that the table does not know."""
-    names, verbs, vectors = _uses(words)
+    names, verbs, vectors = _uses(words.embed_texts)
     cosines = vectors @ words.embed_texts([need])[0]
     cosines += _SAME_VERB_BONUS * (np.isin(verbs, words_of(need)) & (cosines > 0.4))
     least = max(_RELATED_COSINE, cosines.max() - _RIVAL_MARGIN)
@@ -30,7 +31,7 @@ def names_for(words: TextEncoder, need: str) -> dict[str, float]:
 
 
 @cache
-def _uses(words: TextEncoder) -> tuple[list[str], list[str], Floats]:
+def _uses(embed: Callable[[Sequence[str]], Floats]) -> tuple[list[str], list[str], Floats]:
     table = tomllib.loads(files(__package__).joinpath("uses.toml").read_text("utf-8"))
     names, uses = zip(*((name, use) for name, uses in table.items() for use in uses), strict=True)
-    return list(names), [use.split()[0] for use in uses], words.embed_texts(uses)
+    return list(names), [use.split()[0] for use in uses], embed(uses)

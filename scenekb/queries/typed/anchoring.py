@@ -65,4 +65,5 @@ def _around(scene: Scene, rows: Ints, anchor: Ranking) -> tuple[Ints, Floats]:
 
 def _trust(anchor: Ranking) -> Floats:
     # An anchor that fits counts in full: two relations that each just hold should not make a miss.
-    return np.stack([np.where(anchor.fits >= 0.5, 1, anchor.fits), anchor.weights / np.sqrt(anchor.weights.max())])
+    fits = np.minimum(anchor.fits, anchor.scores)
+    return np.stack([np.where(fits >= 0.5, 1, fits), anchor.weights / np.sqrt(anchor.weights.max())])

@@ -95,6 +95,8 @@ class Evaluation:
                 return
             (self.unchecked if condition.negated else ranking.absent).extend(anchor.absent)
         otherwise: Floats | float = _MISSTATED
+        degrees: Floats
+        evidence: Floats
         if condition.kind in ORDERINGS:
             behind = self._behind(ranking, condition, anchors)
             degrees, evidence = 1 / (1 + behind / _TIE), 1 / (1 + behind)

@@ -39,15 +39,18 @@ class Condition(_Part):
 
     kind: Kind = Field(
         description="With one thing in `to`: the described thing is on, in, above, under, near, far from, closest to, "
-        "farthest from, left of, right of, in front of, behind or opposite it; or supports or contains it; or is with it (supports, contains or is near). "
+        "farthest from, left of, right of, in front of, behind or opposite it; or supports or contains it; "
+        "or is with it (supports, contains or is near). "
         "With two: between. With none: the rest. Superlatives pick among the things that meet the other conditions."
     )
-    to: tuple["Thing", ...] = Field((), max_length=2, description="The other things of a relation.")
-    negated: bool = Field(False, description="The condition must not hold.")
+    to: tuple["Thing", ...] = Field(default=(), max_length=2, description="The other things of a relation.")
+    negated: bool = Field(default=False, description="The condition must not hold.")
     within_m: float | None = Field(
-        None, gt=0, le=1e5, description="For near: the widest gap between the boxes, in metres."
+        default=None, gt=0, le=1e5, description="For near: the widest gap between the boxes, in metres."
     )
-    rank: int = Field(1, ge=1, le=100, description="For closest, largest and the like: 2 is the second closest.")
+    rank: int = Field(
+        default=1, ge=1, le=100, description="For closest, largest and the like: 2 is the second closest."
+    )
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -63,15 +66,21 @@ class Condition(_Part):
 class Thing(_Part):
     """Objects that meet every field given. With no field, any object."""
 
-    description: Phrase | None = Field(None, description="A short noun phrase with no spatial words: 'white mug'.")
-    use: Phrase | None = Field(None, description="What it is needed for, when its name is unknown: 'drink coffee'.")
-    id: Phrase | None = Field(None, description="An object id from an earlier answer.")
-    room: Phrase | None = Field(None, description="A room's label or id: 'kitchen'.")
-    not_room: Phrase | None = Field(None, description="A room that it is not in.")
-    floor: int | None = Field(
-        None, ge=-200, le=200, description="A storey: 0 is the lowest in the map, 1 the next, -1 the highest."
+    description: Phrase | None = Field(
+        default=None, description="A short noun phrase with no spatial words: 'white mug'."
     )
-    where: tuple[Condition, ...] = Field((), max_length=MAX_CONDITIONS, description="Conditions that must all hold.")
+    use: Phrase | None = Field(
+        default=None, description="What it is needed for, when its name is unknown: 'drink coffee'."
+    )
+    id: Phrase | None = Field(default=None, description="An object id from an earlier answer.")
+    room: Phrase | None = Field(default=None, description="A room's label or id: 'kitchen'.")
+    not_room: Phrase | None = Field(default=None, description="A room that it is not in.")
+    floor: int | None = Field(
+        default=None, ge=-200, le=200, description="A storey: 0 is the lowest in the map, 1 the next, -1 the highest."
+    )
+    where: tuple[Condition, ...] = Field(
+        default=(), max_length=MAX_CONDITIONS, description="Conditions that must all hold."
+    )
 
     def nested(self, depth: int = 1) -> Iterator[tuple["Thing", int]]:
         """This thing and all that its conditions mention, each with its depth."""
@@ -84,12 +93,12 @@ class Thing(_Part):
 class Viewpoint(_Part):
     """Where left, right, front and behind are seen from. By default, from the open side of the thing looked at."""
 
-    position: tuple[Metres, Metres] | None = Field(None, description="The viewer's x, y in the map, in metres.")
+    position: tuple[Metres, Metres] | None = Field(default=None, description="The viewer's x, y in the map, in metres.")
     heading_deg: float | None = Field(
-        None, ge=-360, le=360, description="The way the viewer looks: 0 is +x and 90 is +y."
+        default=None, ge=-360, le=360, description="The way the viewer looks: 0 is +x and 90 is +y."
     )
-    at: Thing | None = Field(None, description="What the viewer stands at, when `position` is not given.")
-    facing: Thing | None = Field(None, description="What the viewer looks at, when `heading_deg` is not given.")
+    at: Thing | None = Field(default=None, description="What the viewer stands at, when `position` is not given.")
+    facing: Thing | None = Field(default=None, description="What the viewer looks at, when `heading_deg` is not given.")
 
 
 class Query(_Part):
@@ -100,13 +109,15 @@ class Query(_Part):
 
     find: Thing = Field(description="The objects wanted.")
     answer: Literal["all", "one", "count"] = Field(
-        "all", description="`one` reports several equal fits as ambiguous; `count` also says how many there are."
+        default="all",
+        description="`one` reports several equal fits as ambiguous; `count` also says how many there are.",
     )
     viewpoint: Viewpoint | None = None
     best_effort: bool = Field(
-        False, description="When only some conditions can be met, give the best guess as ambiguous, not not_found."
+        default=False,
+        description="When only some conditions can be met, give the best guess as ambiguous, not not_found.",
     )
-    limit: int = Field(10, ge=1, le=1000, description="The most matches to list. It does not cap a count.")
+    limit: int = Field(default=10, ge=1, le=1000, description="The most matches to list. It does not cap a count.")
 
     @model_validator(mode="after")
     def _is_bounded(self) -> Self:

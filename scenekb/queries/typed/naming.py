@@ -16,7 +16,7 @@ Scores = Callable[[str], Mapping[str, float]]
 _SURE_SCORE = 0.7  # past this, a better likeness makes it no more a mug
 _KIN_WEIGHT = 0.1
 _JOINTS = ("of", "with")
-_STAND_IN_SCORE = 0.4
+_GUESS_SCORE = 0.45
 _MOST_DROPPED_WORDS = 4
 _NEED_COSINE = 0.5  # between a need and the label of a thing that the table of uses lacks
 
@@ -54,6 +54,10 @@ class Namer:
     def exists(self, description: str) -> bool:
         return len(self._described(description).rows) > 0
 
+    def is_label(self, description: str) -> bool:
+        """Surer than `exists`: an image model finds some likeness even to a verb."""
+        return any(self.scene.labels.named_by(kept, lambda _: {}) for kept, _ in _shortenings(description.split()))
+
     def is_feature(self, description: str, of: str) -> bool:
         """Whether it is part of how a thing looks, as in "the mug with flowers", and not an object by itself."""
         feature = self._described(description)
@@ -69,12 +73,12 @@ class Namer:
             return Named(np.array([self.scene.coded[last]]), np.ones(1), np.ones(1))
         for kept, dropped in _shortenings(description.lower().split()):
             # Perception has looked at the colour and found it wrong; a label is only silent about it.
-            seen = {} if nouns().colors.intersection(dropped) else self.seen(kept)
+            seen = {} if nouns().colors.intersection(dropped) else self._looking_like(kept)
             named = self._collect(self._labels(kept, dropped), seen, " ".join(dropped))
             if len(named.rows):
                 return named
         names = nouns().stand_ins.get(name_of(description)[-1:], [])
-        labels = {label: _STAND_IN_SCORE for name in names for label in self._labels(" ".join(name), [])}
+        labels = {label: _GUESS_SCORE for name in names for label in self._labels(" ".join(name), [])}
         return self._collect(labels, {}, f"{description} (none in the map, so {' or '.join(sorted(labels))} stood in)")
 
     def _labels(self, kept: str, dropped: list[str]) -> dict[str, float]:
@@ -95,27 +99,39 @@ class Namer:
             # A shared word lifts the cosine, and only the noun should: a coffee table makes no coffee.
             if cosine >= _NEED_COSINE and label in names and said.isdisjoint(names[label][:-1])
         }
-        seen = {key: min(score, 0.5 + score / 10) for key, score in self.seen(need).items()}
+        seen = {row: min(score, 0.5 + score / 10) for row, score in self._looking_like(need).items()}
         for name, score in reversed(list(self.serving(need).items())):
             labels |= {label: 0.5 + score * fit / 2 for label, fit in self._labels(name, []).items()}
-            seen |= {key: max(seen.get(key, 0), 0.5 + score * fit / 2) for key, fit in self.seen(name).items()}
+            alike = {row: fit for row, fit in self._looking_like(name).items() if fit >= 0.5}
+            seen |= {row: max(seen.get(row, 0), 0.5 + score * fit / 2) for row, fit in alike.items()}
         named = self._collect(labels, seen, "")
         return Named(named.rows, named.scores, named.scores**4)
 
-    def _collect(self, labels: Mapping[str, float], seen: Mapping[str, float], unchecked: str) -> Named:
+    def _looking_like(self, phrase: str) -> dict[int, float]:
+        """By row. An object that is labelled otherwise, and is less alike than one labelled so, is only a guess."""
+        scene, (*before, last) = self.scene, phrase.split() or [""]
+        seen = self.seen(" ".join([*before, singular(last)])) or self.seen(phrase)  # a plural describes a heap
+        scores = {scene.rows[key]: score for key, score in seen.items() if key in scene.rows}
+        scores = {row: score for row, score in scores.items() if not scene.imported[row]}
+        name = " ".join([*(word for word in before if word not in nouns().looks), last])
+        agreeing = scene.labels.named_by(name, lambda _: {})
+        best = max((score for row, score in scores.items() if scene.label_of[row] in agreeing), default=0)
+        return {
+            row: score if scene.label_of[row] in agreeing or score > best else _GUESS_SCORE * score
+            for row, score in scores.items()
+        }
+
+    def _collect(self, labels: Mapping[str, float], seen: Mapping[int, float], unchecked: str) -> Named:
         scene = self.scene
         scores, weights = np.zeros(len(scene.ids)), np.zeros(len(scene.ids))
         best = max(labels.values(), default=1)
         for label, score in labels.items():
-            rows = scene.labelled.get(label, [])
+            scores[scene.labelled[label]] = score
             # Where a site has both chairs and office chairs, "the chair" is one of the former if any fits.
-            scores[rows] = score
-            weights[rows] = 1 if score == best else _KIN_WEIGHT * score
+            weights[scene.labelled[label]] = 1 if score == best else _KIN_WEIGHT * score
         scores[~scene.imported] = 0
-        seen = {key: score for key, score in seen.items() if key in scene.rows and not scene.imported[scene.rows[key]]}
-        rows = scene.rows_of(seen)
-        scores[rows] = list(seen.values())
-        weights[rows] = np.minimum(scores[rows] / _SURE_SCORE, 0.9 + 0.1 * scores[rows]) ** 2
+        likeness = np.array(list(seen.values()))
+        scores[list(seen)], weights[list(seen)] = likeness, np.minimum(likeness / _SURE_SCORE, 0.9 + 0.1 * likeness)
         rows = np.flatnonzero(scores)
         return Named(rows, scores[rows], weights[rows], unchecked if len(rows) else "")
 

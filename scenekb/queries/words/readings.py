@@ -37,9 +37,9 @@ def readings_of(text: str, namer: Namer) -> list[Reading]:
     """The likeliest first; none if the text names nothing to look for, or far too much."""
     tokens = tokens_of(text, namer.scene.labels)
     pieces = _with_views(pieces_of([token for token in tokens if token.type != "PART"]))
-    head = target_of(pieces, namer.exists)
-    if use := use_of(text, pieces, head, namer.exists):
+    if use := use_of(text, pieces, namer):
         return [Reading(Query(find=Thing(use=use), best_effort=True))] if len(use) <= MAX_PHRASE_CHARS else []
+    head = target_of(pieces, namer)
     parts = [token.text for token in tokens if token.type == "PART"]
     readings: list[Reading] = []
     for nestings in itertools.product((False, True), repeat=_OPEN_ATTACHMENTS):

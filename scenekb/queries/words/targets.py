@@ -1,19 +1,20 @@
 """Which phrase of a sentence names the thing asked for."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
+from scenekb.queries.typed.naming import Namer
 from scenekb.queries.words.mentions import Mention
 from scenekb.queries.words.pieces import Phrase, Piece
 
 _NO_PIECE = Piece("STOP", "", "")
 
 
-def target_of(pieces: list[Piece], exists: Callable[[str], bool]) -> Phrase | None:
+def target_of(pieces: list[Piece], namer: Namer) -> Phrase | None:
     """The likeliest phrase that names something in the map, or else the likeliest."""
     if any(piece.type == "NEED" for piece in pieces):
         return None
-    named = [phrase for phrase in _candidates(pieces) if Mention.of(phrase).noun]
+    verb, exists = _verb(pieces, namer), namer.exists
+    named = [phrase for phrase in _candidates(pieces) if Mention.of(phrase).noun and phrase is not verb]
     asked = [piece.phrases[0] for piece in pieces if piece.type == "PHRASE" and piece.phrases[0].pronoun == "anything"]
     if asked and not named:
         return asked[0]
@@ -22,15 +23,23 @@ def target_of(pieces: list[Piece], exists: Callable[[str], bool]) -> Phrase | No
     return next((phrase for phrase in named if exists(phrase.name)), named[0] if named else None)
 
 
-def use_of(text: str, pieces: list[Piece], target: Phrase | None, exists: Callable[[str], bool]) -> str | None:
-    """The use, where the whole sentence is one: "where does milk go?", or a verb and its object, "boil water"."""
+def use_of(text: str, pieces: list[Piece], namer: Namer) -> str | None:
+    """The use, where the whole sentence is one: "where does milk go?", or a verb on no mapped thing, "fry an egg"."""
+    names = [phrase.name for piece in pieces for phrase in piece.phrases if phrase.name]
     if any(piece.meaning == "store" for piece in pieces):
-        return " ".join(["store", *(phrase.name for piece in pieces for phrase in piece.phrases if phrase.name)])
+        return " ".join(["store", *names])
+    acts = _verb(pieces, namer) and not any(namer.is_label(phrase.name) for phrase in _candidates(pieces))
+    return text if acts else None
+
+
+def _verb(pieces: list[Piece], namer: Namer) -> Phrase | None:
+    """Unknown words that open a sentence, straight before another phrase: "pack up" in "pack up the leftovers"."""
     said = [piece for piece in pieces if piece.type != "STOP" and piece.meaning != "pause"]
-    if len(said) < 2 or said[0].type != "PHRASE" or said[1].type != "PHRASE" or target is None:
+    if len(said) < 2 or said[0].type != "PHRASE" or said[1].type != "PHRASE":
         return None
-    verb = said[0].phrases[0]
-    return text if verb.name and not verb.determiners and not exists(target.name) else None
+    first, second = said[0].phrases[0], said[1].phrases[0]
+    is_bare = first.name == first.text and bool(second.determiners or second.pronoun)
+    return first if is_bare and not namer.is_label(first.name) else None
 
 
 def _candidates(pieces: list[Piece]) -> list[Phrase]:
