@@ -76,7 +76,7 @@ class LiveStream:
         return self.wants(frame.timestamp_ns, frame.world_T_camera) and self.put(frame)
 
     def close(self, timeout_s: float = 60.0) -> None:
-        """Returns when all can be queried. Frames that could not be sent stay for the next stream of this deployment."""
+        """Returns when all can be queried. Frames not sent stay for the next stream of this deployment."""
         deadline = time.monotonic() + timeout_s
         while len(self._spool) and time.monotonic() < deadline:
             time.sleep(0.05)

@@ -67,7 +67,7 @@ def test_a_bad_frame_is_refused_before_it_is_acknowledged(kitchen):
     with pytest.raises(InvalidInput, match="MessagePack"):
         send_frame(kitchen, "first", "bad", b"\xc1")
     with pytest.raises(Missing, match="no deployment 'other'"):
-        send_frame(kitchen, "other", "bad", b"")
+        send_frame(kitchen, "other", "bad", b"?")
 
 
 def test_a_recording_with_no_frames_makes_no_map(scene):
