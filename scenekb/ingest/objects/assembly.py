@@ -21,12 +21,13 @@ _WIDEST_M = {"chair": 1.1, "toilet": 0.9, "couch": 4.0, "bed": 2.8, "bench": 2.5
 
 def assemble(cloud: Cloud, patches: Patches, sightings: list[Sighting]) -> list[Body]:
     bodies = bodies_of(cloud, patches, votes_of(cloud, patches.labels, sightings))
-    bodies = join(bodies, _convex)
+    outlined = [body for body in bodies if body.kind is Kind.OUTLINED]
+    bodies = join([body for body in bodies if body.kind is not Kind.OUTLINED], _convex)
     _introduce_near(cloud, labels_of(bodies, patches), bodies)
     bodies = join(bodies, _detected_together)
     bodies = join(bodies, _same_row)
     bodies = join(with_shelving(bodies), _attached)
-    return join(bodies, _held_up)
+    return outlined + join(bodies, _held_up)
 
 
 def _color_gap(a: Body, b: Body) -> float:
@@ -77,7 +78,7 @@ def _convex(large: Body, small: Body, contact: Contact) -> float:
 
 def _introduce_near(cloud: Cloud, labels: Ints, bodies: list[Body]) -> None:
     """Depth misses thin and dark parts, so the parts of one thing need not touch."""
-    chosen = np.flatnonzero(np.array([body.kind is not Kind.OUTLINED for body in bodies] + [False])[labels])
+    chosen = np.flatnonzero(labels >= 0)
     cells = np.floor(cloud.points[chosen] / (_NEAR_M / 2)).astype(np.int64) % 1024
     chosen = chosen[np.unique(cells @ (1, 1 << 10, 1 << 20) + (labels[chosen] << 30), return_index=True)[1]]
     # Heights count for less: what joins a seat to its foot is the thinnest part of all, and lies in shadow.

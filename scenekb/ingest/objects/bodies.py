@@ -91,6 +91,8 @@ def join(bodies: list[Body], rule: Rule) -> list[Body]:
     by_number = {body.patches[0]: body for body in bodies}
 
     def offer(a: Body, b: Body) -> None:
+        if b.patches[0] not in by_number:
+            return
         large, small = (a, b) if a.size >= b.size else (b, a)
         if (score := rule(large, small, a.contacts[b])) > 0:
             heapq.heappush(queue, (-score, large.patches[0], small.patches[0], large.version, small.version))

@@ -23,7 +23,7 @@ class Votes:
 
     def __init__(self, boxes: "Boxes", tally: Floats) -> None:
         self.boxes, self.tally = boxes, tally
-        self._bits: tuple[int, int, int] | None = None
+        self._bits: tuple[int, int, int] | None = None if boxes.regions else (0, 0, 0)
 
     def __add__(self, other: "Votes") -> "Votes":
         tally = np.maximum(self.tally, other.tally)

@@ -1,5 +1,6 @@
 """Surfels as plain arrays, with the graph that links each to those that it touches."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -119,10 +120,25 @@ def next_to(cloud: Cloud, among: Bools, others: Bools) -> Bools:
     return found
 
 
+@compiled
+def grouped(labels: Ints) -> tuple[Ints, Ints]:
+    """The indices with a label from 0 up, in the order of their labels, and where each label's run starts and ends."""
+    bounds = np.zeros(max(labels.max(), -1) + 3, np.int64)
+    for label in labels:
+        bounds[label + 2] += label >= 0
+    bounds = np.cumsum(bounds)
+    order = np.empty(bounds[-1], np.int64)
+    for i, label in enumerate(labels):
+        if label >= 0:
+            order[bounds[label + 1]] = i
+            bounds[label + 1] += 1
+    return order, bounds[:-1]
+
+
 def members_of(labels: Ints) -> list[Ints]:
     """For each label from 0 up, the indices that carry it."""
-    order = np.argsort(labels.astype(np.int16 if labels.max(initial=0) < 2**15 else np.int32), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(labels + 1, minlength=1))[:-1])[1:]
+    order, bounds = grouped(labels)
+    return [order[start:end] for start, end in pairwise(bounds.tolist())]
 
 
 def without_small(labels: Ints, fewest: int) -> Ints:

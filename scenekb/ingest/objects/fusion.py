@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
-from scenekb.geometry.poses import invert, transform
+from scenekb.geometry.poses import invert
 from scenekb.ingest.objects.cloud import LIGHTNESS
 from scenekb.ingest.objects.compiled import compiled
 from scenekb.ingest.objects.scan import Scan, project
-from scenekb.ingest.objects.surfels import SPACING_M, SURFEL, Surfels, SurfelTiles, Tile, tiles_between
+from scenekb.ingest.objects.surfels import SPACING_M, SURFEL, TILE_M, Surfels, SurfelTiles, Tile
 
 UNSEEN, SEEN_THROUGH, DOUBTED, COVERED = -1, -2, -3, -4
 FULL_SUPPORT = 3  # so many clear views of an empty spot remove a surface
@@ -67,10 +67,10 @@ def compare(tiles: SurfelTiles, scan: Scan, visit_start: int, may_refute: bool =
     explained = np.zeros(scan.depth_m.shape, np.bool_)
     # Eroding depth forgives a pose that is a few pixels off, and a pixel with no reading refutes nothing.
     nearest_m = cv2.erode(scan.depth_m, np.ones((7, 7), np.uint8)) * np.float32(may_refute)
-    found = (
-        (tile, _look_up(tiles[tile], scan, nearest_m, explained)) for tile in _tiles_in_view(scan) if len(tiles[tile])
-    )
-    pixels = {tile: own for tile, own in found if own.max() >= 0 or own.min() < UNSEEN}
+    pixels = {}
+    for tile in _tiles_in_view(scan):
+        if len(surfels := tiles[tile]) and len(own := _look_up(surfels, scan, nearest_m, explained)):
+            pixels[tile] = own
     if may_refute:
         _find_covered(tiles, pixels, scan, visit_start, explained)
     sums, verdicts = np.zeros(4), [np.zeros(0, np.int64)]
@@ -109,11 +109,19 @@ def _find_covered(tiles: SurfelTiles, pixels: dict[Tile, Ints], scan: Scan, visi
 
 
 def _tiles_in_view(scan: Scan) -> list[Tile]:
+    """Those that come within the pyramid from the camera to its farthest reading."""
     height, width = scan.depth_m.shape
     fx, fy, cx, cy = scan.intrinsics
-    rays = np.array([[0, 0, 0], *([(u - cx) / fx, (v - cy) / fy, 1] for u in (0, width) for v in (0, height))])
-    corners = transform(invert(scan.camera_T_map), rays * float(scan.depth_m.max()))
-    return list(tiles_between(corners.min(0) - 0.1, corners.max(0) + 0.1))
+    far_m = float(scan.depth_m.max()) + 0.1
+    rays = np.array([[(u - cx) / fx, (v - cy) / fy, 1] for u, v in ((0, 0), (width, 0), (width, height), (0, height))])
+    map_T_camera = invert(scan.camera_T_map)
+    eye, rays = map_T_camera[:3, 3], rays @ map_T_camera[:3, :3].T
+    corners = np.vstack([eye, eye + far_m * rays]) // TILE_M
+    low, high = corners.min(0).astype(int), corners.max(0).astype(int)
+    tiles = np.indices(high - low + 1).reshape(3, -1).T + low
+    inward = np.vstack([np.cross(rays, np.roll(rays, -1, 0)), -map_T_camera[:3, 2]])
+    deepest = ((tiles + 0.5) * TILE_M - eye) @ inward.T + np.abs(inward).sum(1) * (TILE_M / 2 + 0.05)
+    return [(x, y, z) for x, y, z in tiles[(deepest > (0, 0, 0, 0, -far_m)).all(1)].tolist()]
 
 
 @compiled
@@ -131,6 +139,7 @@ def _cover(covered: Bools, scan: Scan, v: int, u: int, radius_m: float) -> None:
 
 @compiled
 def _look_up(surfels: Surfels, scan: Scan, nearest_m: Floats, explained: Bools) -> Ints:
+    """Empty if none of the surfels is in sight."""
     height, width = scan.depth_m.shape
     pixels = np.full(len(surfels), UNSEEN, np.int32)
     for i in range(len(surfels)):
@@ -153,7 +162,7 @@ def _look_up(surfels: Surfels, scan: Scan, nearest_m: Floats, explained: Bools) 
                 pixels[i] = DOUBTED  # noise, unless it is the back of a thin thing
         elif nearest_m[v, u] > z + tolerance:
             pixels[i] = SEEN_THROUGH
-    return pixels
+    return pixels if (pixels != UNSEEN).any() else pixels[:0]
 
 
 @compiled

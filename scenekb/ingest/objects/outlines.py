@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
-from scenekb.ingest.objects.cloud import Cloud, contacts_between, members_of, summarize, thinned
+from scenekb.ingest.objects.cloud import Cloud, contacts_between, grouped, summarize
 from scenekb.ingest.objects.compiled import compiled
 from scenekb.ingest.objects.sightings import Sighting
 
@@ -25,9 +25,8 @@ def outlines_of(cloud: Cloud, patches: Ints, sightings: list[Sighting]) -> Outli
     masked = [sighting for sighting in sightings if sighting.segments.masks is not None]
     if not masked or patches.max() < 0:
         return Outlines(np.full(len(patches), -1), [])
-    samples = [thinned(members, _SAMPLES) for members in members_of(patches)]
-    chosen = np.concatenate(samples)
-    points, normals, ends = cloud.points[chosen], cloud.normals[chosen], np.cumsum([len(s) for s in samples])
+    chosen, ends = _samples(patches)
+    points, normals = cloud.points[chosen], cloud.normals[chosen]
     seen_in = np.column_stack([_majority(*_numbers(sighting, points, normals), ends) for sighting in masked])
     summary = summarize(cloud, patches)
     pairs = np.concatenate(
@@ -38,7 +37,18 @@ def outlines_of(cloud: Cloud, patches: Ints, sightings: list[Sighting]) -> Outli
     leaders, numbers = np.unique(roots[is_outlined], return_inverse=True)
     by_patch = np.full(len(roots) + 1, -1)
     by_patch[np.flatnonzero(is_outlined)] = numbers
-    return Outlines(by_patch[patches], [_name(seen_in[leader], masked) for leader in leaders])
+    has_names = any(sighting.segments.mask_labels for sighting in masked)
+    return Outlines(by_patch[patches], [_name(seen_in[leader], masked) if has_names else None for leader in leaders])
+
+
+def _samples(patches: Ints) -> tuple[Ints, Ints]:
+    """A few evenly spread surfels of each patch, and where each patch's run of them ends."""
+    order, bounds = grouped(patches)
+    sizes = np.diff(bounds)
+    counts = sizes.clip(max=_SAMPLES)
+    ends, owners = np.cumsum(counts), np.repeat(np.arange(len(counts)), counts)
+    ranks = np.arange(ends[-1]) - (ends - counts)[owners]
+    return order[bounds[owners] + (2 * ranks + 1) * sizes[owners] // (2 * counts[owners])], ends
 
 
 def _numbers(sighting: Sighting, points: Floats, normals: Floats) -> tuple[Ints, Bools]:

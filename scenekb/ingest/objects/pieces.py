@@ -1,6 +1,6 @@
 """A piece is a body that lasts: Clio's primitive, with the surfels that it owns and the views that it was seen in."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from scenekb.geometry.arrays import Floats
@@ -64,10 +64,6 @@ def primitive_id(number: int) -> str:
     return f"s{number}"
 
 
-def _values(instance: Any) -> dict[str, Any]:
-    return {entry.name: getattr(instance, entry.name) for entry in fields(instance)}
-
-
 def _box(record: Any) -> Box:
     return Box(tuple(record[0]), tuple(record[1]))
 
@@ -102,8 +98,8 @@ class Pieces:
     def save(self) -> None:
         for number, piece in self._open.items():
             if piece:
-                shape = _values(piece.shape) | {"kind": piece.shape.kind.name}
-                self._state.put_record("piece", str(number), _values(piece) | {"shape": shape})
+                shape = vars(piece.shape) | {"kind": piece.shape.kind.name}
+                self._state.put_record("piece", str(number), vars(piece) | {"shape": shape})
             else:
                 self._state.drop_record("piece", str(number))
 

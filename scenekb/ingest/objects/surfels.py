@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scenekb.geometry.arrays import Floats
+from scenekb.geometry.arrays import Bools, Floats
 from scenekb.geometry.box import Box
 from scenekb.scene.map_state import MapState
 
@@ -37,6 +37,8 @@ def _layout(real: str) -> np.dtype[Any]:
 
 
 SURFEL, _STORED = _layout("<f4"), _layout("<f2")
+_RAW = np.dtype((np.void, SURFEL.itemsize))
+_NONE = np.zeros(0, SURFEL)
 
 
 def tile_key(tile: Tile) -> str:
@@ -74,7 +76,7 @@ class SurfelTiles:
     def __getitem__(self, tile: Tile) -> Surfels:
         if tile not in self._open:
             stored = self._state.record("surfels", tile_key(tile), b"")
-            self._open[tile] = np.frombuffer(stored, _STORED).astype(SURFEL)
+            self._open[tile] = np.frombuffer(stored, _STORED).astype(SURFEL) if stored else _NONE
         return self._open[tile]
 
     def __setitem__(self, tile: Tile, surfels: Surfels) -> None:
@@ -84,11 +86,11 @@ class SurfelTiles:
     def add(self, surfels: Surfels) -> list[Tile]:
         tiles, index = tiles_of(surfels["point"])
         for number, tile in enumerate(tiles):
-            self[tile] = joined([self[tile], surfels[index == number]])
+            self[tile] = joined([self[tile], chosen_from(surfels, index == number)])
         return tiles
 
     def owned_by(self, number: int, box: Box) -> Surfels:
-        return joined(self[tile][self[tile]["owner"] == number] for tile in tiles_around(box))
+        return joined(chosen_from(self[tile], self[tile]["owner"] == number) for tile in tiles_around(box))
 
     def save(self) -> None:
         for tile in sorted(self._changed):
@@ -100,4 +102,8 @@ class SurfelTiles:
 
 def joined(parts: Iterable[Surfels]) -> Surfels:
     """numpy copies records field by field; as bytes it is many times faster."""
-    return np.concatenate([np.zeros(0, np.uint8), *(part.view(np.uint8) for part in parts)]).view(SURFEL)
+    return np.concatenate([_NONE.view(_RAW), *(part.view(_RAW) for part in parts)]).view(SURFEL)
+
+
+def chosen_from(surfels: Surfels, choice: Bools) -> Surfels:
+    return surfels.view(_RAW)[choice].view(SURFEL)

@@ -32,11 +32,12 @@ def recut(work: Workspace, fused: set[Tile], touched: set[int]) -> Recut:
     reach = fused.union(*(tiles_around(pieces[number].shape.box) for number in touched))
     # What lies above and below tells a wall from a wardrobe, and a floor from a table.
     window = sorted({(x, y, z + step) for x, y, z in reach for step in range(-2, 3)})
+    in_window = set(window)
     surfels = joined(tiles[tile] for tile in window)
     before = surfels["owner"].copy()
-    present = [number for number in np.unique(before).tolist() if pieces.get(number)]
+    present = [number for number in np.unique(before[before > 0]).tolist() if pieces.get(number)]
     before[(before > 0) & ~np.isin(before, present)] = 0
-    frozen = [number for number in present if not set(window).issuperset(tiles_around(pieces[number].shape.box))]
+    frozen = [number for number in present if not in_window.issuperset(tiles_around(pieces[number].shape.box))]
     owners, result = before, Recut()
     if len(surfels):
         sizes = [len(tiles[tile]) for tile in window]
@@ -71,10 +72,12 @@ def _assign(
     owners = np.where(is_frozen, before, np.where(patches.is_structure, STRUCTURE, 0))
     kept: dict[Body, Ints] = {}
     for body, members in zip(bodies, members_of(labels), strict=True):
-        was_structure = (before[members] == STRUCTURE).mean() > 0.5
+        was_structure = 2 * np.count_nonzero(before[members] == STRUCTURE) > len(members)
         if was_structure and not columns.issuperset(_columns_around(body)):
             owners[members] = STRUCTURE  # too little of it is in the window to judge
-        elif is_frozen[members].mean() < 0.5 and (in_fused[members].any() or (before[members] > 0).any()):
+        elif 2 * np.count_nonzero(is_frozen[members]) < len(members) and (
+            in_fused[members].any() or (before[members] > 0).any()
+        ):
             kept[body] = members[~is_frozen[members]]
     numbers = _inherit(kept, before)
     for body, members in kept.items():

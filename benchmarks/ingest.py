@@ -1,0 +1,112 @@
+"""Maps a recording in one process, with no database: time by stage, frame rate, memory and box accuracy.
+
+python -m benchmarks.ingest RECORDING [--truth BOXES.json] [--laps 20]
+
+The baseline embeds every segment of every frame with the same models. It is timed on a few frames and scaled up.
+"""
+
+import argparse
+import json
+import resource
+import time
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from scenekb.geometry.box import Box
+from scenekb.geometry.poses import level, transform
+from scenekb.ingest.layer import Context
+from scenekb.ingest.objects.observing import Observer
+from scenekb.ingest.objects.shapes import iou
+from scenekb.ingest.objects.tracking import recut
+from scenekb.ingest.objects.views import candidates_for
+from scenekb.ingest.objects.workspace import Workspace
+from scenekb.ingest.site import LAYERS
+from scenekb.perception.crops import object_crop
+from scenekb.perception.models import Models
+from scenekb.scene.frame import Keyframe
+from scenekb.scene.map_state import MapState
+from scenekb.settings import load_settings
+from scenekb.sources.recording import open_recording
+from tests.offline import OfflineMap, keyframes_of
+
+BASELINE_FRAMES = 8
+MATCH_IOU = 0.1
+
+
+def embed_every_segment(frame, map_T_world, models):
+    """Segments one frame by itself, as ingest would, and embeds all that it finds."""
+    keyframe = Keyframe(1, "d", 0, map_T_world @ frame.world_T_camera, frame)
+    work = Workspace(MapState("none"))
+    observer = Observer(Context(work.state, models, lambda _: keyframe), work)
+    observer.observe(keyframe)
+    cut = recut(work, observer.finish(settled=True).fused, set())
+    seen = candidates_for([work.pieces[number] for number in cut.shaped], work.sightings)
+    crops = [object_crop(frame.color, view[1:], sighting.roll_deg) for views in seen for _, view, sighting in views]
+    return len(models.embedder.embed_images(crops)) if crops else 0
+
+
+def report_baseline(recording, map_T_world, models, ours_s):
+    step = max(1, recording.frame_count // BASELINE_FRAMES)
+    frames = [frame for index, frame in recording.frames() if index % step == step // 2]
+    start = time.perf_counter()
+    segments = np.mean([embed_every_segment(frame, map_T_world, models) for frame in frames])
+    seconds = (time.perf_counter() - start) * recording.frame_count / len(frames)
+    print(f"baseline: {segments:.0f} segments a frame, {seconds:.0f} s, {seconds / ours_s:.1f} times as long")
+
+
+def report_boxes(found, truth_path, map_T_world):
+    """BiMoSG's Table I, on axis-aligned boxes paired one to one, whatever their labels."""
+    boxes = [thing["box"] for thing in json.loads(truth_path.read_text())["objects"]]
+    corners = [np.array(list(product(*zip(box["min"], box["max"], strict=True))), float) for box in boxes]
+    true = [Box.around(transform(map_T_world, points)) for points in corners]
+    overlaps = np.array([[iou(a, b) for b in true] for a in found]).reshape(len(found), len(true))
+    pairs = [(i, j) for i, j in zip(*linear_sum_assignment(-overlaps), strict=True) if overlaps[i, j] >= MATCH_IOU]
+    ious = np.array([overlaps[pair] for pair in pairs])
+    volumes = np.array([(found[i].volume_m3, true[j].volume_m3) for i, j in pairs]).reshape(-1, 2)
+    coverage = ious * volumes.sum(1) / (1 + ious) / volumes[:, 1]
+    print(
+        f"precision {len(pairs) / max(len(found), 1):.3f}  recall {len(pairs) / len(true):.3f}  "
+        f"coverage {coverage.mean():.3f}  IoU {ious.mean():.3f}  linear IoU {np.cbrt(ious).mean():.3f}"
+    )
+
+
+def run_lap(offline, recording, map_T_world, lap):
+    start = time.perf_counter()
+    offline.add(keyframes_of(recording), map_T_world, f"lap {lap}")
+    seconds = time.perf_counter() - start
+    print(
+        f"lap {lap:>2}: {seconds:5.1f} s, {recording.frame_count / seconds:5.1f} frames/s, "
+        f"{len(offline.site.state.objects)} objects, {len(offline.keyframes)} keyframes kept, "
+        f"{sum(map(len, offline.records.values())) / 1e6:.1f} MB of records, "
+        f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB"
+    )
+    return seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recording", type=Path)
+    parser.add_argument("--truth", type=Path, help="objects JSON, in the recording's own frame")
+    parser.add_argument("--laps", type=int, default=2)
+    arguments = parser.parse_args()
+    models, recording = Models(load_settings()), open_recording(arguments.recording)
+    map_T_world = level(recording.up_world)
+    models.warm()
+    for layer in LAYERS:
+        layer.warm()
+    offline = OfflineMap(models)
+    seconds = run_lap(offline, recording, map_T_world, 1)
+    for stage, spent in sorted(offline.site.context.stopwatch.seconds.items(), key=lambda item: -item[1]):
+        print(f"  {stage:<18} {spent:6.2f} s")
+    if arguments.truth:
+        report_boxes([thing.box for thing in offline.site.state.objects.values()], arguments.truth, map_T_world)
+    report_baseline(recording, map_T_world, models, seconds)
+    for lap in range(2, arguments.laps + 1):
+        run_lap(offline, recording, map_T_world, lap)
+
+
+if __name__ == "__main__":
+    main()
