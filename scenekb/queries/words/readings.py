@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from scenekb.queries.nouns import name_of, nouns
-from scenekb.queries.typed.language import MAX_PHRASE_CHARS, Query, Thing, Viewpoint
+from scenekb.queries.typed.language import MAX_PHRASE_CHARS, MAX_THINGS, Query, Thing, Viewpoint
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.wording import thing_words
 from scenekb.queries.words.lexer import tokens_of
@@ -37,6 +37,8 @@ def readings_of(text: str, namer: Namer) -> list[Reading]:
     """The likeliest first; none if the text names nothing to look for, or far too much."""
     tokens = tokens_of(text, namer.scene.labels)
     pieces = _with_views(pieces_of([token for token in tokens if token.type != "PART"]))
+    if sum(bool(phrase.name) for piece in pieces for phrase in piece.phrases) > MAX_THINGS:
+        return []
     if use := use_of(text, pieces, namer):
         return [Reading(Query(find=Thing(use=use), best_effort=True))] if len(use) <= MAX_PHRASE_CHARS else []
     head = target_of(pieces, namer)

@@ -1,0 +1,43 @@
+"""A small flat for the query tests: a kitchen and, through the wall at x = 5, an office, with a bedroom above."""
+
+from scenekb.queries.typed.naming import Namer
+from scenekb.queries.typed.scene import Room, Scene
+
+
+def box(x, y, z, width, depth, height):
+    """Standing on z."""
+    return (x - width / 2, y - depth / 2, z), (x + width / 2, y + depth / 2, z + height)
+
+
+KITCHEN = {
+    "t1": ("table", box(2, 2, 0, 1.6, 0.9, 0.75)),
+    "m1": ("white mug", box(1.5, 2, 0.75, 0.1, 0.1, 0.1)),
+    "m2": ("blue mug", box(2.5, 2, 0.75, 0.1, 0.1, 0.1)),
+    "c1": ("chair", box(0.8, 2, 0, 0.5, 0.5, 0.9)),
+    "c2": ("chair", box(3.2, 2, 0, 0.5, 0.5, 1.2)),
+    "f1": ("refrigerator", box(4.6, 2, 0, 0.7, 0.7, 1.8)),
+    "s1": ("sofa", box(2, 4.6, 0, 2, 0.8, 0.8)),
+    "l1": ("lamp", box(0.5, 4.7, 0, 0.3, 0.3, 1.5)),
+    "l2": ("lamp", box(3.5, 4.7, 0, 0.3, 0.3, 1.5)),
+    "p1": ("picture", box(2, 4.98, 1.3, 0.8, 0.04, 0.6)),
+    "b1": ("bowl", box(2, 2, 0.75, 0.25, 0.25, 0.1)),
+    "a1": ("apple", box(2, 2, 0.76, 0.07, 0.07, 0.07)),
+    "w1": ("trash can", box(0.2, 0.2, 0, 0.3, 0.3, 0.5)),
+}
+OFFICE = {
+    "t2": ("table", box(8, 2, 0, 1.2, 0.7, 0.75)),
+    "m3": ("mug", box(8, 2, 0.75, 0.1, 0.1, 0.1)),
+    "t3": ("table", box(8, 4.5, 0, 0.6, 0.6, 0.75)),
+    "c3": ("chair", box(5.35, 2, 0, 0.5, 0.5, 0.9)),
+    "x1": ("washing machine", box(9.5, 0.4, 0, 0.6, 0.6, 0.85)),
+    "x2": ("toilet paper", box(9.5, 0.4, 0.85, 0.1, 0.1, 0.1)),
+}
+BEDROOM = {"e1": ("bed", box(2, 2, 3, 2, 1.6, 0.6)), "l3": ("lamp", box(0.5, 2, 3, 0.3, 0.3, 1.4))}
+THINGS = KITCHEN | OFFICE | BEDROOM
+ROOMS = [Room("r1", "kitchen", 0, [*KITCHEN]), Room("r2", "office", 0, [*OFFICE]), Room("r3", "bedroom", 1, [*BEDROOM])]
+
+
+def namer_of(things=THINGS, rooms=ROOMS, seen=None):
+    """With no embeddings, so names match by their words alone. `seen` makes the objects perceived ones."""
+    scene = Scene([(key, label, seen is None, *shape) for key, (label, shape) in things.items()], rooms=rooms)
+    return Namer(scene, lambda _: {}, lambda phrase: (seen or {}).get(phrase, {}), lambda _: {})

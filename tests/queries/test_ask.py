@@ -1,0 +1,81 @@
+import json
+import uuid
+
+import pytest
+
+from scenekb.errors import InvalidInput
+from tests.queries.flat import THINGS, box
+
+pytestmark = pytest.mark.slow
+
+
+def objects(things):
+    return [
+        {"id": key, "label": label, "box": {"min": low, "max": high}} for key, (label, (low, high)) in things.items()
+    ]
+
+
+def ids(answer):
+    return [match["id"] for match in answer["matches"]]
+
+
+@pytest.fixture(scope="module")
+def flat(client):
+    scene = client.map(f"test-{uuid.uuid4().hex[:8]}")
+    scene.import_objects(objects(THINGS | {"z1": ("automobile", box(20, 0, 0, 4, 2, 1.5))}))
+    yield scene
+    scene.delete()
+
+
+def test_an_answer_has_text_matches_and_a_query_that_can_be_run_again(flat):
+    answer = flat.ask("which mug is closest to the trash can?")
+    assert (answer["status"], ids(answer), answer["matches"][0]["on"]["id"]) == ("found", ["m1"], "t1")
+    assert "white mug (m1) on the table" in answer["text"]
+    assert flat.post("query", answer["query"]) == answer
+
+
+def test_a_synonym_outside_the_table_matches_by_embedding(flat):
+    assert ids(flat.ask("where is the car?")) == ids(flat.find("car")) == ["z1"]
+
+
+@pytest.mark.parametrize("absent", ["bicycle", "guitar", "toilet", "stool", "oven", "window"])
+def test_an_absent_thing_is_not_found(flat, absent):
+    for answer in (flat.ask(f"where is the {absent}?"), flat.find(absent)):
+        assert (answer["status"], answer["matches"]) == ("not_found", [])
+
+
+@pytest.mark.parametrize(
+    ("need", "expected"),
+    [
+        ("something to have tea from", {"m1", "m2", "m3"}),
+        ("I bought cheese, where should it go?", {"f1"}),
+        ("I need to throw away this wrapper", {"w1"}),
+        ("where can I take a nap?", {"e1"}),
+        ("I want to go skiing", set()),
+    ],
+)
+def test_a_need_finds_things_by_their_use(flat, need, expected):
+    assert set(ids(flat.ask(need))) == expected
+
+
+def test_what_was_left_out_makes_the_answer_ambiguous(flat):
+    answer = flat.ask("the sofa that moved")
+    assert (answer["status"], ids(answer), answer["unused"]) == ("ambiguous", ["s1"], ["moved"])
+
+
+def test_answers_stay_within_their_map_and_follow_its_changes(flat, scene):
+    scene.import_objects(objects({"m9": THINGS["m1"]}))
+    assert [one.ask("how many mugs are there?")["count"] for one in (scene, flat)] == [1, 3]
+    scene.import_objects(objects({"m8": THINGS["m2"]}))
+    assert scene.ask("how many mugs are there?")["count"] == 2
+
+
+def test_a_bad_query_is_refused_with_its_cause(flat):
+    with pytest.raises(InvalidInput, match="takes 1 things"):
+        flat.post("query", {"find": {"where": [{"kind": "on"}]}})
+
+
+def test_the_command_answers_every_line_in_order(flat, cli):
+    done = cli("ask", "-", "--map", flat.name, "--json", stdin="the fridge\nhello\nhow many lamps\n")
+    fridge, hello, lamps = map(json.loads, done.stdout.splitlines())
+    assert (ids(fridge), hello["query"], hello["count"], lamps["count"]) == (["f1"], None, None, 3)
