@@ -2,17 +2,19 @@
 
 import logging
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import uvicorn
 
 from scenekb.api.app import create_app
-from scenekb.api.service import Service
+from scenekb.api.service import Service, load_models
 from scenekb.errors import Unavailable
 from scenekb.services.databases import open_databases
 from scenekb.services.files import kept_secret, make_folder
 from scenekb.services.ports import kept_port, listen, local_url
-from scenekb.services.presence import Address, occupy
+from scenekb.services.presence import Address, Beacon, occupy
+from scenekb.services.programs import create_cache
 from scenekb.settings import Settings
 
 _REQUEST_GRACE_S = 5
@@ -23,24 +25,31 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings) -> None:
     """Run until the process is signalled."""
     home = make_folder(settings.home, "SCENEKB_HOME")
-    with occupy(home) as beacon, _listener(settings, home) as listener:
+    with occupy(home) as beacon, _listener(settings, home) as listener, ThreadPoolExecutor(1) as loader:
         token = settings.token.get_secret_value() if settings.token else kept_secret(home / "token")
-        with open_databases(settings) as endpoints, Service(settings, endpoints, token) as service:
-            config = uvicorn.Config(
-                create_app(service),
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                timeout_graceful_shutdown=_REQUEST_GRACE_S,
-            )
-            address = Address(local_url(listener), token)
-            # The socket already listens, so a request that comes before uvicorn accepts just waits.
-            beacon.publish(address)
-            log.info("Listening on %s", address.url)
-            try:
-                uvicorn.Server(config).run([listener])
-            finally:
-                beacon.publish(None)
+        create_cache(settings.cache)
+        log.info("Loading the models")
+        models = loader.submit(load_models, settings)
+        with open_databases(settings) as endpoints, Service(settings, endpoints, token, models.result()) as service:
+            _answer_requests(service, listener, beacon)
+
+
+def _answer_requests(service: Service, listener: socket.socket, beacon: Beacon) -> None:
+    config = uvicorn.Config(
+        create_app(service),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=_REQUEST_GRACE_S,
+    )
+    address = Address(local_url(listener), service.token)
+    # The socket already listens, so a request that comes before uvicorn accepts just waits.
+    beacon.publish(address)
+    log.info("Listening on %s", address.url)
+    try:
+        uvicorn.Server(config).run([listener])
+    finally:
+        beacon.publish(None)
 
 
 def _listener(settings: Settings, home: Path) -> socket.socket:

@@ -17,6 +17,13 @@ from scenekb.services.logs import last_lines
 log = logging.getLogger(__name__)
 
 
+def create_cache(cache: Path) -> None:
+    """Comes before anything else that would create the folder, perhaps closed to PostgreSQL's account."""
+    if not cache.expanduser().exists():
+        with _readable_by_all():
+            make_folder(cache, "SCENEKB_CACHE", 0o755)
+
+
 def installed(cache: Path, name: str, recipe: Sequence[str], install: Callable[[Path], None]) -> Path:
     """The folder that `install` fills, once for each recipe.
 

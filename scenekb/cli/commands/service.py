@@ -64,9 +64,9 @@ def serve() -> None:
 
 
 def _leave(*_: object) -> None:
-    """Unwind, so that the databases are stopped, and let no second signal cut that short."""
+    """Unwind, so that the databases are stopped. Only a second Ctrl-C cuts that short."""
     for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+        signal.signal(number, signal.SIG_DFL if number == signal.SIGINT else signal.SIG_IGN)
     sys.exit(0)
 
 
