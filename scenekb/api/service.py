@@ -17,10 +17,19 @@ from scenekb.services.databases import Endpoints
 from scenekb.settings import Settings
 
 
+def load_models(settings: Settings) -> Models:
+    """All that is slow to load and needs no database."""
+    models = Models(settings)
+    models.warm()
+    if settings.worker:
+        for layer in LAYERS:
+            layer.warm()
+    return models
+
+
 class Service:
-    def __init__(self, settings: Settings, endpoints: Endpoints, token: str) -> None:
-        self.settings, self.token = settings, token
-        self.models = Models(settings)
+    def __init__(self, settings: Settings, endpoints: Endpoints, token: str, models: Models) -> None:
+        self.settings, self.token, self.models = settings, token, models
         self.store = Store(
             endpoints.postgres_url, endpoints.neo4j_uri, (endpoints.neo4j_user, endpoints.neo4j_password)
         )
@@ -28,10 +37,7 @@ class Service:
         self.worker = Worker(self.store, self.models)
 
     def __enter__(self) -> Self:
-        self.models.warm()
         if self.settings.worker:
-            for layer in LAYERS:
-                layer.warm()
             self.worker.start()
         return self
 
