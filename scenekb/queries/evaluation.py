@@ -29,13 +29,14 @@ def true_boxes(
     """By task, in the map frame. `truth` is in the world of `deployment`, by default the first."""
     if not any(truth.values()):
         raise InvalidInput("The ground truth has no box. Give each task a list of boxes with `center` and `extents`.")
+    tasks = checked_tasks(list(truth), models)
     worlds = [reader.deployment(deployment)] if deployment else reader.deployments()
     map_T_world = np.array(worlds[0].map_T_world) if worlds else np.eye(4)
-    by_task: dict[str, list[OrientedBox]] = defaultdict(list)
+    by_task: dict[str, list[OrientedBox]] = {task.casefold(): [] for task in tasks}
     for text, boxes in truth.items():
         [task] = checked_tasks([text], models)
         by_task[task.casefold()] += [_oriented(box, map_T_world) for box in boxes]
-    return {task: by_task[task.casefold()] for task in checked_tasks(list(truth), models)}
+    return {task: by_task[task.casefold()] for task in tasks}
 
 
 def evaluate(reader: MapReader, models: Models, task_set: str, truth: dict[str, list[OrientedBox]]) -> Evaluation:

@@ -1,10 +1,11 @@
 """Reads and searches a task set's task objects."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 from pydantic import BaseModel
 
+from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.tasks.grouping import store_kind
 from scenekb.ingest.tasks.task_set import NULL_SCORE, RECORD, TaskSet, no_such_set
@@ -92,9 +93,11 @@ def _scores(
 
 
 def _match(node_id: str, node: Properties, score: float, parts: list[Match]) -> Match:
-    """Named after its commonest object. The lowest of those says what the whole stands on."""
-    labels = Counter(part.label for part in parts)
-    main = min(parts, key=lambda part: (-labels[part.label], part.box.min[2]))
+    """Named after most of its bulk. The lowest object of that label says what the whole stands on."""
+    bulk_m3: dict[str, float] = defaultdict(float)
+    for part in parts:
+        bulk_m3[part.label] += Box(part.box.min, part.box.max).volume_m3
+    main = min(parts, key=lambda part: (-bulk_m3[part.label], part.box.min[2]))
     own = {
         "id": node_id,
         "score": round(score, 4),

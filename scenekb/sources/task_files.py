@@ -1,8 +1,10 @@
 """Task lists, as plain text or in Clio's `tasks_*.yaml` form."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+import yaml
 from pydantic import RootModel
 
 from scenekb.errors import InvalidInput
@@ -31,4 +33,11 @@ def read_tasks(path: Path) -> list[str]:
 
 
 def read_truth(path: Path) -> dict[str, list[TrueBox]]:
-    return _READERS.get(path.suffix.lower(), read_yaml)(path, RootModel[Truth]).root
+    read = _READERS.get(path.suffix.lower(), read_yaml)
+    truth = read(path, RootModel[Truth]).root
+    # Loading keeps only the last of two equal keys, which would lose boxes without a word.
+    tree = yaml.compose(read_text(path), yaml.SafeLoader) if read is read_yaml else None
+    for task, count in Counter(key.value for key, _ in (tree.value if tree else ())).most_common(1):
+        if count > 1:
+            raise InvalidInput(f"{path} gives the task {task!r} {count} times. List all of its boxes under one.")
+    return truth

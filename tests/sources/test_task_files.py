@@ -61,9 +61,10 @@ def test_unusable_task_files(tmp_path, text, message):
         ("a: [{center: [0, 0, nan], extents: [1, 1, 1]}]", "a.0.center"),
         ("a: [{center: [0, 0, 0], extents: [1, -1, 1]}]", "a.0.extents"),
         ("a: [{center: [0, 0, 0], extents: [1, 1, 1], rotation: [0, 0, 0, 0]}]", "unit quaternion"),
+        ("a: []\nb: []\na: []", "'a' 2 times"),
         ("a: &a [" + "x," * 100 + "]\n" + "".join(f"t{n}: *a\n" for n in range(100)), "more than 5000"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_unusable_truth(tmp_path, text, message):
     with pytest.raises(InvalidInput, match=message):

@@ -1,5 +1,6 @@
 """A named list of tasks, and how relevant a thing is to each of them."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +40,7 @@ def checked_tasks(texts: Sequence[str], models: Models) -> list[str]:
     for task in distinct.values():
         if len(task) > _MAX_TASK_CHARACTERS or not (models.embedder.fits(task) and models.words.fits(task)):
             raise InvalidInput(f"The task {task[:60]!r}... is longer than the text encoder reads. Shorten or split it.")
-        if not task.isprintable():
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in task):
             raise InvalidInput(f"The task {task!r} holds a control character. Remove it.")
     return list(distinct.values())
 

@@ -82,7 +82,7 @@ def test_a_refused_change_leaves_the_set_as_it_was(study):
 
 
 def test_200_tasks(study):
-    tasks = [f"inspect valve {number}" for number in range(199)] + ["wash the mug"]
+    tasks = [f"valve {number}" for number in range(199)] + ["wash the mug"]
     assert study.put("tasks/many", {"tasks": tasks})["tasks"] == tasks
     assert set(groups(study, "many")) == {"mug1", "mug2"}
 
