@@ -1,7 +1,8 @@
 """Whether a phrase describes a thing: the one rule behind "not found" and the null task.
 
-No fixed cosine separates present from absent things, and each model has its own range of cosines. So every
-appearance carries a baseline, taken from how the vocabulary's labels score on that same appearance.
+No fixed cosine separates present from absent things: each model has its own range, and each crop its own offset.
+So every appearance carries a baseline, taken from how the built-in labels score on that same appearance with that
+same model. Its terms are in standard deviations of those scores, which is how a new model calibrates itself.
 """
 
 import numpy as np
@@ -9,15 +10,21 @@ from scipy.special import expit
 
 from scenekb.geometry.arrays import Floats
 
-_SLACK_DEVIATIONS = 1.0
-_COSINE_PER_LOGIT = 0.01  # CLIP-family models are trained with a logit scale near 100
+MATCH = 0.5
+LOGITS_PER_COSINE = 100.0  # CLIP-family models are trained with a scale near this
+
+# A synonym, a part or a request scores a little below the best name.
+_BELOW_BEST_LABEL = 1.5
+# Of a few hundred unrelated labels, the luckiest is about this far above their mean. A blur or a scrap has no better.
+_ABOVE_CHANCE = 2.9
 
 
 def baseline(label_similarities: Floats) -> float:
-    """The cosine that a phrase must reach, given one appearance's cosines to all the labels."""
-    return float(label_similarities.max() - _SLACK_DEVIATIONS * label_similarities.std())
+    """The cosine that a phrase must reach, given one appearance's cosines to the built-in labels."""
+    best, mean, deviation = label_similarities.max(), label_similarities.mean(), label_similarities.std()
+    return float(max(best - _BELOW_BEST_LABEL * deviation, mean + _ABOVE_CHANCE * deviation))
 
 
 def match_scores(model: str, similarities: Floats, baselines: Floats) -> Floats:
-    """Scores in 0..1, where 0.5 or more is a real match. The arrays broadcast against each other."""
-    return expit((np.asarray(similarities) - np.asarray(baselines)) / _COSINE_PER_LOGIT)
+    """Scores in 0..1, where `MATCH` or more is a real match. The arrays broadcast against each other."""
+    return expit((np.asarray(similarities) - np.asarray(baselines)) * LOGITS_PER_COSINE)

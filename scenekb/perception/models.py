@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
 from scenekb.errors import Unavailable
 from scenekb.perception.cpu import detr, siglip
 from scenekb.perception.cpu.words import WordEncoder
 from scenekb.perception.interfaces import Detector, Embedder, TextEncoder
+from scenekb.perception.label_lists import built_in_labels, extended, read_labels
 from scenekb.perception.phrases import PROMPT, PromptedEmbedder
-from scenekb.perception.vocabulary import Vocabulary, built_in_labels, label_vectors
+from scenekb.perception.vocabulary import Vocabulary, label_vectors
 from scenekb.settings import Settings
 
 Model = TypeVar("Model")
@@ -73,12 +75,18 @@ class Models:
         name = self._settings.detector or detr.MODEL
         if self.device == "cpu" and name == detr.MODEL:
             return detr.DetrDetector(self._cache)
+        if name.startswith(_ULTRALYTICS):
+            with _needing("ultralytics", f"Running {name}"):
+                from scenekb.perception.adapters.ultralytics_detector import UltralyticsDetector
+
+                return UltralyticsDetector(Path(name.removeprefix(_ULTRALYTICS)).expanduser(), self.device)
         with _needing("torch", f"Running {name} on {self.device}"):
             from scenekb.perception.adapters.hub_detectors import HubDetector
         return HubDetector(name, self.device)
 
     def _load_vocabulary(self) -> Vocabulary:
-        names = built_in_labels()
+        own = self._settings.vocabulary
+        names = extended(built_in_labels(), read_labels(own) if own else [])
         identity = f"{self.embedder_name} {self.device} {PROMPT}"
         return Vocabulary(names, label_vectors(self.embedder, names, self._cache, identity))
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,27 +15,31 @@ from scipy.special import softmax
 from scenekb.geometry.arrays import Floats
 from scenekb.perception import calibration
 from scenekb.perception.interfaces import TextEncoder
+from scenekb.perception.label_lists import built_in_labels, structure_labels
 from scenekb.scene.objects import Appearance
 
 _log = logging.getLogger(__name__)
 
-_LABELS = Path(__file__).with_name("labels")
 _HINT_LOGITS = 2.0
+_COCO_CLASSES_COVER = {
+    "book": ("books", "magazine", "notebook"),
+    "cell phone": ("mobile phone",),
+    "chair": ("armchair", "stool"),
+    "couch": ("sofa", "armchair"),
+    "cup": ("mug", "drinking glass"),
+    "dining table": ("table", "desk"),
+    "hair drier": ("hair dryer",),
+    "oven": ("stove",),
+    "remote": ("remote control", "game controller"),
+    "sports ball": ("ball",),
+    "tv": ("television", "monitor"),
+}
 
 
 class Label(NamedTuple):
     name: str
     confidence: float
     is_structure: bool
-
-
-def read_labels(path: Path) -> list[str]:
-    lines = (line.strip() for line in path.read_text(encoding="utf-8-sig").splitlines())
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-def built_in_labels() -> list[str]:
-    return read_labels(_LABELS / "things.txt") + read_labels(_LABELS / "structure.txt")
 
 
 def label_vectors(embedder: TextEncoder, names: Sequence[str], cache: Path, identity: str) -> Floats:
@@ -55,18 +60,29 @@ class Vocabulary:
     def __init__(self, names: Sequence[str], vectors: Floats) -> None:
         self.names = tuple(names)
         self.vectors = vectors
-        self._structure = frozenset(read_labels(_LABELS / "structure.txt"))
+        self._structure = frozenset(structure_labels())
+        # Only ours calibrate, so that a user's hundred kinds of valve do not change what counts as a match.
+        self._reference = vectors[np.isin(self.names, built_in_labels())]
+        self._by_noun: defaultdict[str, list[int]] = defaultdict(list)
+        for row, name in enumerate(self.names):
+            for noun in {name, name.split()[-1]}:
+                self._by_noun[noun].append(row)
 
     def appearance(self, view_embeddings: Floats | Sequence[Floats]) -> Appearance:
-        """One appearance from the embeddings of a thing's views."""
+        """One appearance from the embeddings of a thing's views. A longer row counts for more."""
         mean = np.mean(view_embeddings, axis=0, dtype=np.float32)
         embedding = mean / np.linalg.norm(mean)
-        return Appearance(embedding, calibration.baseline(self.vectors @ embedding))
+        return Appearance(embedding, calibration.baseline(self._reference @ embedding))
 
     def label(self, appearance: Appearance, hints: Sequence[str] = (), prior: Floats | None = None) -> Label:
         """The best label. `hints` are a detector's names for the same thing; `prior` is a logit for each name."""
-        logits = 100 * (self.vectors @ appearance.embedding) + _HINT_LOGITS * np.isin(self.names, list(hints))
-        if prior is not None:
-            logits = logits + prior
-        best = int(logits.argmax())
-        return Label(self.names[best], float(softmax(logits)[best]), self.names[best] in self._structure)
+        logits = calibration.LOGITS_PER_COSINE * (self.vectors @ appearance.embedding)
+        logits[self._covered_by(hints)] += _HINT_LOGITS
+        chances = softmax(logits if prior is None else logits + prior)
+        best = int(chances.argmax())
+        return Label(self.names[best], float(chances[best]), self.names[best] in self._structure)
+
+    def _covered_by(self, hints: Sequence[str]) -> list[int]:
+        """A detector's "chair" speaks for "office chair" as well."""
+        nouns = [noun for hint in hints for noun in (hint, *_COCO_CLASSES_COVER.get(hint, ()))]
+        return sorted({row for noun in nouns for row in self._by_noun.get(noun, ())})
