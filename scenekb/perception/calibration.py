@@ -25,6 +25,10 @@ def baseline(label_similarities: Floats) -> float:
     return float(max(best - _BELOW_BEST_LABEL * deviation, mean + _ABOVE_CHANCE * deviation))
 
 
+def margin_scores(margins: Floats) -> Floats:
+    """Scores in 0..1 for cosines less their baselines. `MATCH` or more is a real match."""
+    return expit(np.asarray(margins) * LOGITS_PER_COSINE)
+
+
 def match_scores(model: str, similarities: Floats, baselines: Floats) -> Floats:
-    """Scores in 0..1, where `MATCH` or more is a real match. The arrays broadcast against each other."""
-    return expit((np.asarray(similarities) - np.asarray(baselines)) * LOGITS_PER_COSINE)
+    return margin_scores(np.asarray(similarities) - np.asarray(baselines))

@@ -1,13 +1,52 @@
-"""Which perceived objects look like a description."""
+"""Which perceived objects look like a description. A margin is a cosine less its baseline: 0 or more is a match."""
 
-import numpy as np
+from collections.abc import Collection
 
 from scenekb.graphstore.reader import MapReader
-from scenekb.perception.calibration import match_scores
 from scenekb.perception.models import Models
+from scenekb.queries.nouns import nouns, words_of
+
+NEAR_MISS = 0.01  # of cosine: about what two views of one thing differ by
+
+_COLOR_COST = 0.006  # naming the right colour raises the cosine; a wrong one lowers it by more than this
+_FIRST_LIMIT = 1000
+
+
+def margins_above(reader: MapReader, models: Models, text: str, kind: str, least: float) -> dict[str, float]:
+    """All of them, however many there are."""
+    [vector], limit = models.embedder.embed_texts([text]), _FIRST_LIMIT
+    while True:
+        hits = reader.nearest(kind, vector, models.embedder_name, limit)
+        margins = {hit.id: hit.similarity - hit.baseline for hit in hits if hit.similarity - hit.baseline >= least}
+        if len(margins) < limit:
+            return margins
+        limit *= 100
+
+
+def margins_of(reader: MapReader, models: Models, text: str, ids: Collection[str]) -> dict[str, float]:
+    """For those of `ids` that have been seen."""
+    if not ids:
+        return {}
+    hits = reader.nearest("object", models.embedder.embed_texts([text])[0], models.embedder_name, len(ids), ids)
+    return {hit.id: hit.similarity - hit.baseline for hit in hits}
 
 
 def match_appearances(reader: MapReader, models: Models, text: str) -> dict[str, float]:
-    hits = reader.nearest("object", models.embedder.embed_texts([text])[0], models.embedder_name, 1000)
-    scores = match_scores(reader.model, np.array([h.similarity for h in hits]), np.array([h.baseline for h in hits]))
-    return {hit.id: float(score) for hit, score in zip(hits, scores, strict=True) if score >= 0.5}
+    """The margins of matches and near misses.
+
+    A blue mug is much like "red mug", and so is a red door: the colour and the noun must each hold.
+    """
+    margins, plain = margins_above(reader, models, text, "object", -NEAR_MISS), _without_colors(text)
+    if plain is None:
+        return margins
+    return {
+        key: margins[key]
+        for key, plain_margin in margins_of(reader, models, plain, margins).items()
+        if plain_margin >= -NEAR_MISS and margins[key] >= plain_margin - _COLOR_COST
+    }
+
+
+def _without_colors(text: str) -> str | None:
+    words, colors = words_of(text), nouns().colors - nouns().things_too
+    plain = [word for word in words if word not in colors]
+    return " ".join(plain) if 0 < len(plain) < len(words) else None

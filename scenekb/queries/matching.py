@@ -1,12 +1,75 @@
-"""Which objects a description really matches, by their looks or their labels."""
+"""Which objects a description really matches, by their labels and their looks."""
+
+from collections.abc import Mapping
+from itertools import takewhile
+
+import numpy as np
 
 from scenekb.graphstore.reader import MapReader
+from scenekb.perception.calibration import MATCH, margin_scores
 from scenekb.perception.models import Models
-from scenekb.queries.appearance_matching import match_appearances
+from scenekb.queries.appearance_matching import NEAR_MISS, margins_of, match_appearances
 from scenekb.queries.label_matching import match_labels
+from scenekb.queries.labels import Labels
+from scenekb.queries.nouns import nouns, words_of
+
+_SURE_LABEL = 0.5
+_RIVAL_MARGIN = 0.025  # of cosine: what is this much less alike than the best is something else
+_SHARE_OF_LOOKS = 0.1  # in the score of a thing that is labelled as asked
 
 
 def match_objects(reader: MapReader, models: Models, text: str) -> dict[str, float]:
-    """Best first."""
-    scores = match_labels(reader, models, text) | match_appearances(reader, models, text)
+    """Best first. A label comes before a likeness: it also knows a thing's size and what a detector called it."""
+    scores = match_labels(reader, models, text)
+    labelled = margins_of(reader, models, text, scores)
+    for key in _doubtful(reader, labelled):
+        del scores[key], labelled[key]
+    for key, score in scored(labelled).items():
+        scores[key] += _SHARE_OF_LOOKS * (max(score, MATCH) - scores[key])
+    alike = {key: margin for key, margin in match_appearances(reader, models, text).items() if key not in scores}
+    ceiling = min((scores[key] for key in labelled), default=1)
+    for key, score in scored(_credible(reader, text, alike, max(labelled.values(), default=None))).items():
+        scores[key] = MATCH + (score - MATCH) * (ceiling - MATCH) / (1 - MATCH)
+    return best_first(scores)
+
+
+def scored(margins: Mapping[str, float]) -> dict[str, float]:
+    return dict(zip(margins, margin_scores(np.array(list(margins.values()))).tolist(), strict=True))
+
+
+def best_first(scores: Mapping[str, float]) -> dict[str, float]:
     return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
+
+
+def _doubtful(reader: MapReader, margins: Mapping[str, float]) -> list[str]:
+    """Everything seen gets its best label, even a scrap that looks like nothing."""
+    unlike = [key for key, margin in margins.items() if margin < -NEAR_MISS]
+    nodes = reader.nodes("Object", unlike) if unlike else {}
+    return [key for key, node in nodes.items() if node["source"] == "perceived" and node["confidence"] < _SURE_LABEL]
+
+
+def _credible(
+    reader: MapReader, text: str, alike: Mapping[str, float], best_labelled: float | None
+) -> dict[str, float]:
+    """The margins of things that look like the text under another label, with that label weighed for or against."""
+    nodes = reader.nodes("Object", alike) if alike else {}
+    labels = Labels({node["label"] for node in nodes.values()})
+    of_its_kind = labels.named_by(_noun_of(text), lambda _: {})
+    mentioned = {label for word in set(words_of(text)) for label in labels.named_by(word, lambda _: {})}
+    margins = {}
+    for key, node in nodes.items():
+        if node["label"] in of_its_kind or (best_labelled is not None and node["label"] in mentioned):
+            margins[key] = alike[key] + NEAR_MISS
+        elif node["label"] in mentioned or node["confidence"] < _SURE_LABEL:
+            margins[key] = alike[key]
+        elif best_labelled is None:  # otherwise it is the neighbour in the crop: books look much like "bookshelf"
+            margins[key] = alike[key] - NEAR_MISS
+    least = max(0, best_labelled or 0, max(margins.values(), default=0) - _RIVAL_MARGIN)
+    return {key: margin for key, margin in margins.items() if margin >= least}
+
+
+def _noun_of(text: str) -> str:
+    """Of "white mug with flowers", the word mug."""
+    return " ".join(
+        word for word in takewhile(lambda word: word != "with", words_of(text)) if word not in nouns().looks
+    )

@@ -1,0 +1,1 @@
+"""Slow mode's models, which run in a process of their own."""

@@ -1,0 +1,81 @@
+"""Slow mode's models, as the service sees them. They cost no memory until used, and none again once idle."""
+
+import multiprocessing
+import threading
+from collections.abc import Sequence
+from importlib.util import find_spec
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+import numpy as np
+
+from scenekb.errors import ScenekbError, Unavailable
+from scenekb.geometry.arrays import Floats, Image
+from scenekb.perception.slow.host import serve
+
+CAPTIONER = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+MASKER = "facebook/sam2.1-hiera-tiny"
+NOT_INSTALLED = "Slow mode's models need torch. Install scenekb with its `torch` extra, and restart the service."
+
+
+def is_installed() -> bool:
+    return all(map(find_spec, ("torch", "torchvision", "transformers", "num2words")))
+
+
+class SlowModels:
+    def __init__(self, device: str, idle_s: float = 60.0) -> None:
+        self._device, self._idle_s = device, idle_s
+        self._lock = threading.Lock()
+        self._child: tuple[BaseProcess, Connection] | None = None
+        self._idling = threading.Timer(0, self._end_if_idle)
+
+    def caption(self, image: Image, question: str) -> str:
+        return self._call("Captioner", CAPTIONER, image, question)
+
+    def masks(self, image: Image, prompts_px: Floats) -> tuple[Floats, Floats]:
+        return self._call("Masker", MASKER, image, prompts_px)
+
+    def ground(self, grounder: str, image: Image, phrases: Sequence[str]) -> Floats:
+        return self._call("Grounder", grounder, image, phrases)
+
+    def close(self) -> None:
+        """A call under way fails."""
+        child, self._child = self._child, None
+        if child:
+            child[0].kill()
+            child[0].join()
+
+    def _call(self, kind: str, name: str, image: Image, prompt: Any) -> Any:
+        if not is_installed():
+            raise Unavailable(NOT_INSTALLED)
+        with self._lock:
+            self._idling.cancel()
+            try:
+                connection = self._connection()
+                connection.send((kind, name, (np.ascontiguousarray(image), prompt)))
+                result = connection.recv()
+            except (EOFError, ConnectionError) as error:
+                self.close()
+                raise Unavailable(f"{name} stopped, perhaps for lack of memory. See the service's log.") from error
+            self._idling = threading.Timer(self._idle_s, self._end_if_idle)
+            self._idling.daemon = True
+            self._idling.start()
+        if isinstance(result, ScenekbError):
+            raise result
+        return result
+
+    def _connection(self) -> Connection:
+        if not (self._child and self._child[0].is_alive()):
+            context = multiprocessing.get_context("spawn")
+            ours, theirs = context.Pipe()
+            process = context.Process(target=serve, args=(theirs, self._device), name="slow-mode", daemon=True)
+            process.start()
+            theirs.close()
+            self._child = process, ours
+        return self._child[1]
+
+    def _end_if_idle(self) -> None:
+        with self._lock:
+            if threading.current_thread() is self._idling:
+                self.close()

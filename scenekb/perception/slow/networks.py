@@ -1,0 +1,92 @@
+"""The captioner, the mask model and the grounder, on torch. Each is called with one upright image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from scenekb.errors import InvalidInput
+from scenekb.geometry.arrays import Floats, Image
+from scenekb.perception.adapters.devices import precision, usable_device
+from scenekb.perception.hub import model_folder
+
+_MOST_CAPTION_TOKENS = 40
+_SAM_SIDE_PX = 512  # half of what it was trained at: a quarter of the work, and about the size of an RGB-D image
+_PROMPTS_AT_ONCE = 8
+_GROUNDED_SCORE = 0.25
+_MOST_GROUNDED = 16
+
+
+class Captioner:
+    def __init__(self, name: str, device: str) -> None:
+        folder, self._device = model_folder(name), usable_device(device)
+        self._processor = transformers.AutoProcessor.from_pretrained(folder, do_image_splitting=False)
+        self._model = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
+        self._model.to(self._device)
+
+    def __call__(self, image: Image, question: str) -> str:
+        turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
+        prompt = self._processor.apply_chat_template([turn], add_generation_prompt=True)
+        pixels = torch.from_numpy(image).permute(2, 0, 1)
+        inputs = self._processor(text=prompt, images=[pixels], return_tensors="pt").to(self._device)
+        with torch.inference_mode(), precision(self._device):
+            (tokens,) = self._model.generate(**inputs, max_new_tokens=_MOST_CAPTION_TOKENS, do_sample=False)
+        return self._processor.decode(tokens[inputs["input_ids"].shape[1] :], skip_special_tokens=True).strip()
+
+
+class Masker:
+    def __init__(self, name: str, device: str) -> None:
+        folder, self._device = model_folder(name), usable_device(device)
+        config = transformers.Sam2Config.from_pretrained(folder)
+        config.prompt_encoder_config.image_size = _SAM_SIDE_PX
+        config.vision_config.backbone_feature_sizes = [[_SAM_SIDE_PX // stride] * 2 for stride in (4, 8, 16)]
+        self._model = transformers.Sam2Model.from_pretrained(folder, config=config).to(self._device)
+        size = {"height": _SAM_SIDE_PX, "width": _SAM_SIDE_PX}
+        self._processor = transformers.AutoImageProcessor.from_pretrained(folder, size=size)
+
+    def __call__(self, image: Image, prompts_px: Floats) -> tuple[Floats, Floats]:
+        """Mask logits that span the image at a lower resolution, and each mask's predicted quality.
+
+        A prompt is a point, which gives three nested masks, or a box, which gives one.
+        """
+        pixels = self._processor(torch.from_numpy(image).permute(2, 0, 1), return_tensors="pt")["pixel_values"]
+        scaled = prompts_px / np.resize(image.shape[1::-1], prompts_px.shape[1]) * _SAM_SIDE_PX
+        with torch.inference_mode(), precision(self._device):
+            features = self._model.get_image_embeddings(pixels.to(self._device))
+            batches = torch.tensor(scaled, dtype=torch.float32, device=self._device).split(_PROMPTS_AT_ONCE)
+            outputs = [self._model(image_embeddings=features, **_prompt(batch)) for batch in batches]
+        logits = torch.cat([output.pred_masks.flatten(0, 2) for output in outputs])
+        qualities = torch.cat([output.iou_scores.flatten() for output in outputs])
+        return logits.float().cpu().numpy(), qualities.float().cpu().numpy()
+
+
+def _prompt(batch: Any) -> dict[str, Any]:
+    if batch.shape[1] == 4:
+        return {"input_boxes": batch[None], "multimask_output": False}
+    return {"input_points": batch[None, :, None], "multimask_output": True}
+
+
+class Grounder:
+    def __init__(self, name: str, device: str) -> None:
+        folder, self._device = model_folder(name), usable_device(device)
+        try:
+            self._model = transformers.AutoModelForZeroShotObjectDetection.from_pretrained(folder, use_safetensors=True)
+            self._processor = transformers.AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InvalidInput(f"SCENEKB_GROUNDER={name} is not a Grounding DINO model: {cause}") from error
+        self._model.to(self._device)
+
+    def __call__(self, image: Image, phrases: Sequence[str]) -> Floats:
+        """Boxes in pixels, best first."""
+        text = " ".join(f"{phrase.lower().replace('.', ' ')}." for phrase in phrases)
+        pixels = torch.from_numpy(image).permute(2, 0, 1)
+        inputs = self._processor(images=pixels, text=text, truncation=True, return_tensors="pt").to(self._device)
+        with torch.inference_mode(), precision(self._device):
+            (found,) = self._processor.post_process_grounded_object_detection(
+                self._model(**inputs), threshold=_GROUNDED_SCORE, target_sizes=[image.shape[:2]]
+            )
+        boxes_px = found["boxes"][found["scores"].argsort(descending=True)[:_MOST_GROUNDED]]
+        return boxes_px.float().cpu().numpy().clip(0, np.tile(image.shape[1::-1], 2))
