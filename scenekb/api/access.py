@@ -18,7 +18,6 @@ _RULES = {
     r"GET /(health|ready|viewer(/.*)?)?": Rule(None),
     r"GET /(status|maps|openapi\.json)": Rule("read"),
     r"GET /metrics": Rule("read", all_maps=True),
-    r"\w+ /mcp/?": Rule("read"),  # each tool checks its own map
     rf"(GET|PUT) {_MAP}/backup": Rule("admin", max_body_mb=256_000),  # streamed to disk
     rf"(GET|POST) {_MAP}/(audit|rebuild|reembed)": Rule("admin"),
     rf"DELETE {_MAP}(/deployments/[^/]+)?": Rule("admin"),

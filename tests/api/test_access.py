@@ -43,7 +43,7 @@ def test_every_route_refuses_no_token_and_another_maps_token(client, scene, hold
     walked = [route for route in routes(client, scene.name) if route[1] not in OPEN]
     assert len(walked) > 30
     with httpx.Client(base_url=client.url, trust_env=False) as anonymous:
-        for method, path in [*walked, ("POST", "/mcp")]:
+        for method, path in walked:
             assert anonymous.request(method, path).status_code == 401, path
         assert anonymous.get("/ready").json() == {"postgres": True, "neo4j": True}
     for method, path in walked:

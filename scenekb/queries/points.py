@@ -1,0 +1,31 @@
+"""Coloured points from stored keyframes, as context for the graph."""
+
+import numpy as np
+
+from scenekb.geometry.poses import transform
+from scenekb.scene.frame import Keyframe
+
+POINT = np.dtype([("position_m", "<f8", 3), ("rgb", "u1", 3)])
+_COLUMNS = 160
+_FARTHEST_M = 5.0
+_CELL_M = 0.03
+
+
+def colored_points(keyframes: list[Keyframe]) -> np.ndarray:
+    """In the map frame, one to a cell."""
+    points = np.concatenate([np.empty(0, POINT), *map(_points_of, keyframes)])
+    cells = np.floor(points["position_m"] / _CELL_M).astype(np.int64) @ [1, 2**21, 2**42]
+    return points[np.unique(cells, return_index=True)[1]]
+
+
+def _points_of(keyframe: Keyframe) -> np.ndarray:
+    frame = keyframe.frame
+    step = max(1, frame.depth_camera.width // _COLUMNS)
+    depth_m = frame.depth_m[::step, ::step]
+    in_camera = frame.depth_camera.strided(step).back_project(depth_m)[depth_m < _FARTHEST_M].astype(float)
+    pixels = np.rint(frame.color_camera.project(transform(frame.color_T_depth, in_camera)))
+    seen = ((pixels >= 0) & (pixels < (frame.color_camera.width, frame.color_camera.height))).all(1)
+    points = np.empty(seen.sum(), POINT)
+    points["position_m"] = transform(keyframe.map_T_camera, in_camera[seen])
+    points["rgb"] = frame.color[*pixels[seen].astype(int).T[::-1]]
+    return points

@@ -1,0 +1,36 @@
+import asyncio
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from tests.inventory import WORKBENCH
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_real_client_gets_answers_and_readable_errors(scene, service_home):
+    scene.import_objects(WORKBENCH)
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "scenekb", "mcp"], env={"SCENEKB_HOME": str(service_home)}
+    )
+    typed = scene.ask("the mug on the table")["query"]
+    calls = [
+        ("list_maps", {}),
+        ("find", {"map": scene.name, "text": "drill"}),
+        ("query", {"map": scene.name, "query": typed}),
+        ("cypher", {"map": scene.name, "query": "MATCH (o:Object {map: $map}) RETURN count(o)"}),
+        ("find", {"map": "no such map", "text": "drill"}),
+    ]
+
+    async def talk():
+        async with Client(server) as agent:
+            return [await agent.call_tool(*call) for call in calls]
+
+    maps, found, queried, counted, refused = asyncio.run(talk())
+    assert maps.structured_content[scene.name]["Object"] == 3
+    assert found.structured_content["matches"][0]["id"] == "drill"
+    assert queried.structured_content["matches"][0]["id"] == "mug"
+    assert counted.structured_content["rows"] == [[3]]
+    assert refused.is_error
+    assert "There is no map named" in refused.content[0].text
