@@ -1,18 +1,19 @@
 """What one depth image says about space, at the resolution that 5 cm voxels need."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Pose
 from scenekb.geometry.camera import Camera
-from scenekb.geometry.poses import pose_from, transform
+from scenekb.geometry.poses import invert, pose_from
 from scenekb.scene.frame import Keyframe
 
 RANGE_M = 4.5  # past this, a depth camera's noise is taller than a doorstep
-_FOCAL_PX = 130
-_NORMAL_SPAN_PX = 3
+_FOCAL_PX = 90  # neighbouring rays are then a voxel apart at that range
+_NORMAL_SPAN_PX = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,41 +21,53 @@ class DepthView:
     camera: Camera
     map_T_camera: Pose
     clear_m: Floats  # how far space is empty along each ray and those around it; 0 where nothing is known
-    ray_ends: Floats  # n x 3, cut off at the range
+    bounds_m: Floats  # 2 x 3, around all rays
     surface: Floats  # n x 3
     upward: Floats  # the vertical part of the normal at each point of `surface`
 
     @classmethod
     def of(cls, keyframe: Keyframe) -> "DepthView":
         full, pose = keyframe.frame.depth_m, keyframe.map_T_camera
-        step = max(1, round(keyframe.frame.depth_camera.fx / _FOCAL_PX))
+        step = max(1, int(keyframe.frame.depth_camera.fx / _FOCAL_PX + 0.25))
         camera, depth_m = keyframe.frame.depth_camera.strided(step), full[::step, ::step]
-        points = transform(pose, camera.back_project(np.minimum(depth_m, RANGE_M)))
-        nearest_m = cv2.erode(np.where(np.isnan(full), np.inf, full), np.ones((2 * step + 1,) * 2, np.uint8))
-        clear_m = np.where(np.isnan(depth_m), 0, np.minimum(nearest_m[::step, ::step], RANGE_M))
+        nearest_m = cv2.erode(np.fmin(full, np.float32(RANGE_M)), np.ones((2 * step + 1,) * 2, np.uint8))
+        clear_m = np.ascontiguousarray(nearest_m[::step, ::step] * np.isfinite(depth_m), np.float32)
+        rays = np.tensordot(pose[:3, :3], camera.back_project(np.minimum(depth_m, RANGE_M)), (1, 2))
+        bounds_m = np.array([extreme.reduce(rays, (1, 2), initial=0) for extreme in (np.fmin, np.fmax)]) + pose[:3, 3]
         on_surface = (depth_m < RANGE_M) & ~_between_surfaces(depth_m)
-        ray_ends = points[np.isfinite(depth_m)]
-        return cls(camera, pose, clear_m, ray_ends, points[on_surface], _upward(points)[on_surface])
+        surface = np.stack([plane[on_surface] + at for plane, at in zip(rays, pose[:3, 3], strict=True)], axis=1)
+        return cls(camera, pose, clear_m, bounds_m, surface, _upward(rays)[on_surface])
 
     @property
     def position(self) -> Floats:
         return self.map_T_camera[:3, 3]
 
     @property
-    def level(self) -> Floats:
-        return self.surface[self.upward > np.cos(np.radians(15))]
+    def projection(self) -> Floats:
+        """From the map to pixels that have their corners, not their centres, at whole numbers."""
+        camera = self.camera
+        intrinsics = np.array([[camera.fx, 0, camera.cx + 0.5], [0, camera.fy, camera.cy + 0.5], [0, 0, 1]])
+        return intrinsics @ invert(self.map_T_camera)[:3]
+
+    @cached_property
+    def is_level(self) -> Bools:
+        return self.upward > np.cos(np.radians(15))
 
     def with_flat_floor(self, floor_z: float) -> "DepthView":
         """A degree of tilt lifts a far floor by an ankle's height. The sides of a low thing stay where they are."""
-        tolerance_m = 0.03 + 0.035 * np.linalg.norm(self.surface[:, :2] - self.position[:2].astype(np.float32), axis=1)
-        surface = self.surface.copy()
-        surface[(self.upward > 0.7) & (np.abs(surface[:, 2] - floor_z) < tolerance_m), 2] = floor_z
-        return replace(self, surface=surface)
+        x, y, z = self.surface.T
+        tolerance_m = 0.03 + 0.035 * np.hypot(x - self.position[0], y - self.position[1])
+        on_floor = (self.upward > 0.7) & (np.abs(z - floor_z) < tolerance_m)
+        if not on_floor.any():
+            return self
+        bounds_m = self.bounds_m.copy()
+        bounds_m[:, 2] = min(bounds_m[0, 2], floor_z), max(bounds_m[1, 2], floor_z)
+        return replace(self, bounds_m=bounds_m, surface=np.stack([x, y, np.where(on_floor, floor_z, z)], axis=1))
 
     def lowered(self, by_m: float) -> "DepthView":
-        shift = np.array([0, 0, -by_m], np.float32)
+        shift = np.array([0, 0, -by_m])
         pose = pose_from(np.eye(3), shift) @ self.map_T_camera
-        return replace(self, map_T_camera=pose, ray_ends=self.ray_ends + shift, surface=self.surface + shift)
+        return replace(self, map_T_camera=pose, bounds_m=self.bounds_m + shift, surface=self.surface + shift)
 
 
 def _between_surfaces(depth_m: Floats) -> Bools:
@@ -62,15 +75,15 @@ def _between_surfaces(depth_m: Floats) -> Bools:
     padded = np.pad(depth_m, 1, mode="edge")
     floating = np.zeros(depth_m.shape, bool)
     for before, after in (padded[:-2, 1:-1], padded[2:, 1:-1]), (padded[1:-1, :-2], padded[1:-1, 2:]):
-        floating |= (np.minimum(before, after) < 0.95 * depth_m) & (np.maximum(before, after) > 1.05 * depth_m)
+        floating |= (np.minimum(before, after) < 0.93 * depth_m) & (np.maximum(before, after) > 1.07 * depth_m)
     return floating
 
 
-def _upward(points: Floats) -> Floats:
-    """The vertical part of the normal that faces the camera."""
+def _upward(rays: Floats) -> Floats:
+    """The vertical part of the normal that faces the camera, for points (3, height, width)."""
     span = _NORMAL_SPAN_PX
-    padded = np.pad(points, ((span, span), (span, span), (0, 0)), mode="edge")
-    down = padded[2 * span :, span:-span] - padded[: -2 * span, span:-span]
-    right = padded[span:-span, 2 * span :] - padded[span:-span, : -2 * span]
-    normals = np.cross(down, right)
-    return normals[..., 2] / (np.linalg.norm(normals, axis=-1) + 1e-12)
+    padded = np.pad(rays.astype(np.float32), ((0, 0), (span, span), (span, span)), mode="edge")
+    down = padded[:, 2 * span :, span:-span] - padded[:, : -2 * span, span:-span]
+    right = padded[:, span:-span, 2 * span :] - padded[:, span:-span, : -2 * span]
+    normals = np.cross(down, right, axis=0)
+    return normals[2] / (np.sqrt(np.einsum("ijk,ijk->jk", normals, normals)) + 1e-12)

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from scenekb.geometry.arrays import Floats
+from scenekb.ingest.space.carving import LEVEL_CELLS
 from scenekb.ingest.space.depth_view import DepthView
 from scenekb.ingest.space.grid import CELL_M, cell_of
-from scenekb.ingest.space.voxels import LEVEL_CELLS
 from scenekb.scene.map_state import MapState
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Floors:
         drift_m, unchecked_m, last = self._state.record("drift", deployment, (0.0, 3.0, view.position))
         unchecked_m += float(np.linalg.norm((view.position - last)[:2]))
         floor_z = self.heights[floor_at(self.heights, view.position[2] - drift_m - 0.2)] if self.heights else np.inf
-        errors_m = view.level[:, 2] - drift_m - floor_z
+        errors_m = view.surface[view.is_level, 2] - drift_m - floor_z
         errors_m = errors_m[np.abs(errors_m) < min(0.1 + 0.02 * unchecked_m, 0.35)]
         if len(errors_m) > 0.01 * view.clear_m.size:
             before_m, limit_m = drift_m, _MAX_SLOPE * unchecked_m
@@ -84,7 +84,7 @@ class Floors:
             near = [floor for floor, height in known.items() if abs(height - z) < STOREY_M]
             floor = min(near, key=lambda key: abs(known[key] - z)) if near else self._state.new_id("f")
             before = known.pop(floor, np.inf)
-            self.heights[floor] = before if abs(before - z) < _SETTLED_M else round(z, 3)
+            self.heights[floor] = before if abs(before - z) < _SETTLED_M else round(z, 3) + 0.0
 
     def _measured(self) -> list[float]:
         """From the bottom up, each large level surface that a camera has been above and that is not furniture."""

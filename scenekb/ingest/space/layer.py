@@ -9,6 +9,7 @@ import shapely
 
 from scenekb.geometry.box import Box, Point
 from scenekb.ingest.layer import Context, Layer
+from scenekb.ingest.space.carving import integrate, mark_levels
 from scenekb.ingest.space.depth_view import DepthView
 from scenekb.ingest.space.enclosures import Enclosures
 from scenekb.ingest.space.flattening import flatten
@@ -42,13 +43,15 @@ class SpaceLayer(Layer):
 
     @classmethod
     def warm(cls) -> None:
+        voxel, cell = np.zeros((1, 1, 1), np.uint8), np.zeros((1, 3), int)
+        integrate(voxel, np.zeros((2, 3), int), np.zeros((3, 4)), np.zeros((1, 1), np.float32), cell)
+        mark_levels(voxel, cell)
         widest_ways(np.ones((1, 1), np.uint8), np.zeros((1, 2), int), 1)
 
     def observe(self, keyframe: Keyframe) -> bool:
         view, came_from = self._floors.without_drift(keyframe.deployment, DepthView.of(keyframe))
-        sight = self._voxels.add(view)
         is_step = np.linalg.norm(view.position - came_from) <= _MAX_STEP_M
-        self._voxels.add_travel(came_from if is_step else view.position, view.position)
+        sight = self._voxels.add(view, came_from if is_step else view.position)
         self._floors.add(sight.new_levels_m, float(view.position[2]))
         with self.context.stopwatch("embed views"):
             shown = self._views.add(keyframe, float(view.position[2]), sight.columns)

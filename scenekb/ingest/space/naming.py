@@ -48,7 +48,9 @@ class RoomNamer:
             words = self._models.words
             cosines = words.embed_texts(new) @ _embedded(words, tuple(self._listed)).T
             for label, row in zip(new, cosines, strict=True):
-                self._votes[label] = self._votes[self._listed[row.argmax()]] * (row.max() >= _SAME_THING)
+                listed = self._listed[row.argmax()]
+                is_wider = set(label.lower().split()) < set(listed.split())  # not every chair is an office chair
+                self._votes[label] = self._votes[listed] * (row.max() >= _SAME_THING and not is_wider)
         rows = [self._votes[thing.label] * thing.confidence for thing in things]
         return np.reshape(rows, (-1, len(self.kinds)))
 
@@ -68,7 +70,7 @@ class RoomNamer:
 
     @cached_property
     def _pictures(self) -> Floats:
-        return _embedded(self._models.embedder, tuple(f"a photo of a {kind}" for kind in self.kinds))
+        return _embedded(self._models.embedder, tuple(self.kinds))
 
 
 @cache

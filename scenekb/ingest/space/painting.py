@@ -28,7 +28,7 @@ def from_occupancy(occupancy: NDArray[np.int8], resolution_m: float, origin: Seq
     # From the centres of the grid's cells to those of the occupancy's, in OpenCV's order of axes.
     offset = rotation.T @ ((grid.corner + 0.5) * CELL_M - (x, y)) / resolution_m - 0.5
     warp = np.c_[rotation.T * CELL_M / resolution_m, offset][::-1][:, [1, 0, 2]]
-    spread = np.ones((2 * round(CELL_M / resolution_m / 2 - 0.01) + 1,) * 2, np.uint8)
+    spread = np.ones((2 * int(0.71 * CELL_M / resolution_m) + 1,) * 2, np.uint8)
 
     def share(mask: Bools, outside: int) -> Floats:
         source = cv2.dilate(np.ascontiguousarray(mask * np.uint8(100)), spread)

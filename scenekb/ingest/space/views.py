@@ -23,7 +23,7 @@ class Views:
     def __init__(self, state: MapState, models: Models) -> None:
         self._state, self._models = state, models
 
-    def add(self, keyframe: Keyframe, camera_z: float, columns: Ints) -> list[tuple[int, int]]:
+    def add(self, keyframe: Keyframe, camera_z: float, columns: Grid) -> list[tuple[int, int]]:
         """Embeds the image if it shows enough ground that no other does, and then returns the tiles that it shows.
 
         `columns` are the cells that depth rays crossed, so what a wall hides is not among them.
@@ -89,10 +89,6 @@ def _mask(bits: Ints) -> Bools:
     return np.unpackbits(bits).reshape(TILE // _PATCH, -1) > 0
 
 
-def _patches(columns: Ints) -> dict[Tile, Bools]:
-    if not len(columns):
-        return {}
-    low = columns.min(0)
-    seen = Grid(np.zeros(columns.max(0) - low + 1, bool), low)
-    seen.values[tuple((columns - low).T)] = True
-    return {tile: part.reshape(-1, _PATCH, TILE // _PATCH, _PATCH).mean((1, 3)) >= 0.5 for tile, part in seen.tiles("")}
+def _patches(columns: Grid) -> dict[Tile, Bools]:
+    shape = (TILE // _PATCH, _PATCH) * 2
+    return {tile: part.reshape(shape).mean((1, 3)) >= 0.5 for tile, part in columns.tiles("")}
