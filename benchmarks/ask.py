@@ -38,11 +38,11 @@ def report(name, calls):
 
 def questions(labels, count):
     picks, texts = random.Random(0), set()
-    for wording in itertools.cycle(WORDINGS):
+    while len(texts) < count:
+        wording = WORDINGS[len(texts) % len(WORDINGS)]
         a, b, c = picks.sample(labels, 3)
         texts.add(wording.format(a=a, b=b, c=c, color=picks.choice(["red", "white", "wooden", "old"])))
-        if len(texts) == count:
-            return picks.sample(sorted(texts), count)
+    return picks.sample(sorted(texts), count)
 
 
 def main():

@@ -5,15 +5,25 @@ from functools import lru_cache, partial
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer
+from scenekb.queries.labels import Labels
 from scenekb.queries.typed.loading import namer_of
 from scenekb.queries.typed.run import answer_of
+from scenekb.queries.uses import names_for
 from scenekb.queries.words.interpretation import interpret
+from scenekb.queries.words.lexer import tokens_of
+from scenekb.queries.words.pieces import pieces_of
 
 _REMEMBERED_ANSWERS = 1024
 _NOT_UNDERSTOOD = (
     "Could not tell what to look for, so nothing was searched. Name a thing, with at most a few conditions "
     "(“the mug on the table”), or say what it is for (“something to sit on”)."
 )
+
+
+def warm(models: Models) -> None:
+    """Loads the tables, the dictionary and the grammar, which would hold up the first question."""
+    names_for(models.words, "sit")
+    pieces_of(tokens_of("where is the kettle", Labels([])))
 
 
 def ask(reader: MapReader, models: Models, text: str) -> Answer:

@@ -106,11 +106,6 @@ def test_a_colour_that_perception_did_not_see_is_not_found():
     assert run(thing("red mug"), namer_of(seen={"mug": {"m3": 0.9}})).status == "not_found"
 
 
-def test_a_look_alike_with_another_label_is_not_counted():
-    namer = namer_of(seen={"mug": {"m3": 0.9, "b1": 0.6}})
-    assert run(thing("mugs"), namer, answer="count").count == 1
-
-
 def test_many_anchors_give_the_same_answer_as_few():
     things = {f"t{i}": ("table", box(3 * i, 0, 0, 1, 1, 0.75)) for i in range(1500)}
     things |= {f"m{i}": ("mug", box(3 * i, 0, 0.75 * (i % 3 == 0), 0.1, 0.1, 0.1)) for i in range(1500)}

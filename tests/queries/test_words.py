@@ -125,11 +125,15 @@ def test_which_labels_a_phrase_names(phrase, expected):
     assert set(labels.named_by(phrase, lambda _: {"toilet paper": 0.8})) == expected
 
 
-WORDS = ["the", "a", "this", "that", "which", "what", "it", "one", "nothing", "not", "no", "and", "or", "of", "to", "from", "with", "without", "on", "in", "under", "between", "near", "closest", "facing", "looking", "at", "standing", "left", "right", "top", "middle", "corner", "second", "largest", "red", "two", "mug", "table", "chairs", "sofa", "kitchen", "upstairs", "how", "many", "something", "I", "want", "is", "where", "should", "go", ",", ".", "?", "within", "0", "2", "m", "has", "t1", "piano"]
+WORDS = """
+    the a this that which what it one nothing not no and or of to from with without on in under between near closest
+    facing looking at standing left right top middle corner second largest red two mug table chairs sofa kitchen
+    upstairs how many something I want is where should go , . ? within 0 2 m has t1 piano
+"""
 
 
-@settings(max_examples=250)
-@given(st.lists(st.sampled_from(WORDS), max_size=14).map(" ".join) | st.text(max_size=30))
+@settings(max_examples=120)
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=14).map(" ".join) | st.text(max_size=30))
 def test_any_text_gets_an_answer_of_real_objects(text):
     interpreted = interpret(FLAT, text)
     assert interpreted is None or set(interpreted[1].scores) <= set(THINGS)

@@ -16,7 +16,7 @@ Scores = Callable[[str], Mapping[str, float]]
 _SURE_SCORE = 0.7  # past this, a better likeness makes it no more a mug
 _KIN_WEIGHT = 0.1
 _JOINTS = ("of", "with")
-_GUESS_SCORE = 0.45
+_STAND_IN_SCORE = 0.45
 _MOST_DROPPED_WORDS = 4
 _NEED_COSINE = 0.5  # between a need and the label of a thing that the table of uses lacks
 
@@ -78,7 +78,7 @@ class Namer:
             if len(named.rows):
                 return named
         names = nouns().stand_ins.get(name_of(description)[-1:], [])
-        labels = {label: _GUESS_SCORE for name in names for label in self._labels(" ".join(name), [])}
+        labels = {label: _STAND_IN_SCORE for name in names for label in self._labels(" ".join(name), [])}
         return self._collect(labels, {}, f"{description} (none in the map, so {' or '.join(sorted(labels))} stood in)")
 
     def _labels(self, kept: str, dropped: list[str]) -> dict[str, float]:
@@ -102,24 +102,17 @@ class Namer:
         seen = {row: min(score, 0.5 + score / 10) for row, score in self._looking_like(need).items()}
         for name, score in reversed(list(self.serving(need).items())):
             labels |= {label: 0.5 + score * fit / 2 for label, fit in self._labels(name, []).items()}
-            alike = {row: fit for row, fit in self._looking_like(name).items() if fit >= 0.5}
+            alike = self._looking_like(name)
             seen |= {row: max(seen.get(row, 0), 0.5 + score * fit / 2) for row, fit in alike.items()}
         named = self._collect(labels, seen, "")
         return Named(named.rows, named.scores, named.scores**4)
 
     def _looking_like(self, phrase: str) -> dict[int, float]:
-        """By row. An object that is labelled otherwise, and is less alike than one labelled so, is only a guess."""
+        """By row."""
         scene, (*before, last) = self.scene, phrase.split() or [""]
         seen = self.seen(" ".join([*before, singular(last)])) or self.seen(phrase)  # a plural describes a heap
         scores = {scene.rows[key]: score for key, score in seen.items() if key in scene.rows}
-        scores = {row: score for row, score in scores.items() if not scene.imported[row]}
-        name = " ".join([*(word for word in before if word not in nouns().looks), last])
-        agreeing = scene.labels.named_by(name, lambda _: {})
-        best = max((score for row, score in scores.items() if scene.label_of[row] in agreeing), default=0)
-        return {
-            row: score if scene.label_of[row] in agreeing or score > best else _GUESS_SCORE * score
-            for row, score in scores.items()
-        }
+        return {row: score for row, score in scores.items() if not scene.imported[row]}
 
     def _collect(self, labels: Mapping[str, float], seen: Mapping[int, float], unchecked: str) -> Named:
         scene = self.scene

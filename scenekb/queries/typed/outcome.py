@@ -44,7 +44,7 @@ def outcome_of(namer: Namer, query: Query) -> Outcome:
     listed = listed[: query.limit]
     scores = np.minimum.accumulate((ranking.scores * fits)[listed])
     by_id = {namer.scene.ids[row]: float(score) for row, score in zip(ranking.rows[listed], scores, strict=True)}
-    sure = rivals == 1 and ranking.scores[best] >= HOLDS and not unchecked and not unmet
+    sure = rivals == 1 and not unchecked and not unmet
     return Outcome("found" if sure else "ambiguous", by_id, int(holds.sum()), unchecked, unmet, weight)
 
 
