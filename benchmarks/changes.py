@@ -22,6 +22,7 @@ from tests.offline import OfflineMap, keyframes_of
 
 SENSOR = Sensor(depth_noise=1.0, pose_noise_m=0.005)
 PORTABLE = {"mug", "bowl", "laptop", "backpack", "trash can", "chair", "potted plant", "microwave", "lamp", "book"}
+ADDED = ("backpack", "potted plant", "trash can", "chair", "floor lamp", "nightstand")
 NEAR_M = 0.35
 
 
@@ -42,8 +43,9 @@ def changed(home, rooms, rng):
         table = rng.choice([table for table in tables if table.id != thing.holder])
         home = home.moving(thing.id, on=table.id) if thing.holder else home.moving(thing.id, free_spot())
         truth.append(("moved", thing.id, home.thing(thing.id).box))
-    home = home.adding("backpack", free_spot())
-    home = home.adding("potted plant", free_spot())
+    # A thing removed here and its twin added there would be a move.
+    for label in [label for label in ADDED if label not in {thing.label for thing in chosen}][:2]:
+        home = home.adding(label, free_spot())
     truth += [("added", thing.id, thing.box) for thing in home.things[-2:]]
     for thing in chosen[2:]:
         home = home.without(thing.id)

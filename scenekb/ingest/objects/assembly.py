@@ -14,6 +14,7 @@ from scenekb.ingest.objects.shelving import with_shelving
 from scenekb.ingest.objects.sightings import Sighting
 
 _NEAR_M, _NEAR_BELOW_M = 0.14, 0.3
+_SMALL_M = 0.8
 _FRAGMENT = 40  # surfels
 _BACKREST_WIDTH_M = {"chair": 0.0, "toilet": 0.0, "couch": 0.7, "bench": 0.7, "bed": 0.8}
 _WIDEST_M = {"chair": 1.1, "toilet": 0.9, "couch": 4.0, "bed": 2.8, "bench": 2.5, "dining table": 4.0, "tv": 1.9}
@@ -47,8 +48,8 @@ def _both_solid(a: Body, b: Body) -> bool:
 
 
 def _rests_on(thing: Body, holder: Body, contact: Contact) -> bool:
-    """The thing begins at one of the holder's level surfaces, and goes up."""
-    z = contact.z / contact.links if contact.links else thing.low[2]
+    """The thing begins at one of the holder's level surfaces, and goes up. A small one may also lean on the holder."""
+    z = contact.z / contact.links if contact.links and max(thing.extent) > _SMALL_M else thing.low[2]
     return any(
         abs(z - top_z) < 0.05 and thing.low[2] > top_z - 0.05 and thing.high[2] > top_z + 0.025
         for top_z, _ in holder.tops
@@ -91,21 +92,23 @@ def _introduce_near(cloud: Cloud, labels: Ints, bodies: list[Body]) -> None:
 
 
 def _detected_together(large: Body, small: Body, contact: Contact) -> float:
+    """Boxes that hold both, and that the two fill, against boxes that have one as their subject and omit the other."""
     shared = large.votes.bits[0] & small.votes.bits[0]
-    if not shared or {large.kind, small.kind} & {Kind.CROWD, Kind.OUTLINED, Kind.WALL}:
+    if not shared or not {large.kind, small.kind} <= {Kind.SOLID, Kind.LYING, Kind.HANGING}:
         return 0
-    union, support = large.votes + small.votes, 0.0
     width_m = max(max(large.high[i], small.high[i]) - min(large.low[i], small.low[i]) for i in (0, 1))
+    if large.kind is not small.kind and (large.tops or small.tops) and width_m > 0.5:
+        return 0  # a magazine lies inside its table's box
+    sticks_out = max(max(large.low[i] - small.low[i], small.high[i] - large.high[i]) for i in (0, 1)) > 0.12
+    loads = [thing for thing, holder in ((large, small), (small, large)) if _rests_on(thing, holder, contact)]
+    union, support = large.votes + small.votes, 0.0
     for box in numbers_in(shared):
         region, fit = union.boxes.regions[box], union.fit(box)
         if fit < 0.4 or width_m > _WIDEST_M.get(region.label or "", 1.0):
             continue
-        if large.kind != small.kind and max(large.tops + small.tops, default=None) and width_m > 0.5:
-            continue
-        for thing, holder in ((large, small), (small, large)):
-            if _rests_on(thing, holder, contact) and not _is_backrest(thing, region.label):
-                break
-        else:
+        if sticks_out and fit < large.votes.fit(box) + 0.03:
+            continue  # the box is explained without it, so it is something that shows behind
+        if all(_is_backrest(load, region.label) for load in loads):
             support += region.score * fit
     return support - 0.6 * _votes_apart(large, small) - 0.3 - _color_gap(large, small) / 100
 
@@ -123,20 +126,22 @@ def _same_row(large: Body, small: Body, contact: Contact) -> float:
 
 
 def _held_up(large: Body, small: Body, contact: Contact) -> float:
-    """Nothing floats: a seat or a table top takes the stand that is right under it."""
-    upper, lower = (large, small) if large.low[2] > small.low[2] else (small, large)
-    if not _both_solid(upper, lower) or not upper.tops or not upper.low[2] - upper.floor_z > 0.15:
+    """Nothing floats. A top takes the legs or the stand under it, whose joints a camera never sees."""
+    upper, lower = (large, small) if large.high[2] > small.high[2] else (small, large)
+    if not _both_solid(upper, lower) or told_apart(upper, lower) or _stacked(upper, lower, contact):
         return 0
-    if (
-        _rests_on(upper, lower, contact)
-        or lower.high[2] > max(upper.tops)[0] + 0.05
-        or upper.border > 0.05 * upper.size
-    ):
+    inside = _shared_area_m2(upper, lower) / _area_m2(lower)
+    is_leg = min(lower.extent[:2]) < 0.16 and lower.extent[2] > 0.15 and lower.size < upper.size
+    if is_leg and inside > 0.6 and any(-0.03 < z - lower.high[2] < _NEAR_BELOW_M for z, _ in upper.tops):
+        return 1 - _color_gap(upper, lower) / 20 + _is_afloat(upper) / 2
+    if not _is_afloat(upper) or not -0.1 < upper.low[2] - lower.high[2] < _NEAR_BELOW_M or lower.extent[2] < 0.1:
         return 0
-    if lower.low[2] > upper.low[2] - 0.08 or lower.high[2] < upper.low[2] - _NEAR_BELOW_M:
-        return 0
-    shared_m2 = _shared_area_m2(upper, lower)
-    return 0 if told_apart(upper, lower) else min(shared_m2 / _area_m2(lower) - 0.6, shared_m2 / _area_m2(upper) - 0.3)
+    covered = _shared_area_m2(upper, lower) / _area_m2(upper)
+    return min(inside - 0.6, covered - (0.3 if upper.tops and not is_leg else 0)) / 2
+
+
+def _is_afloat(body: Body) -> bool:
+    return body.low[2] - body.floor_z > 0.15 and body.border < 0.05 * body.size and not is_supported(body)
 
 
 def stands_alone(body: Body) -> bool:
@@ -163,7 +168,7 @@ def _attached(large: Body, small: Body, contact: Contact) -> float:
 def is_thing(body: Body) -> bool:
     """Whether there is enough of a body for it to be more than noise."""
     if body.kind is Kind.OUTLINED:
-        return body.size >= 5
+        return body.size >= (5 if body.name else 12)
     is_sliver = sorted(body.extent)[1] < 0.2 and max(body.extent) > 0.5
     if body.kind is Kind.SOLID and body.border > (0.25 if is_sliver else 0.6) * body.size:
         return False  # a seam between two walls, a door jamb or a skirting board
@@ -177,7 +182,12 @@ def is_thing(body: Body) -> bool:
 def _is_halo(flat: Body, other: Body, contact: Contact) -> bool:
     """A thing's shadow, or its colour spilled onto the table by a camera that is a little out of step."""
     stands_there = contact.links > 0 and other.kind is Kind.SOLID and other.low[2] > flat.low[2] - 0.05
-    return stands_there and other.extent[2] > 0.05 and _shared_area_m2(flat, other) > 0.35 * _area_m2(flat)
+    return (
+        stands_there
+        and other.size >= 30
+        and other.extent[2] > 0.05
+        and _shared_area_m2(flat, other) > 0.35 * _area_m2(flat)
+    )
 
 
 def is_supported(body: Body) -> bool:

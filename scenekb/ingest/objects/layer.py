@@ -15,6 +15,8 @@ from scenekb.ingest.objects.workspace import Workspace
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.objects import SceneChanges
 
+_LEFT_BEHIND = 8  # checkpoints out of sight
+
 
 class ObjectLayer(Layer):
     def __init__(self, context: Context) -> None:
@@ -39,12 +41,12 @@ class ObjectLayer(Layer):
             touched = {number for number in batch.touched if work.pieces.get(number)}
             cut = recut(work, batch.fused, touched) if batch.fused else Recut()
         cut.ended += [(piece, None) for piece in gone]
-        numbers = self._due(cut, settled)
+        numbers, finished = self._due(cut, settled)
         # A map with nothing perceived in it never loads the image models.
         if numbers or cut.ended or batch.confirmed or log.is_open:
             looker = Looker(self.context, work.tiles)
             publisher = Publisher(work, looker, self._namer)
-            self._publish(numbers, cut, settled, looker, publisher)
+            self._publish(numbers, finished, cut, looker, publisher)
             publisher.refresh_seen(batch.confirmed.difference(cut.shaped))
             log.reconcile(publisher, settled)
         with self.context.stopwatch("store surfaces"):
@@ -55,25 +57,30 @@ class ObjectLayer(Layer):
     def _namer(self) -> Namer:
         return Namer(self.context.models.vocabulary)
 
-    def _due(self, cut: Recut, settled: bool) -> list[int]:
-        """A piece is embedded once it has stopped growing, and gets its further views when the map settles."""
+    def _due(self, cut: Recut, settled: bool) -> tuple[list[int], set[int]]:
+        """The pieces to attend to, and those of them to finish: all if the map has settled, or else those left behind."""
         state = self.context.state
-        waiting, unfinished = (state.record("objects", key, []) for key in ("waiting", "unfinished"))
-        numbers = sorted({*cut.shaped, *waiting, *(unfinished if settled else ())})
-        if numbers:
-            state.put_record("objects", "waiting", [] if settled else sorted(cut.unsteady))
-            state.put_record("objects", "unfinished", [] if settled else sorted({*unfinished, *numbers}))
-        return numbers
+        idle = {number: count + 1 for number, count in state.record("objects", "unfinished", {}).items()}
+        idle |= dict.fromkeys(cut.shaped, 0)
+        finished = {number for number, count in idle.items() if settled or count >= _LEFT_BEHIND}
+        if idle:
+            state.put_record(
+                "objects", "unfinished", {number: idle[number] for number in sorted(idle.keys() - finished)}
+            )
+        return sorted(number for number, count in idle.items() if count <= 1 or number in finished), finished
 
-    def _publish(self, numbers: list[int], cut: Recut, settled: bool, looker: Looker, publisher: Publisher) -> None:
+    def _publish(
+        self, numbers: list[int], finished: set[int], cut: Recut, looker: Looker, publisher: Publisher
+    ) -> None:
+        """A piece gets its first look once it has stopped growing, and any others when it is finished."""
         pieces = [piece for piece in map(self._work.pieces.get, numbers) if piece]
         with self.context.stopwatch("choose views"):
-            candidates = dict(zip(pieces, candidates_for(pieces, self._work.sightings), strict=True))
+            views = dict(zip(pieces, candidates_for(pieces, self._work.sightings), strict=True))
             for piece in pieces:
-                note_sightings(piece, candidates[piece])
-        ripe = [piece for piece in pieces if settled or (piece.number not in cut.unsteady and not piece.looks)]
-        looked = looker.look_at({piece: candidates[piece] for piece in ripe}, settled)
+                note_sightings(piece, views[piece])
+        final = {piece: views[piece] for piece in pieces if piece.number in finished}
+        looked = looker.look_at({p: views[p] for p in pieces if not p.looks and p.number not in cut.unsteady} | final)
+        looked += looker.look_again({p: views[p] for p in final if p.looks and self._namer.is_unsure(p)})
         with self.context.stopwatch("publish"):
             publisher.publish([*cut.shaped, *(piece.number for piece in looked)], cut.ended)
-        if settled:
-            publisher.publish(piece.number for piece in looker.look_around(candidates))
+        publisher.publish(piece.number for piece in looker.look_around(final))

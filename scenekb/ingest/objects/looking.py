@@ -21,7 +21,7 @@ _RESHAPED_IOU = 0.5
 _MUCH_BETTER = 1.5
 _OTHER_VIEW_M = 0.25
 _LARGE_M = 0.7  # the crop of such a thing already shows its surroundings
-_SHARED_SURROUNDINGS_M = 0.5
+_SHARED_SURROUNDINGS_M = 0.6
 _EVIDENCE_PX = 256
 _BATCH = 32
 
@@ -31,13 +31,17 @@ class Looker:
         self._context, self._tiles = context, tiles
         self._color: Callable[[int], Image] = lru_cache(32)(lambda keyframe: context.keyframe(keyframe).frame.color)
 
-    def look_at(self, candidates: dict[Piece, list[Candidate]], settled: bool) -> list[Piece]:
-        """Returns the pieces whose looks have changed."""
-        jobs = [
-            (piece, candidate)
-            for piece, options in candidates.items()
-            for candidate in _wanted(piece, options, VIEWS if settled and piece.shape.kind is not Kind.WALL else 1)
-        ]
+    def look_at(self, candidates: dict[Piece, list[Candidate]]) -> list[Piece]:
+        """Embeds each piece's best view, unless it has one nearly as good. Returns the pieces that got a look."""
+        return self._take([(piece, best) for piece, options in candidates.items() if (best := _best(piece, options))])
+
+    def look_again(self, candidates: dict[Piece, list[Candidate]]) -> list[Piece]:
+        """Adds a view from elsewhere, for pieces that one view left in doubt."""
+        return self._take(
+            [(piece, other) for piece, options in candidates.items() if (other := _other(piece, options))]
+        )
+
+    def _take(self, jobs: list[tuple[Piece, Candidate]]) -> list[Piece]:
         jobs.sort(key=lambda job: job[1].view.keyframe)
         for start in range(0, len(jobs), _BATCH):
             batch = jobs[start : start + _BATCH]
@@ -45,7 +49,7 @@ class Looker:
             for (piece, (quality, view, sighting)), embedding in zip(batch, embeddings, strict=True):
                 looks = [*piece.looks, Look(view, sighting.deployment, quality, embedding)]
                 piece.looks = sorted(looks, key=lambda look: -look.quality)[:VIEWS]
-        return list(dict.fromkeys(piece for piece, _ in jobs))
+        return [piece for piece, _ in jobs]
 
     def look_around(self, candidates: dict[Piece, list[Candidate]]) -> list[Piece]:
         """Gives surroundings to the small pieces that lack them, and returns those."""
@@ -90,25 +94,27 @@ class Looker:
             return list(self._context.models.embedder.embed_images(crops))
 
 
-def _wanted(piece: Piece, candidates: list[Candidate], count: int) -> list[Candidate]:
-    """The views to embed now. Looks at an earlier, different shape are forgotten."""
+def _best(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
+    """Looks at an earlier, different shape are forgotten."""
     # What one keyframe alone saw may be noise, unless it is large or came with a mask.
-    confirmed = len(candidates) > 1 or piece.shape.kind is Kind.OUTLINED or piece.shape.size > 200
+    confirmed = len(candidates) > 1 or piece.shape.size > (20 if piece.shape.kind is Kind.OUTLINED else 200)
     if not candidates or not confirmed:
-        return []
+        return None
     if piece.looked_at is None or iou(piece.looked_at, piece.shape.box) < _RESHAPED_IOU:
         piece.looks, piece.looked_at = [], piece.shape.box
-    used = {look.view.keyframe for look in piece.looks}
-    taken = [candidate for candidate in candidates if candidate.view.keyframe in used]
-    ranked = sorted(candidates, key=lambda candidate: -candidate.quality)
-    wanted: list[Candidate] = []
-    if not piece.looks or (
-        count > 1 and ranked[0] not in taken and ranked[0].quality > _MUCH_BETTER * piece.looks[0].quality
+    best = max(candidates, key=lambda candidate: candidate.quality)
+    if any(
+        look.view.keyframe == best.view.keyframe or _MUCH_BETTER * look.quality > best.quality for look in piece.looks
     ):
-        wanted.append(ranked[0])
-    for candidate in ranked:
-        if len(piece.looks) + len(wanted) >= count or candidate.quality < 0.5 * ranked[0].quality:
-            break
-        if all(math.dist(candidate.sighting.position, c.sighting.position) > _OTHER_VIEW_M for c in (*taken, *wanted)):
-            wanted.append(candidate)
-    return wanted
+        return None
+    return best
+
+
+def _other(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
+    if not 0 < len(piece.looks) < VIEWS:
+        return None
+    used = {look.view.keyframe for look in piece.looks}
+    stood = [candidate.sighting.position for candidate in candidates if candidate.view.keyframe in used]
+    elsewhere = (c for c in candidates if all(math.dist(c.sighting.position, spot) > _OTHER_VIEW_M for spot in stood))
+    other = max(elsewhere, key=lambda candidate: candidate.quality, default=None)
+    return other if other and other.quality > 0.5 * piece.looks[0].quality else None

@@ -10,18 +10,31 @@ from scenekb.geometry.box import Box
 from scenekb.ingest.objects.patches import Kind
 from scenekb.ingest.objects.pieces import Piece
 from scenekb.ingest.objects.sizes import SizePrior
-from scenekb.perception.vocabulary import Label, Vocabulary, built_in_labels
+from scenekb.perception.calibration import LOGITS_PER_COSINE
+from scenekb.perception.label_lists import built_in_labels
+from scenekb.perception.vocabulary import Label, Vocabulary
 from scenekb.scene.objects import Appearance
 
 # What geometry takes for a wall is one of these if it clearly looks it.
 _WALL_LIKE = frozenset(
-    {"window", "blinds", "curtain", "shower curtain", "door", "wardrobe", "cabinet", "refrigerator", "projector screen"}
+    {
+        "window",
+        "blinds",
+        "curtain",
+        "shower curtain",
+        "door",
+        "wardrobe",
+        "cabinet",
+        "refrigerator",
+        "projector screen",
+        "kitchen cabinet",
+    }
 )
 _HANGS = frozenset(
     {"picture", "painting", "poster", "photo frame", "mirror", "calendar", "map", "sign", "exit sign", "paper", "flag"}
     | {"whiteboard", "blackboard", "bulletin board", "television", "clock", "towel", "radiator", "air vent", "elevator"}
 )
-_SURE, _UNSURE, _LOST = 0.5, 0.3, 0.12  # confidence in a label
+_CERTAIN, _SURE, _UNSURE, _LOST = 0.7, 0.5, 0.3, 0.12  # confidence in a label
 _CLEAR_PX = 90
 _PART_LIKELIHOOD = 0.12
 _CROWD_LOGITS = 5.0
@@ -46,6 +59,9 @@ class Namer:
     def appearance(self, pieces: list[Piece]) -> Appearance:
         views = [look.embedding * np.float32(p.shape.size / len(p.looks)) for p in pieces for look in p.looks]
         return self.vocabulary.appearance(views)
+
+    def is_unsure(self, piece: Piece) -> bool:
+        return piece.shape.kind not in (Kind.WALL, Kind.CROWD) and self._label([piece]).confidence < _CERTAIN
 
     def things(self, pieces: list[Piece]) -> list[Thing]:
         pieces = sorted(pieces, key=lambda piece: -piece.shape.size)
@@ -81,7 +97,7 @@ class Namer:
             return not (shape.stands_alone and leader.stands_alone)
         if label.confidence > _SURE or shape.kind is not Kind.SOLID or shape.is_supported:
             return False
-        likelihoods = softmax(100 * (self.vocabulary.vectors @ self.appearance([piece]).embedding))
+        likelihoods = softmax(LOGITS_PER_COSINE * (self.vocabulary.vectors @ self.appearance([piece]).embedding))
         return bool(likelihoods[self._nouns == noun].sum() > _PART_LIKELIHOOD)
 
 

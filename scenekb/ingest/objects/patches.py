@@ -76,8 +76,11 @@ def patches_of(cloud: Cloud, sightings: list[Sighting]) -> Patches:
         is_structure &= panels < 0
     else:
         outlines = outlines_of(cloud, _cut_by_masks(cloud, canvas.labels), sightings)
-        is_structure = _outlined_structure(outlines, is_structure)
+        structural, hanging = _outlined_structure(cloud, outlines, is_structure, walls >= 0)
+        is_structure = np.where(outlines.labels >= 0, np.append(structural, False)[outlines.labels], is_structure)
+        canvas.labels[cloud.masks > 0] = -1
         canvas.paint(outlines.labels, Kind.OUTLINED, outlines.names)
+        canvas.paint(np.where(np.append(hanging, False)[outlines.labels], outlines.labels, -1), Kind.HANGING)
 
     painted = np.where(is_structure, -1, canvas.labels)
     labels, used = without_small(painted, 1), np.flatnonzero(np.bincount(painted + 1)[1:])
@@ -118,16 +121,21 @@ def _panels(cloud: Cloud, walls: Ints) -> Ints:
 
 def _cut_by_masks(cloud: Cloud, labels: Ints) -> Ints:
     """A supplied mask is better than a face at saying where a thing ends."""
-    kinds = np.where(cloud.masks > 0, cloud.masks.astype(np.int64) + len(labels) * 8, labels)
-    return spread(cloud, without_small(components(cloud, kinds), 4), kinds >= 0, 1)
+    masked = cloud.masks > 0
+    kinds = np.where(masked, cloud.masks.astype(np.int64) + len(labels) * 8, labels)
+    # Surfels that later keyframes sprinkled into the gaps of a surface go with the patch round them.
+    return spread(cloud, without_small(components(cloud, kinds), 5), masked, 6)
 
 
-def _outlined_structure(outlines: Outlines, is_structure: Bools) -> Bools:
-    """A mask is structure as a whole or not at all: by its name if it has one, or else by where it lies."""
-    numbers = outlines.labels + 1
-    shares = (np.bincount(numbers, is_structure) / np.bincount(numbers).clip(1))[1:]
-    verdicts = [
-        name.lower() in _STRUCTURE_NAMES if name else share > 0.6
-        for name, share in zip(outlines.names, shares, strict=True)
-    ]
-    return np.where(outlines.labels >= 0, np.array([False, *verdicts])[numbers], is_structure)
+def _outlined_structure(cloud: Cloud, outlines: Outlines, is_structure: Bools, on_wall: Bools) -> tuple[Bools, Bools]:
+    """Which masks are structure, and which lie on a wall. A name settles it; otherwise where a mask lies does."""
+    summary, count = summarize(cloud, outlines.labels), len(outlines.names)
+    structural, walled = (
+        np.bincount(outlines.labels[flags] + 1, minlength=count + 1)[1:] for flags in (is_structure, on_wall)
+    )
+    is_small = (summary.highs[:, 2] - summary.lows[:, 2] < 2.3) & (summary.areas_m2 < 4)
+    nameless = np.array([not name for name in outlines.names], bool)
+    flush = nameless & (structural > 0.6 * summary.sizes)
+    hanging = flush & is_small & (walled > 0.5 * summary.sizes)
+    named = np.array([(name or "").lower() in _STRUCTURE_NAMES for name in outlines.names], bool)
+    return named | (flush & ~hanging), hanging

@@ -14,12 +14,18 @@ _LOGITS_AT_TWICE = 8.0  # the cost of being twice too large or too small
 _SLACK_M = np.array([0.02, 0.05, 0.4, 0.4])  # keeps ratios of small lengths, and of heights near the floor, tame
 
 
+def size_ranges() -> dict[str, list[tuple[float, float]]]:
+    entries = tomllib.loads(Path(__file__).with_name("sizes.toml").read_text(encoding="utf-8"))["things"]
+    return {
+        label.strip(): [entry.get(measure, (np.nan, np.nan)) for measure in _MEASURES]
+        for entry in entries
+        for label in entry["labels"].split(",")
+    }
+
+
 class SizePrior:
     def __init__(self, names: Sequence[str]) -> None:
-        ranges = {}
-        for entry in tomllib.loads(Path(__file__).with_name("sizes.toml").read_text(encoding="utf-8"))["things"]:
-            for label in entry["labels"].split(","):
-                ranges[label.strip()] = [entry.get(measure, (np.nan, np.nan)) for measure in _MEASURES]
+        ranges = size_ranges()
         limits_m = np.array([ranges.get(name, [(np.nan, np.nan)] * len(_MEASURES)) for name in names])
         self._low, self._high = np.log2(limits_m[..., 0] + _SLACK_M), np.log2(limits_m[..., 1] + _SLACK_M)
 
