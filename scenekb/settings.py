@@ -48,6 +48,7 @@ class Settings(BaseSettings):
     llm_model: str | None = None
     llm_key: SecretStr | None = None
     vlm_model: str | None = None
+    grounder: str | None = None
 
 
 def load_settings() -> Settings:

@@ -23,7 +23,7 @@ _RULES = {
     rf"DELETE {_MAP}(/deployments/[^/]+)?": Rule("admin"),
     # Neo4j Community cannot confine Cypher to one map.
     rf"POST {_MAP}/cypher": Rule("read", all_maps=True),
-    rf"POST {_MAP}/(find|ask|query|route)": Rule("read"),
+    rf"POST {_MAP}/(find|ask|query|route|plans|plans/[^/]+/cancel)": Rule("read"),
     rf"GET {_MAP}(/.*)?": Rule("read"),
     rf"POST {_MAP}/(objects|occupancy|places)": Rule("write", max_body_mb=256),
     rf"PUT {_MAP}/deployments/[^/]+/(frames|poses)": Rule("write", max_body_mb=64),

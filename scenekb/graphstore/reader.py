@@ -104,17 +104,17 @@ class MapReader:
             return [dict(record) for record in session.run(query, parameters, map=self.name)]
 
     def nearest(self, kind: str, vector: Any, model: str, limit: int, ids: Collection[str] | None = None) -> list[Hit]:
-        """An exact scan, by cosine."""
+        """An exact scan, by how far the cosine exceeds each vector's baseline. Another model's vectors sort first."""
         only, listed = _only("key", ids)
-        statement = f"""SELECT key, model, baseline, CASE WHEN model = %s THEN -(embedding <#> %b) END AS similarity
-            FROM vectors WHERE map_id = %s AND kind = %s {only} ORDER BY similarity DESC NULLS FIRST, key LIMIT %s"""
+        statement = f"""SELECT key, model, baseline, CASE WHEN model = %s THEN -(embedding <#> %b) - baseline END AS margin
+            FROM vectors WHERE map_id = %s AND kind = %s {only} ORDER BY margin DESC NULLS FIRST, key LIMIT %s"""
         found = self._postgres.rows(statement, model, HalfVector(vector), self.row.id, kind, *listed, limit)
         if found and found[0][1] != model:
             raise Conflict(
                 f"Map {self.name!r} was embedded with {found[0][1]}, but this service runs {model}. "
                 "Set SCENEKB_EMBEDDER to the map's model and restart the service."
             )
-        return [Hit(key, similarity, baseline) for key, _, baseline, similarity in found]
+        return [Hit(key, margin + baseline, baseline) for key, _, baseline, margin in found]
 
     def vectors(self, kind: str, ids: Collection[str] | None = None) -> dict[str, Vector]:
         only, listed = _only("key", ids)

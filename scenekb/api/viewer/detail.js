@@ -11,7 +11,7 @@ export function choice(text, onclick) {
   return element("li", Object.assign(element("button", text), { onclick }));
 }
 
-const timeOf = (iso) => new Date(iso).toLocaleString();
+export const timeOf = (time) => new Date(time).toLocaleString("sv");  // year first, and a 24-hour clock
 
 export async function describe(map, thing, select) {
   const parts = [element("h2", thing.label ?? thing.task)];

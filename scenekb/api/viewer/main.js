@@ -1,6 +1,6 @@
 // Wires the page's controls to the map that is open.
 import { Refused, mapNames } from "./api.js";
-import { choice, describe, element } from "./detail.js";
+import { choice, describe, element, timeOf } from "./detail.js";
 import { LiveMap } from "./live-map.js";
 import { MapView } from "./map-view.js";
 import { Stage } from "./stage.js";
@@ -110,7 +110,7 @@ async function travel() {
   const [first, last] = times.length ? [times[0], times.at(-1)].map(Date.parse) : [Date.now() - 864e5, Date.now()];
   const time = new Date(first + share * (last - first));
   view.past = share < 1 ? (await map.call("past", { query: { at: time.toISOString() } })).objects : null;
-  $("when").textContent = view.past ? time.toLocaleString() : "now";
+  $("when").textContent = view.past ? timeOf(time) : "now";
   redraw();
 }
 

@@ -3,7 +3,7 @@ import * as shapes from "./shapes.js";
 import { boxOf } from "./stage.js";
 import * as T from "./vendor/three.js";
 
-const CEILING_CUT_M = 2.05;
+const CEILING_CUT_M = 1.4;
 const MOST_POINTS = 1_500_000;
 
 export class MapView {
@@ -48,7 +48,7 @@ export class MapView {
     if (!this.#origin && !this.#frame(things, places)) return;
     const relations = this.past || this.taskSet ? [] : map.links(["ON", "IN"]).filter(([thing]) => here(thing));
     const ways = map.links(["CONNECTS"]).filter(([place]) => place.node_kind === "Place" && here(place));
-    stage.show("things", shapes.prisms(this.#origin, things, null, 0.14));
+    stage.show("things", shapes.prisms(this.#origin, things, null, 0.2));
     stage.show("rooms", shapes.rooms(this.#origin, rooms));
     stage.show("places", shapes.network(this.#origin, places, ways, "#5ad7ff", 0.05));
     stage.show("relations", shapes.network(this.#origin, [], relations, "#ffffff"));

@@ -126,5 +126,7 @@ export function cloud(origin, data, taken) {
     taken.add(cell);
     dots.add(color.setRGB(...[24, 25, 26].map((offset) => data.getUint8(at + offset) / 255), T.SRGBColorSpace), point);
   }
-  return dots.points(POINT_CELL_M * 3);
+  const drawn = dots.points(POINT_CELL_M * 4.2);
+  drawn.material.color.setScalar(0.4); // dimmed, so that the graph stands out
+  return drawn;
 }

@@ -61,9 +61,9 @@ export class Stage {
   }
 
   frame(box) {
-    const distance = 1.25 * Math.max(box.getSize(new T.Vector3()).length(), 2);
+    const distance = 1.2 * Math.max(box.getSize(new T.Vector3()).length(), 2);
     box.getCenter(this.controls.target);
-    this.#camera.position.set(0.25, -0.6, 0.8).setLength(distance).add(this.controls.target);
+    this.#camera.position.set(0.15, -0.5, 0.9).setLength(distance).add(this.controls.target);
     this.controls.update();
   }
 

@@ -1,6 +1,7 @@
 import shlex
 import time
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
 
 import typer
 
@@ -46,7 +47,8 @@ def demo(
         words += ["--map", map_name]
         typer.secho(f"\n$ scenekb {shlex.join(words)}", bold=True)
         context.find_root().command.main(words, "scenekb", standalone_mode=False)
-    say(f"\nThe map stays, for your own questions. `scenekb maps delete {shlex.quote(map_name)}` removes it.")
+    say(f"\nSee it in 3D at {scene.client.url}/#map={quote(map_name, safe='')}")
+    say(f"The map stays, for your own questions. `scenekb maps delete {shlex.quote(map_name)}` removes it.")
 
 
 def _require_own(scene: "MapClient", identity: str) -> None:
