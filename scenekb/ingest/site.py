@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from scenekb.ingest.edits import EditLayer
+from scenekb.ingest.inspected import InspectedLayer
 from scenekb.ingest.label_vectors import LabelVectorLayer
 from scenekb.ingest.layer import Context, Layer
 from scenekb.ingest.objects.layer import ObjectLayer
@@ -23,6 +24,7 @@ KEYFRAMES_PER_CHECKPOINT = 16
 # Each layer builds on those before it.
 LAYERS: tuple[type[Layer], ...] = (
     ObjectLayer,
+    InspectedLayer,
     EditLayer,
     SpanLayer,
     LabelVectorLayer,

@@ -30,8 +30,8 @@ class SlowModels:
         self._child: tuple[BaseProcess, Connection] | None = None
         self._idling = threading.Timer(0, self._end_if_idle)
 
-    def caption(self, image: Image, question: str) -> str:
-        return self._call("Captioner", CAPTIONER, image, question)
+    def caption(self, image: Image, question: str, opening: str) -> str:
+        return self._call("Captioner", CAPTIONER, image, question, opening)
 
     def masks(self, image: Image, prompts_px: Floats) -> tuple[Floats, Floats]:
         return self._call("Masker", MASKER, image, prompts_px)
@@ -46,14 +46,14 @@ class SlowModels:
             child[0].kill()
             child[0].join()
 
-    def _call(self, kind: str, name: str, image: Image, prompt: Any) -> Any:
+    def _call(self, kind: str, name: str, image: Image, *prompt: Any) -> Any:
         if not is_installed():
             raise Unavailable(NOT_INSTALLED)
         with self._lock:
             self._idling.cancel()
             try:
                 connection = self._connection()
-                connection.send((kind, name, (np.ascontiguousarray(image), prompt)))
+                connection.send((kind, name, (np.ascontiguousarray(image), *prompt)))
                 result = connection.recv()
             except (EOFError, ConnectionError) as error:
                 self.close()

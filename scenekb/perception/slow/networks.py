@@ -25,14 +25,18 @@ class Captioner:
         self._processor = transformers.AutoProcessor.from_pretrained(folder, do_image_splitting=False)
         self._model = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
         self._model.to(self._device)
+        self._ends = self._processor.tokenizer.convert_tokens_to_ids([".", "<end_of_utterance>"])
 
-    def __call__(self, image: Image, question: str) -> str:
+    def __call__(self, image: Image, question: str, opening: str) -> str:
+        """Goes on from `opening`: a small model follows the start of a reply far better than an instruction."""
         turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
-        prompt = self._processor.apply_chat_template([turn], add_generation_prompt=True)
+        prompt = self._processor.apply_chat_template([turn], add_generation_prompt=True) + f" {opening}"
         pixels = torch.from_numpy(image).permute(2, 0, 1)
         inputs = self._processor(text=prompt, images=[pixels], return_tensors="pt").to(self._device)
         with torch.inference_mode(), precision(self._device):
-            (tokens,) = self._model.generate(**inputs, max_new_tokens=_MOST_CAPTION_TOKENS, do_sample=False)
+            (tokens,) = self._model.generate(
+                **inputs, max_new_tokens=_MOST_CAPTION_TOKENS, do_sample=False, eos_token_id=self._ends
+            )
         return self._processor.decode(tokens[inputs["input_ids"].shape[1] :], skip_special_tokens=True).strip()
 
 

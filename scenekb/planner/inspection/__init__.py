@@ -1,0 +1,1 @@
+"""BiMoSG's slow mode: a second, closer look at stored keyframes."""

@@ -1,0 +1,74 @@
+"""From proposals to finds: those that a phrase describes, from a second viewpoint too."""
+
+import base64
+import math
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from scenekb.geometry.arrays import Image
+from scenekb.geometry.box import Box
+from scenekb.ingest.commands.inspection import Find
+from scenekb.ingest.objects.shapes import footprint_of, trimmed
+from scenekb.ingest.objects.sizes import SizePrior
+from scenekb.perception.crops import object_crop
+from scenekb.perception.models import Models
+from scenekb.planner.inspection.checking import CONFIRMED, belief
+from scenekb.planner.inspection.photos import Photo
+from scenekb.planner.inspection.proposals import Proposal, embedding_of
+from scenekb.scene.objects import View
+
+_WORTH_A_SECOND_LOOK = 0.4
+_SURE_FROM_ONE_VIEW = 0.9
+_MOST_PER_PHRASE = 6
+_OTHER_VIEW_M = 0.2
+_WRONG_SIZE_LOGITS = -4.0
+
+
+def finds_of(models: Models, phrase: str, proposals: Sequence[Proposal], photos: dict[int, Photo]) -> Iterator[Find]:
+    """The likeliest first. `photos` holds the proposals' own keyframes, and others that may show the same things."""
+    beliefs = belief(models, phrase, [proposal.embedding for proposal in proposals])
+    sizes = SizePrior([phrase])
+    for row in np.argsort(-beliefs, kind="stable")[:_MOST_PER_PHRASE]:
+        points, box = trimmed(proposals[row].points)
+        if beliefs[row] < _WORTH_A_SECOND_LOOK or sizes.logits(box, math.nan)[0] < _WRONG_SIZE_LOGITS:
+            continue
+        if find := _confirmed(models, phrase, proposals[row]._replace(points=points), box, photos):
+            yield find
+
+
+def jpeg_of(image: Image, side_px: int) -> bytes:
+    scale = min(1, side_px / max(image.shape))
+    size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+    return cv2.imencode(".jpg", cv2.resize(image, size, interpolation=cv2.INTER_AREA)[..., ::-1])[1].tobytes()
+
+
+def _confirmed(models: Models, phrase: str, proposal: Proposal, box: Box, photos: dict[int, Photo]) -> Find | None:
+    photo, others = photos[proposal.view.keyframe], _other_views(proposal, photos)
+    embeddings = [proposal.embedding, *(embedding_of(photos[view.keyframe], view, models.embedder) for view in others)]
+    embedding = models.vocabulary.appearance(embeddings).embedding
+    (confidence,) = belief(models, phrase, [embedding])
+    if confidence < (CONFIRMED if others else _SURE_FROM_ONE_VIEW):
+        return None
+    views, center_xy = [proposal.view, *others], np.array(box.center[:2])
+    keyframes = [photos[view.keyframe].keyframe for view in views]
+    return Find(
+        label=phrase,
+        confidence=confidence,
+        box=box,
+        footprint_xy=(footprint_of(proposal.points[:, :2] - center_xy) + center_xy).tolist(),
+        embedding=embedding.tolist(),
+        views=views,
+        deployments=list(dict.fromkeys(keyframe.deployment for keyframe in keyframes)),
+        seen_ns=[keyframe.seen_ns for keyframe in keyframes],
+        crop=base64.b64encode(jpeg_of(object_crop(photo.color, proposal.view[1:], photo.roll_deg), 256)),
+    )
+
+
+def _other_views(proposal: Proposal, photos: dict[int, Photo]) -> list[View]:
+    """The two largest, from cameras that stood elsewhere."""
+    here = photos[proposal.view.keyframe].keyframe.map_T_camera[:3, 3]
+    moved = [photo for photo in photos.values() if math.dist(photo.keyframe.map_T_camera[:3, 3], here) > _OTHER_VIEW_M]
+    views = filter(None, (photo.view_of(proposal.points) for photo in moved))
+    return sorted(views, key=lambda view: -(view.right - view.left) * (view.bottom - view.top))[:2]

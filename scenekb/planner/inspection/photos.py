@@ -1,0 +1,82 @@
+"""A keyframe as the models should see it: upright, with a point in the map behind each measured pixel."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from scenekb.geometry.arrays import Bools, Floats, Image
+from scenekb.geometry.poses import invert, transform
+from scenekb.scene.frame import Keyframe
+from scenekb.scene.objects import View
+
+_DEPTH_PIXELS = 320 * 240
+_FEWEST_POINTS = 20
+_DEPTH_GAP_M = 0.05  # a jump in range inside a mask is depth that belongs to what is behind or in front
+_HIDDEN_M = 0.06
+_VISIBLE_SHARE = 0.7
+
+
+class Lifted(NamedTuple):
+    points: Floats
+    view: View
+
+
+class Photo:
+    """Views are in the keyframe's own pixels. Only `upright` and the masks on it are turned."""
+
+    def __init__(self, keyframe: Keyframe) -> None:
+        self.keyframe, self.color = keyframe, keyframe.frame.color
+        self._depth_T_map = invert(keyframe.map_T_camera)
+        right, down, _ = (keyframe.frame.color_T_depth @ self._depth_T_map)[:3, 2]
+        self._turns = round(np.degrees(np.arctan2(right, -down)) / 90) if np.hypot(right, down) > 0.2 else 0
+        self.roll_deg = 90.0 * self._turns
+        self._points, self._pixels = self._measured()
+
+    @property
+    def upright(self) -> Image:
+        return np.ascontiguousarray(np.rot90(self.color, self._turns))
+
+    def lift(self, upright_logits: Floats) -> Lifted | None:
+        """None if too little of the mask has depth."""
+        logits = np.ascontiguousarray(np.rot90(upright_logits, -self._turns))
+        mask = _largest_part(cv2.resize(logits, self.color.shape[1::-1]) > 0)
+        left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+        core = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8), iterations=1 + min(width, height) // 25)
+        points = self._points[core[self._pixels[:, 1], self._pixels[:, 0]] > 0]
+        if len(points) < _FEWEST_POINTS:
+            return None
+        points = points[np.argsort(points[:, 2])]
+        body = max(np.split(points, np.flatnonzero(np.diff(points[:, 2]) > _DEPTH_GAP_M) + 1), key=len)
+        view = View(self.keyframe.id, left, top, left + width, top + height)
+        return Lifted(transform(self.keyframe.map_T_camera, body), view)
+
+    def view_of(self, points_map: Floats) -> View | None:
+        """Where these points show; None if they are out of the picture, hidden, or no longer there."""
+        frame, points = self.keyframe.frame, transform(self._depth_T_map, points_map)
+        in_color = frame.color_camera.project(transform(frame.color_T_depth, points))
+        in_depth = frame.depth_camera.project(points)
+        framed = _inside(in_color, self.color) & _inside(in_depth, frame.depth_m)
+        columns, rows = in_depth[framed].round().astype(int).T
+        agreeing = np.abs(frame.depth_m[rows, columns] - points[framed, 2]) < _HIDDEN_M
+        if agreeing.sum() < _VISIBLE_SHARE * len(points):
+            return None
+        return View(self.keyframe.id, *np.r_[in_color[framed].min(0), in_color[framed].max(0) + 1].astype(int).tolist())
+
+    def _measured(self) -> tuple[Floats, Floats]:
+        frame = self.keyframe.frame
+        step = max(1, round((frame.depth_m.size / _DEPTH_PIXELS) ** 0.5))
+        depth_m = frame.depth_m[::step, ::step].astype(float)
+        points = frame.depth_camera.strided(step).back_project(depth_m).reshape(-1, 3)
+        pixels = frame.color_camera.project(transform(frame.color_T_depth, points))
+        framed = _inside(pixels, self.color)
+        return points[framed], pixels[framed].round().astype(np.int32)
+
+
+def _inside(pixels: Floats, image: np.ndarray) -> Bools:
+    return ((pixels >= 0) & (pixels <= np.subtract(image.shape[1::-1], 1))).all(1)
+
+
+def _largest_part(mask: Bools) -> Bools:
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return labels == 1 + stats[1:, cv2.CC_STAT_AREA].argmax() if count > 1 else mask

@@ -1,0 +1,1 @@
+"""All that involves an LLM. None of it runs unless the settings name one."""

@@ -1,0 +1,1 @@
+"""BiMoSG's planner: decompose, watch, inspect, confirm."""

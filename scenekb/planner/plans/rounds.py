@@ -1,0 +1,169 @@
+"""One pass of BiMoSG's Algorithm 1 over a map as it is now."""
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+from scenekb.errors import Busy, InvalidInput, Missing, Unavailable
+from scenekb.planner.inspection.inspector import Inspect, Inspection
+from scenekb.planner.llm import prompts
+from scenekb.planner.llm.client import Budget, Llm
+from scenekb.planner.llm.prompts import Verdict, Verdicts
+from scenekb.planner.plans.candidates import Candidate, candidates_for
+from scenekb.planner.plans.decomposing import decompose, decompose_by_llm
+from scenekb.planner.plans.plan import EventKind, Goal, Judged, StoredPlan
+from scenekb.planner.plans.steps import Robot
+from scenekb.planner.tools import Tools
+from scenekb.queries.appearance_matching import margins_above
+
+_MOST_CAPTIONS = 6  # for a whole plan, as are the next two
+_MOST_SEARCHES = 2
+_MOST_VERDICTS = 200
+_HINT = 0.0  # the margin at which `find` says that a thing may be near
+_SHOWN_TO_LLM = {"id", "label", "box", "on", "inside", "room"}
+_NOT_UNDERSTOOD = "Could not tell what the task needs. Name a thing (“find the mug”) or a need (“something to sit on”)."
+
+
+class Round:
+    """`report` stores the plan, so that its followers see each event as it happens. It raises if the plan has ended."""
+
+    def __init__(self, stored: StoredPlan, tools: Tools, llm: Llm | None, report: Callable[[], None]) -> None:
+        self._stored, self._plan, self._tools, self._llm, self._report = stored, stored.plan, tools, llm, report
+        self._reader = tools.reader()
+
+    def run(self, is_last: bool) -> None:
+        plan, revision = self._plan, self._reader.revision
+        if not plan.goals:
+            self._decompose()
+        judged = [self._pursue(number, goal) for number, goal in enumerate(plan.goals)]
+        self._conclude(judged)
+        plan.revision = revision
+        if plan.goals and all(goal.met for goal in plan.goals) and not plan.unused:
+            plan.end("found", plan.text)
+        elif is_last or all(goal.met for goal in plan.goals):
+            plan.end("partial" if plan.matches else "not_found", plan.text)
+        else:
+            plan.tell("waiting", f"Watching the map for: {self._missing()}.")
+
+    def _tell(self, kind: EventKind, text: str) -> None:
+        if self._plan.tell(kind, text):
+            self._report()
+
+    def _decompose(self) -> None:
+        plan, models = self._plan, self._tools.models
+        if self._llm:
+            try:
+                plan.goals = decompose_by_llm(self._llm, self._reader, models, plan.request.text)
+                self._stored.by_llm = True
+            except Unavailable as error:
+                self._tell("note", f"{error} Going on without the LLM.")
+        if not plan.goals:
+            plan.goals, plan.unused = decompose(self._reader, models, plan.request.text)
+        for goal in plan.goals:
+            self._tell("decomposed", f"For “{goal.wanted}”, the triggers are: {', '.join(goal.triggers)}.")
+
+    def _pursue(self, number: int, goal: Goal) -> list[Candidate]:
+        """Slow mode takes seconds, so it runs only while nothing is confirmed."""
+        candidates = self._judge(number, goal)
+        while not any(each.confirmed for each in candidates) and self._look_closer(goal, candidates):
+            candidates = self._judge(number, goal)
+        goal.met = any(each.confirmed for each in candidates)
+        for each in candidates:
+            if each.confirmed or not goal.met:
+                self._plan.tell("confirmed" if each.confirmed else "rejected", f"{each.match.id}: {each.reason}")
+        return candidates
+
+    def _judge(self, number: int, goal: Goal) -> list[Candidate]:
+        candidates, unused = candidates_for(self._reader, self._tools.models, goal, self._stored.by_llm)
+        for each in candidates:
+            self._plan.tell("triggered", f"The {each.match.label} ({each.match.id}) may serve “{goal.wanted}”.")
+        if self._llm and self._stored.by_llm:
+            try:
+                return self._judge_by_llm(self._llm, number, goal, candidates)
+            except Unavailable as error:
+                self._tell("note", f"{error} Confirming without the LLM.")
+                candidates, unused = candidates_for(self._reader, self._tools.models, goal, by_llm=False)
+        self._plan.unused += [words for words in unused if words not in self._plan.unused]
+        return candidates
+
+    def _judge_by_llm(self, llm: Llm, number: int, goal: Goal, candidates: list[Candidate]) -> list[Candidate]:
+        verdicts, captions = self._stored.verdicts, self._stored.captions
+        shown = {
+            each.match.id: each.match.model_dump(include=_SHOWN_TO_LLM, exclude_none=True)
+            | {"caption": captions.get(each.match.id)}
+            for each in candidates
+        }
+        # A box shifts with every view; the rest is what a verdict rests on.
+        keys = {key: json.dumps([number, facts | {"box": None}]) for key, facts in shown.items()}
+        if new := {key: facts for key, facts in shown.items() if keys[key] not in verdicts}:
+            if len(verdicts) >= _MOST_VERDICTS:
+                raise Unavailable(f"The LLM has judged {_MOST_VERDICTS} objects, which is a plan's limit.")
+            data = {"task": self._plan.request.text, "goal": goal.wanted, "candidates": list(new.values())}
+            reply = llm.fill(Verdicts, prompts.CONFIRM, json.dumps(data, ensure_ascii=False), Budget(calls=2))
+            given = {verdict.id: verdict for verdict in reply.verdicts}
+            for key in new:
+                verdicts[keys[key]] = given.get(key) or Verdict(id=key, reason="The LLM left it out.", relevant=False)
+        judged = [(each, verdicts[keys[each.match.id]]) for each in candidates]
+        return [replace(each, confirmed=verdict.relevant, reason=verdict.reason) for each, verdict in judged]
+
+    def _look_closer(self, goal: Goal, candidates: list[Candidate]) -> bool:
+        """Captions a doubtful candidate, or else searches where a wider view hints at the thing. False if neither."""
+        stored, models = self._stored, self._tools.models
+        if not self._plan.request.inspect:
+            return False
+        doubted = [each.match.id for each in candidates if each.doubtful and each.match.id not in stored.captions]
+        if doubted and len(stored.captions) < _MOST_CAPTIONS:
+            if seen := self._inspect(Inspect(id=doubted[0])):
+                stored.captions[doubted[0]] = seen.captions[0].text
+                self._tell("inspected", f"{doubted[0]} is captioned “{seen.captions[0].text}”. {seen.text}")
+            return bool(seen)
+        for trigger in goal.triggers if len(stored.searched) < _MOST_SEARCHES else ():
+            if trigger not in stored.searched and margins_above(self._reader, models, trigger, "surroundings", _HINT):
+                stored.searched.append(trigger)
+                if seen := self._inspect(Inspect(phrase=trigger)):
+                    self._tell("inspected", f"Searched the stored pictures for “{trigger}”. {seen.text}")
+                return bool(seen)
+        return False
+
+    def _inspect(self, request: Inspect) -> Inspection | None:
+        try:
+            if why_not := self._tools.why_no_inspection:
+                raise Unavailable(why_not)
+            self._tell("note", f"Taking a closer look {f'at {request.id}' if request.id else f'for {request.phrase}'}.")
+            seen = self._tools.inspector.inspect(self._reader, request, self._stored.grant.name)
+        except (Unavailable, Busy, Missing, InvalidInput) as error:
+            self._tell("note", f"No closer look was taken. {error}")
+            return None
+        self._reader = self._tools.reader()
+        return seen
+
+    def _conclude(self, judged: list[list[Candidate]]) -> None:
+        plan, robot = self._plan, Robot.of(self._reader, self._plan)
+        confirmed, unconfirmed = [], []
+        for number, (goal, candidates) in enumerate(zip(plan.goals, judged, strict=True)):
+            kept = [each for each in candidates if each.confirmed == goal.met]
+            facts = [(dict(each.match) | {"goal": robot.facing(each.match.id)}, each.reason) for each in kept]
+            things = [Judged(**match, reason=reason, goals=[number]) for match, reason in facts]
+            confirmed.append(things if goal.met else [])
+            unconfirmed.append([] if goal.met else things)
+        plan.steps = robot.steps(plan.goals, confirmed)
+        plan.matches, plan.unconfirmed = _once_each(confirmed), _once_each(unconfirmed)
+        triggers = [trigger for goal in plan.goals if not goal.met for trigger in goal.triggers]
+        cues = {match.id: match.score for match in plan.unconfirmed}
+        plan.look = robot.suggestions(self._tools.models, triggers, cues) if triggers else []
+        said = [step.text for step in plan.steps]
+        said += [f"Nothing is confirmed for {self._missing()}."] * bool(triggers)
+        said += [f"Not understood: {'; '.join(plan.unused)}."] * bool(plan.unused)
+        plan.text = " ".join(said) if plan.goals else _NOT_UNDERSTOOD
+
+    def _missing(self) -> str:
+        return ", ".join(f"“{goal.wanted}”" for goal in self._plan.goals if not goal.met)
+
+
+def _once_each(by_goal: list[list[Judged]]) -> list[Judged]:
+    merged: dict[str, Judged] = {}
+    for match in (match for matches in by_goal for match in matches):
+        if (first := merged.setdefault(match.id, match)) is not match:
+            first.goals += match.goals
+            first.reason += f" {match.reason}" * (match.reason not in first.reason)
+    return list(merged.values())
