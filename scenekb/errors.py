@@ -55,6 +55,13 @@ class Unavailable(ScenekbError):
     http_status = 503
 
 
+def other_embedder(of_map: str, running: str) -> Conflict:
+    return Conflict(
+        f"The map was embedded with {of_map}, but this service runs {running}. "
+        "Set SCENEKB_EMBEDDER to the map's model and restart the service, or run `scenekb maps reembed`."
+    )
+
+
 def error_from(code: str, message: str) -> ScenekbError:
     """The error that was sent or stored as this code and message."""
     kinds = {kind.code: kind for kind in ScenekbError.__subclasses__()}

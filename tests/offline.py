@@ -1,9 +1,12 @@
 """Runs the worker's layers with no database, checkpointing where the worker does."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from scenekb.client.gate import KeyframeGate
 from scenekb.geometry.poses import level
+from scenekb.ingest.layer import Remap
 from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT, LAYERS, Site
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.frame_codec import decode_frame, encode_frame
@@ -19,7 +22,7 @@ class OfflineMap:
         self.models, self.layers = models, layers
         self.records, self.vectors, self.crops, self.keyframes = {}, {}, {}, {}
         self._next_id, self._uncommitted = 1, {}
-        self.site = Site(MapState(models.embedder_name), models, self.keyframes.__getitem__, layers)
+        self.site = Site(MapState(models.embedder_name), models, self.keyframes.__getitem__, layers, self.kept)
 
     def add(self, frames, map_T_world=None, deployment="d1", restart_at_checkpoints=False):
         map_T_world = np.eye(4) if map_T_world is None else map_T_world
@@ -51,12 +54,26 @@ class OfflineMap:
         self._uncommitted = {}
         return delta
 
+    def kept(self):
+        return sorted(self.keyframes)
+
+    def remap(self, moved=lambda keyframe: np.eye(4), removed_deployment=None, new_embedder=False):
+        """`moved(keyframe)` gives its new_T_old."""
+        new_T_old = {key: moved(k) for key, k in self.keyframes.items() if k.deployment != removed_deployment}
+        for key, pose in new_T_old.items():
+            self.keyframes[key] = replace(self.keyframes[key], map_T_camera=pose @ self.keyframes[key].map_T_camera)
+        self.site.remap(Remap(lambda: map(self.keyframes.get, new_T_old), new_T_old, removed_deployment, new_embedder))
+        self.checkpoint()
+        for key in self.keyframes.keys() - new_T_old.keys():
+            del self.keyframes[key]
+        return self
+
     def restart(self):
         """Rebuilds the site from what is stored, as after a crash."""
         graph = self.site.state.graph
         graph = WorkingGraph(dict(sorted(graph.nodes.items())), dict(sorted(graph.edges.items())))
         state = MapState(self.site.state.model, graph, [(*key, body) for key, body in self.records.items()])
-        self.site = Site(state, self.models, self.keyframes.__getitem__, self.layers)
+        self.site = Site(state, self.models, self.keyframes.__getitem__, self.layers, self.kept)
 
 
 def keyframes_of(recording):

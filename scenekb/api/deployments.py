@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from scenekb.api.service import Service
-from scenekb.errors import Missing
+from scenekb.errors import Missing, other_embedder
 from scenekb.graphstore import queue
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.alignment.align import align
@@ -71,6 +71,8 @@ def open_deployment(service: Service, name: str, command: OpenDeployment) -> Sta
 def add_frame(service: Service, name: str, deployment: str, key: str, body: bytes) -> bool:
     """Returns once the frame is durable; False if the map had it already."""
     reader, _ = _holder(service, name, deployment)
+    if reader.model != service.models.embedder_name:
+        raise other_embedder(reader.model, service.models.embedder_name)
     decode_frame(body)
     try:
         with service.store.postgres.connection() as connection:

@@ -55,6 +55,10 @@ def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> 
     _write(connection, map_id, "vectors", vectors)
     _write(connection, map_id, "records", {key: body and (body,) for key, body in delta.records.items()})
     _write(connection, map_id, "crops", {(key,): jpeg and (jpeg,) for key, jpeg in delta.crops.items()})
+    for deployment in delta.removed_deployments:
+        gone = "DELETE FROM keyframes WHERE map_id = %s AND deployment = %s RETURNING map_id, id"
+        unqueue = "DELETE FROM queue USING gone WHERE queue.map_id = gone.map_id AND seq = gone.id"
+        rows(connection, f"WITH gone AS ({gone}) {unqueue}", map_id, deployment)
 
 
 def _write_graph(connection: Connection, map_id: int, delta: GraphDelta, revision: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from scenekb.errors import Busy, Missing
 from scenekb.graphstore.postgres import Connection, rows
 from scenekb.scene.packing import pack, unpack
+from scenekb.scene.stored_frame import StoredFrame
 
 MAX_BACKLOG = 256
 
@@ -16,12 +17,6 @@ class Entry(NamedTuple):
     command: str | None  # None for a keyframe
     arguments: bytes | None
     strikes: int
-
-
-class StoredFrame(NamedTuple):
-    deployment: str
-    received_ns: int
-    body: bytes
 
 
 def _next_seq(connection: Connection, map_id: int) -> int:
@@ -88,6 +83,11 @@ def stored_frame(connection: Connection, map_id: int, keyframe_id: int) -> Store
     for row in rows(connection, statement, map_id, keyframe_id):
         return StoredFrame(*row)
     raise Missing(f"The map keeps no keyframe {keyframe_id}.")
+
+
+def mapped_keyframes(connection: Connection, map_id: int, before_seq: int) -> list[int]:
+    statement = "SELECT id FROM keyframes WHERE map_id = %s AND id < %s AND body IS NOT NULL AND set_aside IS NULL"
+    return sorted(keyframe_id for (keyframe_id,) in rows(connection, statement, map_id, before_seq))
 
 
 def strike(connection: Connection, map_id: int, seqs: Collection[int], count: int) -> None:

@@ -11,7 +11,7 @@ import neo4j
 import numpy as np
 from pgvector import HalfVector
 
-from scenekb.errors import Conflict, Missing
+from scenekb.errors import Missing, other_embedder
 from scenekb.graphstore import queue
 from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.failures import explained
@@ -19,9 +19,9 @@ from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
 from scenekb.graphstore.projector import Projector
 from scenekb.scene.deployment import Deployment
 from scenekb.scene.frame import Keyframe
-from scenekb.scene.frame_codec import decode_frame
 from scenekb.scene.graph import Edge, EdgeType, GraphDelta, Node, NodeKind, Properties, Vector
 from scenekb.scene.packing import unpack
+from scenekb.scene.stored_frame import keyframe_of
 
 T = TypeVar("T")
 
@@ -106,14 +106,12 @@ class MapReader:
     def nearest(self, kind: str, vector: Any, model: str, limit: int, ids: Collection[str] | None = None) -> list[Hit]:
         """An exact scan, by how far the cosine exceeds each vector's baseline. Another model's vectors sort first."""
         only, listed = _only("key", ids)
-        statement = f"""SELECT key, model, baseline, CASE WHEN model = %s THEN -(embedding <#> %b) - baseline END AS margin
+        statement = f"""SELECT key, model, baseline,
+            CASE WHEN model = %s THEN -(embedding <#> %b) - baseline END AS margin
             FROM vectors WHERE map_id = %s AND kind = %s {only} ORDER BY margin DESC NULLS FIRST, key LIMIT %s"""
         found = self._postgres.rows(statement, model, HalfVector(vector), self.row.id, kind, *listed, limit)
         if found and found[0][1] != model:
-            raise Conflict(
-                f"Map {self.name!r} was embedded with {found[0][1]}, but this service runs {model}. "
-                "Set SCENEKB_EMBEDDER to the map's model and restart the service."
-            )
+            raise other_embedder(found[0][1], model)
         return [Hit(key, margin + baseline, baseline) for key, _, baseline, margin in found]
 
     def vectors(self, kind: str, ids: Collection[str] | None = None) -> dict[str, Vector]:
@@ -184,7 +182,7 @@ class MapReader:
     def keyframe(self, keyframe_id: int) -> Keyframe:
         with self._postgres.connection() as connection:
             stored = queue.stored_frame(connection, self.row.id, keyframe_id)
-        return self.deployment(stored.deployment).keyframe(keyframe_id, decode_frame(stored.body), stored.received_ns)
+        return keyframe_of(keyframe_id, stored, self.record)
 
     def keyframe_ids(self, deployment: str | None = None) -> list[int]:
         """Of the keyframes whose images are kept."""

@@ -3,10 +3,11 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from scenekb.geometry.arrays import Pose
 from scenekb.perception.models import Models
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.map_state import MapState
@@ -38,6 +39,16 @@ class Context:
     stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
 
+@dataclass(frozen=True)
+class Remap:
+    """All the evidence as it now stands, after poses were corrected, a deployment removed or the embedder changed."""
+
+    keyframes: Callable[[], Iterator[Keyframe]]  # those that remain, in order, with their new poses
+    new_T_old: Mapping[int, Pose]  # for each that remains, how what it saw moves in the map
+    removed_deployment: str | None = None
+    new_embedder: bool = False
+
+
 class Layer:
     """After `update`, all that a layer needs is in the state: one rebuilt from it goes on to give the same map."""
 
@@ -54,3 +65,6 @@ class Layer:
 
     def update(self, changes: SceneChanges, settled: bool) -> None:
         """Runs at each checkpoint. `settled` means that no more frames are expected soon."""
+
+    def remap(self, remap: Remap) -> None:
+        """Derives again what came from keyframes, keeping ids. A settled `update` follows."""

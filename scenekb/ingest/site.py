@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from scenekb.errors import other_embedder
 from scenekb.ingest.edits import EditLayer
 from scenekb.ingest.inspected import InspectedLayer
 from scenekb.ingest.label_vectors import LabelVectorLayer
-from scenekb.ingest.layer import Context, Layer
+from scenekb.ingest.layer import Context, Layer, Remap
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.relations.layer import RelationLayer
 from scenekb.ingest.space.layer import SpaceLayer
@@ -44,8 +45,10 @@ class Site:
         models: Models,
         keyframe: Callable[[int], Keyframe],
         layers: Sequence[type[Layer]] = LAYERS,
+        keyframe_ids: Callable[[], list[int]] = list,
     ) -> None:
         self.state, self.models = state, models
+        self.keyframe_ids = keyframe_ids  # of those that have been mapped and kept
         self.context = Context(state, models, keyframe)
         self._layers = {kind: kind(self.context) for kind in layers}
 
@@ -54,12 +57,20 @@ class Site:
         assert isinstance(layer, kind)
         return layer
 
+    def require_own_embedder(self) -> None:
+        if self.state.model != self.models.embedder_name:
+            raise other_embedder(self.state.model, self.models.embedder_name)
+
     def observe(self, keyframe: Keyframe) -> bool:
         useful = False
         for kind, layer in self._layers.items():
             with self.context.stopwatch(kind.__name__):
                 useful |= layer.observe(keyframe)
         return useful
+
+    def remap(self, remap: Remap) -> None:
+        for layer in self._layers.values():
+            layer.remap(remap)
 
     def checkpoint(self, settled: bool) -> MapDelta:
         changes = SceneChanges()

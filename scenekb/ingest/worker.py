@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from scenekb.errors import Missing, Unavailable
+from scenekb.errors import Conflict, Missing, Unavailable
 from scenekb.graphstore import catalog, ledger, queue
 from scenekb.graphstore.store import Store
 from scenekb.ingest.writer import MapWriter
@@ -29,7 +29,7 @@ def _surviving(what: str) -> Iterator[None]:
         yield
     except Missing:
         log.info("%s: the map was deleted", what)
-    except Unavailable as error:
+    except (Unavailable, Conflict) as error:
         log.warning("%s: %s", what, error)
         time.sleep(_POLL_S)
     except Exception:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from scenekb.errors import Missing, ScenekbError, Unavailable
@@ -14,10 +14,9 @@ from scenekb.graphstore.postgres import Connection
 from scenekb.ingest.command import Settle, command_kind
 from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT, Site
 from scenekb.perception.models import Models
-from scenekb.scene.deployment import Deployment
 from scenekb.scene.frame import Keyframe
-from scenekb.scene.frame_codec import decode_frame
 from scenekb.scene.graph import MapDelta
+from scenekb.scene.stored_frame import keyframe_of
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +32,16 @@ class MapWriter:
         self._connection, self._map, self._models = connection, map_row, models
         self._seq = 0
         self._keep_by_seq: dict[int, bool] = {}
-        self._stored_keyframe = lru_cache(maxsize=4)(self._load_keyframe)
         self.live = False  # whether the last frame came from a robot that is still running
 
     @cached_property
     def site(self) -> Site:
-        return Site(ledger.load(self._connection, self._map), self._models, self._stored_keyframe)
+        return Site(
+            ledger.load(self._connection, self._map),
+            self._models,
+            self._load_keyframe,
+            keyframe_ids=lambda: queue.mapped_keyframes(self._connection, self._map.id, self._seq),
+        )
 
     @property
     def has_uncommitted_frames(self) -> bool:
@@ -57,26 +60,26 @@ class MapWriter:
         entry = queue.next_entry(self._connection, self._map.id, self._seq)
         if entry is None:
             return False
+        self._seq = entry.seq
         if entry.strikes >= MAX_STRIKES:
             self._give_up(entry)
         elif entry.command is None:
             self._observe(entry.seq)
         else:
             self._run(entry)
-        self._seq = entry.seq
         return True
 
     def _load_keyframe(self, keyframe_id: int) -> Keyframe:
         stored = queue.stored_frame(self._connection, self._map.id, keyframe_id)
-        deployment = Deployment.model_validate(self.site.state.record("deployment", stored.deployment))
-        self.live = deployment.live
-        return deployment.keyframe(keyframe_id, decode_frame(stored.body), stored.received_ns)
+        return keyframe_of(keyframe_id, stored, self.site.state.record)
 
     def _observe(self, seq: int) -> None:
         site = self.site
+        site.require_own_embedder()  # frames wait, unharmed, for a worker that has it
         with self._on_trial([seq]):
             with site.context.stopwatch("decode"):
                 keyframe = self._load_keyframe(seq)
+            self.live = site.state.record("deployment", keyframe.deployment)["live"]
             self._keep_by_seq[seq] = site.observe(keyframe)
         if len(self._keep_by_seq) >= KEYFRAMES_PER_CHECKPOINT:
             self._commit_frames(settled=False)
@@ -101,8 +104,6 @@ class MapWriter:
                 self._refuse(entry.seq, refusal)
                 del self.site
                 return
-            finally:
-                self._stored_keyframe.cache_clear()  # a command may have moved a deployment
             with self._committing(delta):
                 self._finish(entry.seq, {"result": result})
 

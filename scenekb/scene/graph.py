@@ -46,3 +46,4 @@ class MapDelta:
     records: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
     vectors: dict[tuple[str, str], Vector | None] = field(default_factory=dict)
     crops: dict[str, bytes | None] = field(default_factory=dict)
+    removed_deployments: list[str] = field(default_factory=list)  # whose keyframes go too

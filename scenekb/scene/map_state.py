@@ -132,6 +132,10 @@ class MapState:
         self._changes.primitives.setdefault(primitive_id, self.primitives.pop(primitive_id))
         self._delta.records["primitive", primitive_id] = None
 
+    def drop_deployment(self, deployment: str) -> None:
+        self.drop_record("deployment", deployment)
+        self._delta.removed_deployments.append(deployment)
+
     def note_event(self, event: Event) -> str:
         """Returns the key of its record."""
         number = self.record("counter", "event", 0) + 1

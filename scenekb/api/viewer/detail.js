@@ -25,7 +25,7 @@ export async function describe(map, thing, select) {
   }
   const relations = map.links(["ON", "IN", "ABOVE", "UNDER", "BESIDE", "OVERLAPS"]).flatMap(([source, type, target]) => {
     if (source.id === thing.id) return [choice(`${type.toLowerCase()} ${target.label}`, () => select(target))];
-    if (target.id !== thing.id || type === "OVERLAPS") return [];
+    if (target.id !== thing.id || ["OVERLAPS", "BESIDE"].includes(type)) return [];
     return [choice(`${source.label} ${type.toLowerCase()} it`, () => select(source))];
   });
   if (relations.length) parts.push(element("h3", "Relations"), element("ul", ...relations));

@@ -1,24 +1,15 @@
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from scenekb.cli.pose_file import PoseFileOption, read_pose
 from scenekb.cli.read_options import with_read_options
 from scenekb.cli.session import JsonOption, MapOption, connect, emit, say
-from scenekb.errors import InvalidInput
 from scenekb.sources.options import ReadOptions
 
 app = typer.Typer()
-
-
-def _read_pose(path: Path) -> Any:
-    from scenekb.scene.frame_codec import checked_pose
-    from scenekb.sources.text import read_numbers
-
-    if (numbers := read_numbers(path)).size != 16:
-        raise InvalidInput(f"{path} holds {numbers.size} numbers. Give the 16 of a 4 x 4 matrix, row by row.")
-    return checked_pose(str(path), numbers)
 
 
 @app.command()
@@ -31,16 +22,14 @@ def ingest(
     same_frame: Annotated[
         bool, typer.Option("--same-frame", help="Its world is that of the map's first deployment.")
     ] = False,
-    pose_file: Annotated[
-        Path | None, typer.Option("--map-from-world", help="A text file with this run's 4 x 4 map_T_world.")
-    ] = None,
+    pose_file: PoseFileOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Map a recording, and return when all of it can be queried: scenekb ingest ./run1 --map lab"""
     from scenekb.cli.progress import upload_with_progress
     from scenekb.sources.recording import open_recording
 
-    map_T_world = pose_file and _read_pose(pose_file)
+    map_T_world = read_pose(pose_file) if pose_file else None
     recording = open_recording(path, options)
     say(f"Reading {recording.frame_count} frames ({recording.format}).")
     for note in recording.notes:

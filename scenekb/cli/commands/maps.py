@@ -85,3 +85,11 @@ def verify(name: str) -> None:
 def rebuild(name: str) -> None:
     """Write a map into Neo4j afresh, from PostgreSQL."""
     say(f"Rebuilt map {name!r} at revision {connect().map(name).post('rebuild')['revision']}.")
+
+
+@maps.command()
+def reembed(name: str) -> None:
+    """Embed a map's stored views with the model that the service runs now."""
+    scene = connect().map(name)
+    scene.post("reembed")
+    say(f"Map {name!r} is embedded with {scene.get()['model']}.")

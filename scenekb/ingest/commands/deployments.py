@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from scenekb.errors import Conflict, InvalidInput
+from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Pose
 from scenekb.geometry.poses import level, orthonormalize
 from scenekb.ingest.command import Command
@@ -28,11 +28,7 @@ class OpenDeployment(Command):
         state = site.state
         if state.record("deployment", self.id):
             return {"placed": True}
-        if state.model != site.models.embedder_name:
-            raise Conflict(
-                f"The map was embedded with {state.model}, but this service runs {site.models.embedder_name}. "
-                "Set SCENEKB_EMBEDDER to the map's model and restart the service."
-            )
+        site.require_own_embedder()
         earlier = sorted(map(Deployment.model_validate, state.records("deployment").values()), key=lambda d: d.number)
         if not (placement := self._placement(earlier, map_is_empty=not state.graph.nodes)):
             return {"placed": False}
