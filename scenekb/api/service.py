@@ -13,6 +13,8 @@ from scenekb.ingest.command import Command
 from scenekb.ingest.site import LAYERS
 from scenekb.ingest.worker import Worker
 from scenekb.perception.models import Models
+from scenekb.planner.planner import Planner
+from scenekb.queries import ask
 from scenekb.services.databases import Endpoints
 from scenekb.settings import Settings
 
@@ -21,6 +23,7 @@ def load_models(settings: Settings) -> Models:
     """All that is slow to load and needs no database."""
     models = Models(settings)
     models.warm()
+    ask.warm(models)
     if settings.worker:
         for layer in LAYERS:
             layer.warm()
@@ -35,13 +38,16 @@ class Service:
         )
         self.metrics = Metrics(self.store)
         self.worker = Worker(self.store, self.models)
+        self.planner = Planner(settings, self.store, self.models, self.run)
 
     def __enter__(self) -> Self:
         if self.settings.worker:
             self.worker.start()
+            self.planner.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.planner.stop()
         if self.settings.worker:
             self.worker.stop()
         self.store.close()
