@@ -96,9 +96,7 @@ class StoredMap:
                 self.site.state.put_primitive(Primitive(f"p{row}", Box.around(boxes[row]), appearance, f"o{first}"))
         self.commit()
         axes = np.eye(TASKS, DIMENSIONS, dtype=np.float32)
-        self.site.layer(TaskLayer).put(
-            TaskSet("set", list("abcdefghijklmno"), models.embedder_name, axes, [1] * TASKS, axes)
-        )
+        self.site.layer(TaskLayer).put(TaskSet("set", list("abcdefghijklmno"), axes, [1] * TASKS, axes))
         self.commit()
         self.relevant = [f"p{row}" for row in np.flatnonzero(cosines[:1000].max(1) > ALPHA + 0.01)]
 

@@ -5,18 +5,15 @@ from collections import defaultdict
 import numpy as np
 from pydantic import BaseModel
 
-from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.tasks.grouping import store_kind
-from scenekb.ingest.tasks.task_set import NULL_SCORE, RECORD, TaskSet, no_such_set
-from scenekb.perception.calibration import match_scores
+from scenekb.ingest.tasks.task_set import RECORD, TaskSet, no_such_set
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer, BoxJson, Match
+from scenekb.queries.appearance_matching import margins_above
 from scenekb.queries.matches import describe, whereabouts
-from scenekb.queries.matching import match_objects
+from scenekb.queries.matching import match_objects, scored
 from scenekb.scene.graph import NodeKind, Properties
-
-_CANDIDATES = 2000
 
 
 class TaskSetSummary(BaseModel):
@@ -84,11 +81,10 @@ def _scores(
     found = [(node["relevance"], key) for key, node in nodes.items() if node["task"].casefold() == asked]
     objects = match_objects(reader, models, text)
     found += [(objects[edge.target], edge.source) for edge in reader.edges(["OVERLAPS"], targets=objects)]
-    [vector] = models.embedder.embed_texts([text])
-    if hits := reader.nearest(store_kind("TaskObject", task_set), vector, models.embedder_name, _CANDIDATES):
-        keys, similarities, baselines = zip(*hits, strict=True)
-        by_look = match_scores(models.embedder_name, np.array(similarities), np.array(baselines))
-        found += [(score, key) for score, key in zip(by_look.tolist(), keys, strict=True) if score >= NULL_SCORE]
+    found += [
+        (score, key)
+        for key, score in scored(margins_above(reader, models, text, store_kind("TaskObject", task_set), 0)).items()
+    ]
     return {key: score for score, key in sorted(found)}
 
 
@@ -96,7 +92,10 @@ def _match(node_id: str, node: Properties, score: float, parts: list[Match]) -> 
     """Named after most of its bulk. The lowest object of that label says what the whole stands on."""
     bulk_m3: dict[str, float] = defaultdict(float)
     for part in parts:
-        bulk_m3[part.label] += Box(part.box.min, part.box.max).volume_m3
+        shared_m = np.minimum(part.box.max, node["box_max"]) - np.maximum(part.box.min, node["box_min"])
+        # Weighted by the share of the object that is taken in, so that a scrap of a table does not name a mug.
+        shared_m3, own_m3 = np.prod(np.maximum(shared_m, 0)), np.prod(np.subtract(part.box.max, part.box.min))
+        bulk_m3[part.label] += shared_m3**2 / max(own_m3, 1e-12)
     main = min(parts, key=lambda part: (-bulk_m3[part.label], part.box.min[2]))
     own = {
         "id": node_id,

@@ -11,7 +11,8 @@ import numpy as np
 from scenekb.clustering.bottleneck import cluster
 from scenekb.clustering.relevance import task_distributions
 from scenekb.geometry.arrays import Floats, Ints
-from scenekb.ingest.tasks.task_set import NULL_SCORE, TaskSet
+from scenekb.ingest.tasks.task_set import TaskSet
+from scenekb.perception.calibration import MATCH
 from scenekb.scene.graph import NodeKind, Properties
 from scenekb.scene.map_state import MapState
 
@@ -87,7 +88,7 @@ class Grouping(ABC):
     def _relevant(self, pieces: Iterable[str]) -> Scored:
         listed = list(pieces)
         scores = self._scores(listed)
-        return {listed[row]: scores[row] for row in np.flatnonzero(scores.max(1) >= NULL_SCORE)}
+        return {listed[row]: scores[row] for row in np.flatnonzero(scores.max(1) >= MATCH)}
 
     def _cluster(self, scored: Scored) -> list[list[str]]:
         if not scored:
@@ -95,7 +96,7 @@ class Grouping(ABC):
         pieces = sorted(scored)
         scores = np.array([scored[piece] for piece in pieces])
         edges, apart = self._links(pieces, scores)
-        roots = cluster(task_distributions(scores, NULL_SCORE, self.top_k), edges, self.max_loss_bits, apart)
+        roots = cluster(task_distributions(scores, MATCH, self.top_k), edges, self.max_loss_bits, apart)
         groups = defaultdict(list)
         for piece, root in zip(pieces, roots.tolist(), strict=True):
             groups[root].append(piece)

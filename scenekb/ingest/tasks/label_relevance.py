@@ -22,7 +22,7 @@ class LabelRelevance:
         self._known: dict[str, Floats] = {}
 
     def scores(self, labels: list[str]) -> Floats:
-        """Labels x tasks, on the scale of `match_scores`."""
+        """Labels x tasks, on the scale of `margin_scores`."""
         if new := sorted(set(labels).difference(self._known)):
             similarities = cosines(self._models.words.embed_texts(new), self._task_set.word_vectors)
             named = np.array([[f" {label} " in task for task in self._task_stems] for label in map(stems, new)])

@@ -11,12 +11,11 @@ import numpy as np
 from scenekb.errors import InvalidInput, Missing, TooLarge
 from scenekb.geometry.arrays import Bools, Floats
 from scenekb.ingest.tasks.wording import names_a_group, phrases_of
-from scenekb.perception.calibration import match_scores
+from scenekb.perception.calibration import margin_scores
 from scenekb.perception.models import Models
 from scenekb.scene.objects import Appearance
 
 RECORD = "task_set"
-NULL_SCORE = 0.5  # where `match_scores` puts the threshold of every model
 MAX_TASKS = 500
 _MAX_TASK_CHARACTERS = 2000
 _CHUNK = 4096
@@ -49,7 +48,6 @@ def checked_tasks(texts: Sequence[str], models: Models) -> list[str]:
 class TaskSet:
     name: str
     tasks: list[str]
-    model: str
     image_vectors: Floats  # of each task's phrases in turn, in the space of the map's appearances
     phrase_counts: list[int]
     word_vectors: Floats  # of each task, in the space of its labels
@@ -59,7 +57,7 @@ class TaskSet:
         phrases = [phrases_of(task) for task in tasks]
         image_vectors = models.embedder.embed_texts([phrase for own in phrases for phrase in own])
         counts = [len(own) for own in phrases]
-        return cls(name, tasks, models.embedder_name, image_vectors, counts, models.words.embed_texts(tasks))
+        return cls(name, tasks, image_vectors, counts, models.words.embed_texts(tasks))
 
     def record(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -77,9 +75,7 @@ class TaskSet:
             chunk = appearances[start : start + _CHUNK]
             similarities = cosines(np.array([appearance.embedding for appearance in chunk]), self.image_vectors)
             baselines = np.array([[appearance.baseline] for appearance in chunk])
-            scores[start : start + _CHUNK] = np.maximum.reduceat(
-                match_scores(self.model, similarities, baselines), firsts, 1
-            )
+            scores[start : start + _CHUNK] = np.maximum.reduceat(margin_scores(similarities - baselines), firsts, 1)
         return scores
 
 

@@ -46,7 +46,7 @@ class World:
 
     def tasks(self, name, *tasks):
         vectors = np.eye(4, dtype=np.float32)[[AXES.index(task) for task in tasks]]
-        self.layer.put(TaskSet(name, list(tasks), self.state.model, vectors, [1] * len(tasks), vectors))
+        self.layer.put(TaskSet(name, list(tasks), vectors, [1] * len(tasks), vectors))
         return self.commit()
 
     def put(self, key, x, appearance, width=1.0, apart=(), structure=False):
