@@ -146,6 +146,18 @@ def test_the_next_start_ends_the_orphans_of_a_killed_process_and_no_other_homes(
 
 
 @pytest.mark.slow
+def test_a_dead_server_that_nobody_reaps_does_not_block_the_next(tmp_path):
+    settings, data = Settings(home=tmp_path, neo4j_url=UNUSED_NEO4J), tmp_path / "postgres" / "data"
+    with open_databases(settings):
+        pid_file = (data / "postmaster.pid").read_text()
+    with subprocess.Popen(["/bin/sh", "-c", ":"], user=data.stat().st_uid) as dead:
+        os.waitid(os.P_PID, dead.pid, os.WEXITED | os.WNOWAIT)
+        (data / "postmaster.pid").write_text(f"{dead.pid}\n" + pid_file.partition("\n")[2])
+        with open_databases(settings) as endpoints:
+            assert sql(endpoints, "SELECT 1") == [(1,)]
+
+
+@pytest.mark.slow
 def test_a_cluster_that_cannot_start_is_explained(tmp_path):
     settings = Settings(home=tmp_path, neo4j_url=UNUSED_NEO4J)
     (tmp_path / "postgres" / "data.new" / "left by an interrupted start").mkdir(parents=True)

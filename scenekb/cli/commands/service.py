@@ -19,7 +19,7 @@ def up() -> None:
     from scenekb.services import daemon
     from scenekb.settings import load_settings
 
-    typer.echo(f"The service is running at {daemon.start(load_settings(), say).url}")
+    typer.echo(f"The service and its viewer are running at {daemon.start(load_settings(), say).url}")
 
 
 @app.command()
