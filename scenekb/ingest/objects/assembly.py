@@ -10,11 +10,21 @@ from scenekb.ingest.objects.bodies import Body, Contact, bodies_of, join, labels
 from scenekb.ingest.objects.boxes import numbers_in, votes_of
 from scenekb.ingest.objects.cloud import Cloud
 from scenekb.ingest.objects.patches import Kind, Patches
+from scenekb.ingest.objects.scraps import is_thing
 from scenekb.ingest.objects.shelving import with_shelving
 from scenekb.ingest.objects.sightings import Sighting
+from scenekb.ingest.objects.support import (
+    area_m2,
+    color_gap,
+    is_afloat,
+    rests_on,
+    shared_area_m2,
+    stacked,
+    stands_alone,
+    told_apart,
+)
 
 _NEAR_M, _NEAR_BELOW_M = 0.14, 0.3
-_SMALL_M = 0.8
 _FRAGMENT = 40  # surfels
 _BACKREST_WIDTH_M = {"chair": 0.0, "toilet": 0.0, "couch": 0.7, "bench": 0.7, "bed": 0.8}
 _WIDEST_M = {"chair": 1.1, "toilet": 0.9, "couch": 4.0, "bed": 2.8, "bench": 2.5, "dining table": 4.0, "tv": 1.9}
@@ -28,36 +38,11 @@ def assemble(cloud: Cloud, patches: Patches, sightings: list[Sighting]) -> list[
     bodies = join(bodies, _detected_together)
     bodies = join(bodies, _same_row)
     bodies = join(with_shelving(bodies), _attached)
-    return outlined + join(bodies, _held_up)
-
-
-def _color_gap(a: Body, b: Body) -> float:
-    return math.dist(a.color, b.color)
-
-
-def _area_m2(body: Body) -> float:
-    return body.extent[0] * body.extent[1] + 1e-6
-
-
-def _shared_area_m2(a: Body, b: Body) -> float:
-    return math.prod(max(0, min(a.high[i], b.high[i]) - max(a.low[i], b.low[i])) for i in (0, 1))
+    return [body for body in outlined + join(bodies, _held_up) if is_thing(body)]
 
 
 def _both_solid(a: Body, b: Body) -> bool:
     return a.kind is b.kind is Kind.SOLID
-
-
-def _rests_on(thing: Body, holder: Body, contact: Contact) -> bool:
-    """The thing begins at one of the holder's level surfaces, and goes up. A small one may also lean on the holder."""
-    z = contact.z / contact.links if contact.links and max(thing.extent) > _SMALL_M else thing.low[2]
-    return any(
-        abs(z - top_z) < 0.05 and thing.low[2] > top_z - 0.05 and thing.high[2] > top_z + 0.025
-        for top_z, _ in holder.tops
-    )
-
-
-def _stacked(a: Body, b: Body, contact: Contact) -> bool:
-    return _rests_on(a, b, contact) or _rests_on(b, a, contact)
 
 
 def _votes_apart(a: Body, b: Body) -> int:
@@ -71,8 +56,8 @@ def _convex(large: Body, small: Body, contact: Contact) -> float:
         return 0
     concave, convex = contact.concave / contact.links, contact.convex / contact.links
     breadth = contact.links / (2 * math.sqrt(small.size))
-    score = 0.42 - concave - _color_gap(large, small) * (1 / 50 - convex / 70) - 0.3 * max(0, 1 - breadth)
-    if score <= 0 or _stacked(large, small, contact) or _votes_apart(large, small) > 1:
+    score = 0.42 - concave - color_gap(large, small) * (1 / 50 - convex / 70) - 0.3 * max(0, 1 - breadth)
+    if score <= 0 or stacked(large, small, contact) or _votes_apart(large, small) > 1:
         return 0
     return score * min(breadth, 3)
 
@@ -100,7 +85,7 @@ def _detected_together(large: Body, small: Body, contact: Contact) -> float:
     if large.kind is not small.kind and (large.tops or small.tops) and width_m > 0.5:
         return 0  # a magazine lies inside its table's box
     sticks_out = max(max(large.low[i] - small.low[i], small.high[i] - large.high[i]) for i in (0, 1)) > 0.12
-    loads = [thing for thing, holder in ((large, small), (small, large)) if _rests_on(thing, holder, contact)]
+    loads = [thing for thing, holder in ((large, small), (small, large)) if rests_on(thing, holder, contact)]
     union, support = large.votes + small.votes, 0.0
     for box in numbers_in(shared):
         region, fit = union.boxes.regions[box], union.fit(box)
@@ -110,7 +95,7 @@ def _detected_together(large: Body, small: Body, contact: Contact) -> float:
             continue  # the box is explained without it, so it is something that shows behind
         if all(_is_backrest(load, region.label) for load in loads):
             support += region.score * fit
-    return support - 0.6 * _votes_apart(large, small) - 0.3 - _color_gap(large, small) / 100
+    return support - 0.6 * _votes_apart(large, small) - 0.3 - color_gap(large, small) / 100
 
 
 def _is_backrest(body: Body, whole: str | None) -> bool:
@@ -128,34 +113,26 @@ def _same_row(large: Body, small: Body, contact: Contact) -> float:
 def _held_up(large: Body, small: Body, contact: Contact) -> float:
     """Nothing floats. A top takes the legs or the stand under it, whose joints a camera never sees."""
     upper, lower = (large, small) if large.high[2] > small.high[2] else (small, large)
-    if not _both_solid(upper, lower) or told_apart(upper, lower) or _stacked(upper, lower, contact):
+    if not _both_solid(upper, lower) or told_apart(upper, lower) or stacked(upper, lower, contact):
         return 0
-    inside = _shared_area_m2(upper, lower) / _area_m2(lower)
+    inside = shared_area_m2(upper, lower) / area_m2(lower)
     is_leg = min(lower.extent[:2]) < 0.16 and lower.extent[2] > 0.15 and lower.size < upper.size
     if is_leg and inside > 0.6 and any(-0.03 < z - lower.high[2] < _NEAR_BELOW_M for z, _ in upper.tops):
-        return 1 - _color_gap(upper, lower) / 20 + _is_afloat(upper) / 2
-    if not _is_afloat(upper) or not -0.1 < upper.low[2] - lower.high[2] < _NEAR_BELOW_M or lower.extent[2] < 0.1:
+        return 1 - color_gap(upper, lower) / 20 + is_afloat(upper) / 2
+    if not is_afloat(upper) or not -0.1 < upper.low[2] - lower.high[2] < _NEAR_BELOW_M or lower.extent[2] < 0.1:
         return 0
-    covered = _shared_area_m2(upper, lower) / _area_m2(upper)
+    covered = shared_area_m2(upper, lower) / area_m2(upper)
     return min(inside - 0.6, covered - (0.3 if upper.tops and not is_leg else 0)) / 2
-
-
-def _is_afloat(body: Body) -> bool:
-    return body.low[2] - body.floor_z > 0.15 and body.border < 0.05 * body.size and not is_supported(body)
-
-
-def stands_alone(body: Body) -> bool:
-    return body.low[2] - body.floor_z < 0.15 and body.size > 300 and min(body.extent) > 0.2
 
 
 def _attached(large: Body, small: Body, contact: Contact) -> float:
     """Legs, arms, handles and crumbs belong to what they touch most."""
     if not contact.links or not _both_solid(large, small):
         return 0
-    if _stacked(large, small, contact) or _votes_apart(large, small) > 1 or small.votes.bits[2]:
+    if stacked(large, small, contact) or _votes_apart(large, small) > 1 or small.votes.bits[2]:
         return 0
     share = contact.links / sum(other.links for other in small.contacts.values())
-    gap = _color_gap(large, small)
+    gap = color_gap(large, small)
     if small.size < _FRAGMENT:
         return share / (1 + gap / 10) - 0.08
     if small.low[2] - small.floor_z < 0.05 and min(small.extent) > 0.08 and large.low[2] - large.floor_z < 0.1:
@@ -163,39 +140,3 @@ def _attached(large: Body, small: Body, contact: Contact) -> float:
     if large.hint or small.hint or (stands_alone(large) and stands_alone(small)):
         return 0
     return (share * min(1, contact.links / math.sqrt(small.size)) - 0.1 - gap / 30) / 2
-
-
-def is_thing(body: Body) -> bool:
-    """Whether there is enough of a body for it to be more than noise."""
-    if body.kind is Kind.OUTLINED:
-        return body.size >= (5 if body.name else 12)
-    is_sliver = sorted(body.extent)[1] < 0.2 and max(body.extent) > 0.5
-    if body.kind is Kind.SOLID and body.border > (0.25 if is_sliver else 0.6) * body.size:
-        return False  # a seam between two walls, a door jamb or a skirting board
-    if body.kind is Kind.HANGING and (body.size < 80 or body.border > 0.5 * body.size):
-        return False  # a shadow, or a smear of the colour of something in front
-    if body.kind is Kind.LYING and any(_is_halo(body, other, contact) for other, contact in body.contacts.items()):
-        return False
-    return body.size >= (15 if body.votes.bits[2] else 30)
-
-
-def _is_halo(flat: Body, other: Body, contact: Contact) -> bool:
-    """A thing's shadow, or its colour spilled onto the table by a camera that is a little out of step."""
-    stands_there = contact.links > 0 and other.kind is Kind.SOLID and other.low[2] > flat.low[2] - 0.05
-    return (
-        stands_there
-        and other.size >= 30
-        and other.extent[2] > 0.05
-        and _shared_area_m2(flat, other) > 0.35 * _area_m2(flat)
-    )
-
-
-def is_supported(body: Body) -> bool:
-    on_floor = body.low[2] - body.floor_z < 0.05 and min(body.extent) > 0.06
-    return on_floor or any(_rests_on(body, other, contact) for other, contact in body.contacts.items())
-
-
-def told_apart(a: Body, b: Body) -> bool:
-    """Whether masks or detections show two things."""
-    a_subject, b_subject = a.votes.bits[2], b.votes.bits[2]
-    return Kind.OUTLINED in (a.kind, b.kind) or bool(a_subject & ~b_subject and b_subject & ~a_subject)

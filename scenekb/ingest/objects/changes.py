@@ -16,13 +16,15 @@ from scenekb.scene.objects import SceneObject
 
 _PATIENCE = 20  # checkpoints that a change waits for its other half, unless the map settles first
 _REMEMBERED = 200  # departures, and arrivals
-_ALIKE, _ALIKE_IF_SAME_LABEL = 0.88, 0.7
+_ALIKE, _ALIKE_IF_SAME_LABEL = 0.82, 0.55
+_SAME_COLOR = 15.0
 _SAME_SPOT_M = 0.15
 
 
 class Departure(NamedTuple):
     object_id: str
     last_keyframe: int
+    color: list[float]
     seen_ns: dict[str, list[int]]
     noticed_ns: int
     deployment: str
@@ -49,7 +51,7 @@ class ChangeLog:
     def take_away(self, batch: Batch) -> list[Piece]:
         """Removes the objects whose spot was seen to be empty, hidden parts and all, and returns their pieces."""
         work, gone = self._work, []
-        for number, noticed in sorted(batch.doubted.items()):
+        for number, noticed in sorted(batch.refuted.items()):
             piece = work.pieces.get(number)
             if not piece or not piece.object_id or not self._is_gone(piece):
                 continue
@@ -58,7 +60,9 @@ class ChangeLog:
                 self._state.put_record(
                     "departed", piece.object_id, object_record(self._state.unedited[piece.object_id])
                 )
-                self._departures.append(Departure(piece.object_id, piece.last_keyframe, piece.seen_ns, *noticed))
+                self._departures.append(
+                    Departure(piece.object_id, piece.last_keyframe, piece.shape.color, piece.seen_ns, *noticed)
+                )
                 self._left_now = True
             for part in group if piece is group[0] else [piece]:
                 for tile in tiles_around(part.shape.box.grown(0.5)):
@@ -70,7 +74,7 @@ class ChangeLog:
 
     def _is_gone(self, piece: Piece) -> bool:
         left = len(self._work.tiles.owned_by(piece.number, piece.shape.box))
-        return piece.doubt >= 1 or (piece.doubt >= 0.5 and left < 0.4 * piece.shape.size)
+        return piece.doubt >= 1 or (piece.doubt > 0 and left < 0.45 * piece.shape.size)
 
     def reconcile(self, publisher: Publisher, settled: bool) -> None:
         arrivals = self._arrivals + [Arrival(object_id) for object_id in publisher.born]
@@ -95,11 +99,10 @@ class ChangeLog:
             for arrival in self._arrivals:
                 new = self._state.unedited[arrival.object_id]
                 is_ripe = settled or not 0 <= arrival.age < 2
-                if (
-                    is_ripe
-                    and min(new.keyframes, default=0) > departure.last_keyframe
-                    and (score := _likeness(old, new))
-                ):
+                shape = self._work.pieces_of(new.id)[0].shape
+                if not is_ripe or shape.born <= departure.last_keyframe:
+                    continue
+                if score := _likeness(old, new, math.dist(departure.color, shape.color)):
                     pairs.append((-score, departure.object_id, arrival.object_id, departure, arrival, old))
         for *_, departure, arrival, old in sorted(pairs, key=lambda pair: pair[:3]):
             if departure in self._departures and arrival in self._arrivals:
@@ -124,22 +127,16 @@ class ChangeLog:
         if arrival.age < 0 or not (settled or arrival.age >= _PATIENCE):
             return arrival._replace(age=arrival.age + (arrival.age >= 0))
         thing = self._state.unedited[arrival.object_id]
-        if self._spot_was_empty(self._work.pieces_of(thing.id)[0]):
+        if self._work.pieces_of(thing.id)[0].is_newcomer:
             self._state.note_event(Event.of("added", thing, thing.first_seen_ns or 0, thing.deployments[0]))
         return arrival._replace(age=-1)
 
-    def _spot_was_empty(self, piece: Piece) -> bool:
-        first = min(piece.keyframes, default=0)
-        earlier = (s for s in self._work.sightings.of(tiles_around(piece.shape.box)) if s.keyframe < first)
-        clear_views = sum(sighting.sees_through(piece.shape.sample[:, :3]).mean() > 0.3 for sighting in earlier)
-        return clear_views >= 2
 
-
-def _likeness(a: SceneObject, b: SceneObject) -> float:
+def _likeness(a: SceneObject, b: SceneObject, color_gap: float) -> float:
     """0 unless they could be one thing, which may have been turned about the vertical."""
     if not a.appearance or not b.appearance:
         return 0
     sizes = np.array([[math.hypot(*thing.box.size[:2]), thing.box.size[2]] for thing in (a, b)]) + 0.08
     cosine = float(a.appearance.embedding @ b.appearance.embedding)
-    alike = cosine > (_ALIKE_IF_SAME_LABEL if a.label == b.label else _ALIKE)
+    alike = color_gap < _SAME_COLOR and cosine > (_ALIKE_IF_SAME_LABEL if a.label == b.label else _ALIKE)
     return cosine if alike and (sizes.max(0) < 1.5 * sizes.min(0)).all() else 0

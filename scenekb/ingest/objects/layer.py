@@ -9,7 +9,7 @@ from scenekb.ingest.objects.naming import Namer
 from scenekb.ingest.objects.observing import Observer
 from scenekb.ingest.objects.publishing import Publisher
 from scenekb.ingest.objects.tracking import Recut, recut
-from scenekb.ingest.objects.views import candidates_for, note_sightings
+from scenekb.ingest.objects.views import candidates_for
 from scenekb.ingest.objects.warming import warm_up
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.scene.frame import Keyframe
@@ -76,8 +76,6 @@ class ObjectLayer(Layer):
         pieces = [piece for piece in map(self._work.pieces.get, numbers) if piece]
         with self.context.stopwatch("choose views"):
             views = dict(zip(pieces, candidates_for(pieces, self._work.sightings), strict=True))
-            for piece in pieces:
-                note_sightings(piece, views[piece])
         final = {piece: views[piece] for piece in pieces if piece.number in finished}
         looked = looker.look_at({p: views[p] for p in pieces if not p.looks and p.number not in cut.unsteady} | final)
         looked += looker.look_again({p: views[p] for p in final if p.looks and self._namer.is_unsure(p)})

@@ -96,9 +96,10 @@ class Looker:
 
 def _best(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
     """Looks at an earlier, different shape are forgotten."""
-    # What one keyframe alone saw may be noise, unless it is large or came with a mask.
-    confirmed = len(candidates) > 1 or piece.shape.size > (20 if piece.shape.kind is Kind.OUTLINED else 200)
-    if not candidates or not confirmed:
+    shape = piece.shape
+    # A glimpse may be noise if it is small and came with no mask, or a passer-by if its spot was empty before.
+    doubtful = piece.is_newcomer or shape.size < (20 if shape.kind is Kind.OUTLINED else 200)
+    if not candidates or (shape.is_glimpse and doubtful):
         return None
     if piece.looked_at is None or iou(piece.looked_at, piece.shape.box) < _RESHAPED_IOU:
         piece.looks, piece.looked_at = [], piece.shape.box

@@ -9,6 +9,7 @@ from scipy.special import softmax
 from scenekb.geometry.box import Box
 from scenekb.ingest.objects.patches import Kind
 from scenekb.ingest.objects.pieces import Piece
+from scenekb.ingest.objects.shapes import iou
 from scenekb.ingest.objects.sizes import SizePrior
 from scenekb.perception.calibration import LOGITS_PER_COSINE
 from scenekb.perception.label_lists import built_in_labels
@@ -36,6 +37,7 @@ _HANGS = frozenset(
 )
 _CERTAIN, _SURE, _UNSURE, _LOST = 0.7, 0.5, 0.3, 0.12  # confidence in a label
 _CLEAR_PX = 90
+_FURNITURE_M = 0.55
 _PART_LIKELIHOOD = 0.12
 _CROWD_LOGITS = 5.0
 
@@ -94,7 +96,8 @@ class Namer:
             return False
         noun = _noun(group_label.name)
         if _noun(label.name) == noun:
-            return not (shape.stands_alone and leader.stands_alone)
+            is_small = max(leader.box.size) < _FURNITURE_M  # two books side by side are two books
+            return iou(shape.box, leader.box) > 0.1 if is_small else not (shape.stands_alone and leader.stands_alone)
         if label.confidence > _SURE or shape.kind is not Kind.SOLID or shape.is_supported:
             return False
         likelihoods = softmax(LOGITS_PER_COSINE * (self.vocabulary.vectors @ self.appearance([piece]).embedding))
@@ -109,7 +112,7 @@ def _noun(name: str) -> str:
 def _is_object(piece: Piece, label: Label) -> bool:
     """A thing that the vocabulary has no word for still counts, if it stands on something or was detected."""
     shape = piece.shape
-    if label.is_structure or label.name == "person":
+    if label.is_structure or "person" in (label.name, *shape.hints[:1]):
         return False
     if shape.kind is Kind.WALL:
         return label.name in _WALL_LIKE and label.confidence > _SURE

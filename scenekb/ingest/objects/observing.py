@@ -4,10 +4,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from scenekb.geometry.poses import invert, pose_from, separation
 from scenekb.ingest.layer import Context
-from scenekb.ingest.objects.fusion import Comparison, Pass, compare, fuse
+from scenekb.ingest.objects.comparing import Comparison, compare
+from scenekb.ingest.objects.fusion import Pass, fuse
 from scenekb.ingest.objects.scan import scan_of
 from scenekb.ingest.objects.segmenters import NOTHING, DetectorSegmenter, Segmenter, Segments, supplied_masks
 from scenekb.ingest.objects.sightings import Sighting, sighting_of
@@ -19,6 +21,7 @@ _UNSEARCHED_SHARE = 0.17
 _POOR_SHARE = 0.15
 _FEWEST_SEEN = 5  # surfels
 _LONGEST_VISIT = 300  # keyframes
+_SAME_THING_M = 0.3
 _LATE_NS = 60 * 10**9  # robots that run at once have clocks, and uploads, less than this apart
 
 
@@ -29,7 +32,7 @@ class Batch:
     fused: set[Tile] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
     confirmed: set[int] = field(default_factory=set)
-    doubted: dict[int, tuple[int, str]] = field(default_factory=dict)  # when, and by which deployment
+    refuted: dict[int, tuple[int, str]] = field(default_factory=dict)  # when, and by which deployment
 
 
 class Observer:
@@ -89,14 +92,14 @@ class Observer:
     def _weigh(self, keyframe: Keyframe, comparison: Comparison) -> bool:
         """Notes which pieces are there, and whose spot is empty. No one view is enough to say that a piece is gone."""
         raised_doubt = False
-        for number, (confirmed, refuted) in comparison.tallies.items():
+        for number, (confirmed, refuted, unclear) in comparison.tallies.items():
             if not (piece := self._work.pieces.get(number)):
                 continue  # a stray surfel has outlived its piece
             if refuted >= _FEWEST_SEEN and refuted > 1.5 * confirmed and piece.object_id:
                 piece.doubt += min(0.5, 2 * refuted / piece.shape.size)
-                self._batch.doubted[number] = keyframe.seen_ns, keyframe.deployment
+                self._batch.refuted[number] = keyframe.seen_ns, keyframe.deployment
                 raised_doubt |= refuted > 0.1 * piece.shape.size
-            elif confirmed >= _FEWEST_SEEN and confirmed > 2 * refuted:
+            elif confirmed + unclear >= _FEWEST_SEEN and confirmed + unclear > 3 * refuted:
                 piece.doubt = max(0.0, piece.doubt - 2 * confirmed / piece.shape.size)
                 if not piece.doubt:
                     piece.note_seen(keyframe.id, keyframe.deployment, keyframe.seen_ns)
@@ -130,6 +133,8 @@ class Observer:
 
 
 def _still_possible(surfels: Surfels, newer: list[Sighting]) -> Surfels:
+    """Without those where there has since been empty space, or next to such: they are the rest of the same thing."""
+    points, refuted = surfels["point"], np.zeros(len(surfels), bool)
     for sighting in newer:
-        surfels = surfels[~sighting.sees_through(surfels["point"])]
-    return surfels
+        refuted |= sighting.sees_through(points)
+    return surfels[np.isinf(KDTree(points[refuted]).query(points, distance_upper_bound=_SAME_THING_M)[0])]

@@ -27,13 +27,16 @@ class Shape:
     footprint_xy: Floats
     size: int  # in surfels
     sample: Floats  # n x 6: points and their normals
+    color: list[float]
+    born: int  # the keyframe by which half of its surfels had been seen
+    is_glimpse: bool  # few of its surfels have been seen twice
     floor_z: float  # NaN if unknown
     kind: Kind
     is_supported: bool  # it rests on the floor or on a level surface
     stands_alone: bool  # as a piece of furniture does
     name: str | None  # given with its mask
     hints: list[str]  # the detector's names
-    touching: dict[int, float]  # other pieces, by the number of links to each
+    touching: list[int]  # other pieces that it touches or is near, the most touched first
     apart: list[int]  # other pieces that a detection or a mask tells it from
 
 
@@ -48,6 +51,7 @@ class Piece:
     seen_ns: dict[str, list[int]] = field(default_factory=dict)  # first and last, by deployment
     object_id: str | None = None
     last_keyframe: int = 0  # the last to confirm it, kept or not
+    is_newcomer: bool = False  # its spot had been seen without it
     doubt: float = 0.0  # grows with each view of its empty spot; at 1 it is gone
 
     @property

@@ -10,8 +10,8 @@ import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.geometry.poses import invert
+from scenekb.ingest.objects.comparing import tolerance_m
 from scenekb.ingest.objects.compiled import compiled
-from scenekb.ingest.objects.fusion import tolerance_m
 from scenekb.ingest.objects.scan import Scan, intrinsics_of, project
 from scenekb.ingest.objects.segmenters import Region, Segments
 from scenekb.ingest.objects.surfels import Tile, tile_key

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from scenekb.geometry.arrays import Bools, Floats
+from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.geometry.box import Box
 from scenekb.scene.map_state import MapState
 
@@ -28,6 +28,7 @@ def _layout(real: str) -> np.dtype[Any]:
             ("range_m", real),  # the nearest that a camera has been
             ("owner", "<i4"),  # the number of the piece that it is part of, or 0
             ("mask", "<u4"),  # tells one supplied mask of one keyframe from all others, or 0
+            ("born", "<u4"),  # the keyframe that first saw it
             ("keyframe", "<u4"),  # the last to see it in its own colour
             ("support", "i1"),  # rises when seen, falls when seen through
             ("searched", "?"),  # the detector has had a look at it
@@ -105,5 +106,5 @@ def joined(parts: Iterable[Surfels]) -> Surfels:
     return np.concatenate([_NONE.view(_RAW), *(part.view(_RAW) for part in parts)]).view(SURFEL)
 
 
-def chosen_from(surfels: Surfels, choice: Bools) -> Surfels:
+def chosen_from(surfels: Surfels, choice: Bools | Ints) -> Surfels:
     return surfels.view(_RAW)[choice].view(SURFEL)

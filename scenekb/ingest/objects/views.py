@@ -25,26 +25,39 @@ class Candidate(NamedTuple):
     sighting: Sighting
 
 
-def note_sightings(piece: Piece, candidates: list[Candidate]) -> None:
+def _note_sightings(piece: Piece, candidates: list[Candidate]) -> None:
     for _, _, sighting in candidates:
         piece.note_seen(sighting.keyframe, sighting.deployment, sighting.seen_ns)
     piece.keyframes = [view.keyframe for _, view, _ in candidates][:: len(candidates) // _KEYFRAME_SAMPLE + 1]
 
 
 def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candidate]]:
-    """For each piece, the keyframes that saw it, in the order in which they were taken."""
+    """For each piece, the keyframes that saw it, in the order in which they were taken. The piece notes them."""
     found: list[list[Candidate]] = [[] for _ in pieces]
     if not pieces:
         return found
     sample = np.concatenate([piece.shape.sample for piece in pieces])
     points, normals = np.ascontiguousarray(sample[:, :3]), np.ascontiguousarray(sample[:, 3:])
     ends = np.cumsum([len(piece.shape.sample) for piece in pieces])
+    births, counts = np.array([piece.shape.born for piece in pieces]), np.diff(ends, prepend=0)
+    vacancies = np.zeros(len(pieces), int)
     for sighting in sightings.of(tiles_of(points)[0]):
-        rows = _appraise(*sighting.look(points, normals), ends, sighting.lens.color_size)
+        pixels, visible = sighting.look(points, normals)
+        rows, before = _appraise(pixels, visible, ends, sighting.lens.color_size), sighting.keyframe < births
         for index in np.flatnonzero(rows[:, 0]).tolist():
             quality, *box = rows[index].tolist()
             view = View(sighting.keyframe, *map(round, box))
-            found[index].append(Candidate(quality * sighting.sharpness, view, sighting))
+            found[index].append(Candidate(quality * sighting.sharpness**2, view, sighting))
+        if before.any():
+            empty, covered = (
+                np.add.reduceat(f, ends - counts, dtype=int) for f in (sighting.sees_through(points), visible)
+            )
+            for index in np.flatnonzero(before & (empty + covered / 2 > 0.35 * counts)):
+                vacancies[index] += 1
+                found[index].clear()  # all those saw only what it now stands on
+    for piece, candidates, vacant in zip(pieces, found, vacancies.tolist(), strict=True):
+        piece.is_newcomer = vacant >= 2
+        _note_sightings(piece, candidates)
     return found
 
 

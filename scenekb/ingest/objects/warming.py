@@ -4,7 +4,8 @@ import numpy as np
 
 from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import pose_from
-from scenekb.ingest.objects import fusion
+from scenekb.ingest.objects.comparing import compare
+from scenekb.ingest.objects.fusion import Pass, fuse
 from scenekb.ingest.objects.scan import scan_of
 from scenekb.ingest.objects.segmenters import Region, Segments
 from scenekb.ingest.objects.sightings import sighting_of
@@ -20,8 +21,8 @@ def warm_up() -> None:
     for number, masks in enumerate((None, np.ones((120, 160), np.uint16), None), 1):
         keyframe = _table_from_above(number)
         scan = scan_of(keyframe)
-        comparison = fusion.compare(work.tiles, scan, number)
-        tiles = work.tiles.add(fusion.fuse(work.tiles, comparison, fusion.Pass(number, True)))
+        comparison = compare(work.tiles, scan, number)
+        tiles = work.tiles.add(fuse(work.tiles, comparison, Pass(number, True)))
         work.sightings.put(sighting_of(keyframe, scan, Segments(regions, masks, {})))
         work.sightings.note(number, tiles)
         cut = recut(work, {*tiles, *comparison.pixels}, set())

@@ -1,0 +1,36 @@
+"""Bodies that are artefacts of the sensor or of the cutting, and not worth a look."""
+
+from scenekb.ingest.objects.bodies import Body, Contact
+from scenekb.ingest.objects.patches import Kind
+from scenekb.ingest.objects.support import area_m2, shared_area_m2
+
+
+def is_thing(body: Body) -> bool:
+    """Whether there is enough of a body for it to be more than noise."""
+    if body.kind is Kind.OUTLINED:
+        return body.size >= (5 if body.name else 12) and not any(_is_splinter(body, other) for other in body.contacts)
+    is_sliver = sorted(body.extent)[1] < 0.2 and max(body.extent) > 0.5
+    if body.kind is Kind.SOLID and body.border > (0.25 if is_sliver else 0.6) * body.size:
+        return False  # a seam between two walls, a door jamb or a skirting board
+    if body.kind is Kind.HANGING and (body.size < 80 or body.border > 0.5 * body.size):
+        return False  # a shadow, or a smear of the colour of something in front
+    if body.kind is Kind.LYING and any(_is_halo(body, other, contact) for other, contact in body.contacts.items()):
+        return False
+    return body.size >= (15 if body.votes.bits[2] else 30)
+
+
+def _is_splinter(body: Body, other: Body) -> bool:
+    """Where like things touch, masks disagree on a few surfels, which then make a group of their own."""
+    inside = all(other.low[i] - 0.03 < body.low[i] and body.high[i] < other.high[i] + 0.03 for i in range(3))
+    return bool(body.name) and body.name == other.name and inside and area_m2(body) < 0.4 * area_m2(other)
+
+
+def _is_halo(flat: Body, other: Body, contact: Contact) -> bool:
+    """A thing's shadow, or its colour spilled onto the table by a camera that is a little out of step."""
+    stands_there = contact.links > 0 and other.kind is Kind.SOLID and other.low[2] > flat.low[2] - 0.05
+    return (
+        stands_there
+        and other.size >= 30
+        and other.extent[2] > 0.05
+        and shared_area_m2(flat, other) > 0.35 * area_m2(flat)
+    )
