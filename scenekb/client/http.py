@@ -20,7 +20,7 @@ class Client:
     """Failures are raised as `scenekb.errors` classes. A request that is told to wait is sent again."""
 
     def __init__(self, url: str, token: str, patience_s: float = 600.0) -> None:
-        self.url, self._patience_s = url.rstrip("/"), patience_s
+        self.url, self.token, self._patience_s = url.rstrip("/"), token, patience_s
         local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
         self._http = httpx.Client(
             base_url=self.url,

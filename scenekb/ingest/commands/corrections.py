@@ -89,7 +89,7 @@ class CorrectPoses(Command):
         poses = Trajectory([row[0] for row in rows], [row[1:] for row in rows]).at(stamps_ns, _MAX_GAP_NS)
         if lacking := int(np.isnan(poses).any((1, 2)).sum()):
             raise InvalidInput(
-                f"The trajectory has no pose for {lacking} of the deployment's {len(shots)} keyframes, whose stamps run "
+                f"The trajectory has no pose for {lacking} of the deployment's {len(shots)} keyframes, stamped "
                 f"from {min(stamps_ns) / 1e9:.3f} to {max(stamps_ns) / 1e9:.3f} s. Cover them all, with unit "
                 f"quaternions and gaps of at most {_MAX_GAP_NS / 1e9:.0f} s."
             )
