@@ -41,7 +41,7 @@ def _read_options(
     camera_axes: Annotated[CameraAxes | None, _flag("The axes of the posed camera.")] = None,
     quaternion_order: Annotated[QuaternionOrder | None, _flag("The order of a stored quaternion.")] = None,
     up: Annotated[str | None, _flag("Up in the recording's world: z, -y, or a vector.", metavar="AXIS")] = None,
-    intrinsics: Annotated[str | None, _flag("For a folder's depth images.", metavar="FX,FY,CX,CY")] = None,
+    intrinsics: Annotated[str | None, _flag("Of depth, with colour registered to it.", metavar="FX,FY,CX,CY")] = None,
     trust_poses: Annotated[bool, _flag("Go on even if the frames disagree.", "--trust-poses")] = False,
     masks: Annotated[bool, _flag("Use the recording's instance masks, if it has any.")] = True,
     color_topic: Annotated[list[str] | None, _flag("A bag's colour topic; repeat for each camera.")] = None,
@@ -49,11 +49,14 @@ def _read_options(
     pose_topic: Annotated[str | None, _flag("A bag's Odometry or PoseStamped topic, instead of tf.")] = None,
     world_frame: Annotated[str | None, _flag("A bag's fixed frame, such as map or odom.")] = None,
     camera_mount: Annotated[
-        str | None, _flag("The depth camera on the posed body, where tf lacks it.", metavar="X,Y,Z,QX,QY,QZ,QW")
+        str | None, _flag("The depth camera's optical frame on the posed body.", metavar="X,Y,Z,QX,QY,QZ,QW")
     ] = None,
 ) -> ReadOptions:
     if depth_scale is not None and not 1e-6 <= depth_scale <= 1e9:
         raise typer.BadParameter("Give a positive number, such as 1000.", param_hint="--depth-scale")
+    mount = _numbers(camera_mount, 7, "--camera-mount")
+    if mount and abs(math.hypot(*mount[3:]) - 1) > 0.02:
+        raise typer.BadParameter("The last four numbers must be a unit quaternion.", param_hint="--camera-mount")
     return ReadOptions(
         depth_scale=depth_scale,
         poses=poses,
@@ -67,7 +70,7 @@ def _read_options(
         depth_topics=tuple(depth_topic or ()),
         pose_topic=pose_topic,
         world_frame=world_frame,
-        camera_mount=_numbers(camera_mount, 7, "--camera-mount"),
+        camera_mount=mount,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scenekb.errors import InvalidInput
 from scenekb.geometry.camera import Camera
 from scenekb.sources.limits import check_pixels
-from scenekb.sources.source import Plane, Unusable
+from scenekb.sources.source import Plane, Rig, Unusable
 from scenekb.sources.text import read_numbers
 
 Size = tuple[int, int]  # width, height
@@ -46,6 +46,12 @@ def camera_of(intrinsics: Sequence[float], size: Size) -> Camera:
             "Correct them, or pass --intrinsics fx,fy,cx,cy."
         )
     return Camera(width, height, fx, fy, cx, cy)
+
+
+def registered_rig(depth_intrinsics: Sequence[float], color_size: Size, depth_size: Size) -> Rig:
+    check_pixels(*color_size, "The colour image")
+    depth = camera_of(depth_intrinsics, depth_size)
+    return Rig(depth.resized(*color_size), depth)
 
 
 def fit_camera(intrinsics: Sequence[float], size: Size, notes: list[str]) -> Camera:

@@ -7,6 +7,7 @@ import numpy as np
 from scenekb.geometry.arrays import Floats
 from scenekb.geometry.poses import pose_from
 from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder, ReadOptions
+from scenekb.sources.trajectory import poses_from_quaternions
 
 _STORED_T_OPENCV = {
     CameraAxes.OPENCV: np.eye(4),
@@ -29,15 +30,18 @@ _FINDINGS = {
 
 @dataclass(frozen=True)
 class Convention:
-    """Each field has the name of the flag that sets it."""
+    """Each field but the last has the name of the flag that sets it."""
 
     depth_scale: float = 1000.0
     poses: PoseDirection = PoseDirection.CAMERA_TO_WORLD
     camera_axes: CameraAxes = CameraAxes.OPENCV
     quaternion_order: QuaternionOrder = QuaternionOrder.XYZW
+    mount: tuple[float, ...] | None = None  # x y z qx qy qz qw of the camera, where the poses are a body's
 
     def with_options(self, options: ReadOptions) -> "Convention":
-        return replace(self, **{field.name: value for field in fields(self) if (value := getattr(options, field.name))})
+        return replace(
+            self, **{field.name: value for field in fields(self) if (value := getattr(options, field.name, None))}
+        )
 
     def world_T_camera(self, stored: Floats) -> Floats:
         """n x 4 x 4, from rigid matrices whose quaternions, if they had any, were read as xyzw."""
@@ -46,6 +50,8 @@ class Convention:
             poses[:, :3, :3] = _WXYZ_LEFT @ poses[:, :3, :3].swapaxes(1, 2) @ _WXYZ_RIGHT
         if self.poses == PoseDirection.WORLD_TO_CAMERA:
             poses = np.linalg.inv(poses)
+        if self.mount:
+            poses = poses @ poses_from_quaternions(self.mount)
         return poses @ _STORED_T_OPENCV[self.camera_axes]
 
     def changes_from(self, other: "Convention") -> list[str]:

@@ -1,5 +1,6 @@
 """Tell which format a path holds."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -39,7 +40,9 @@ def _reader_of(path: Path) -> str | None:
 
 def _read(path: Path, options: ReadOptions) -> Source:
     if reader := _reader_of(path):
-        return import_module(f"scenekb.sources.readers.{reader}").read(path, options)
+        source: Source = import_module(f"scenekb.sources.readers.{reader}").read(path, options)
+        mount = None if reader == "ros" else options.camera_mount  # in a bag it is a link of the tf tree
+        return replace(source, convention=replace(source.convention, mount=mount))
     inside = [name for name in names(path)[:_NEARBY] if not name.startswith(".") and _reader_of(path / name)]
     if len(inside) == 1:
         return _read(path / inside[0], options)

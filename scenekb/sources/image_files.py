@@ -12,7 +12,7 @@ from scenekb.geometry.arrays import Floats, Pose
 from scenekb.sources.calibration import first_size, fit_camera
 from scenekb.sources.images import read_color, read_plane
 from scenekb.sources.source import Rig, Shot, Source
-from scenekb.sources.text import data_lines, numbers, read_numbers
+from scenekb.sources.text import data_rows, numbers, read_numbers
 from scenekb.sources.trajectory import Trajectory, pair_by_time
 
 NOMINAL_PERIOD_NS = 10**9 // 30  # for formats that keep no time
@@ -33,7 +33,7 @@ def read_pose_file(path: Path) -> Pose:
 
 
 def read_pose_lines(path: Path) -> dict[int, Pose]:
-    return {number: matrix_pose(numbers(line)) for number, line in enumerate(data_lines(path))}
+    return {number: matrix_pose(numbers(row)) for number, row in enumerate(data_rows(path))}
 
 
 @dataclass

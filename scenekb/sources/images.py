@@ -3,6 +3,7 @@
 import io
 import warnings
 from pathlib import Path
+from tokenize import TokenError
 
 import cv2
 import numpy as np
@@ -59,7 +60,7 @@ def read_plane(path: Path) -> Plane:
         return decode_plane(file_bytes(path))
     try:
         plane = np.load(path, mmap_mode="r").squeeze()
-    except (OSError, ValueError, EOFError):
+    except (OSError, ValueError, EOFError, SyntaxError, TokenError):
         raise Unusable(UNREADABLE) from None
     if plane.ndim != 2 or plane.dtype.kind not in "uif":
         raise Unusable(UNREADABLE)

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from scenekb.sources.calibration import Size, camera_of
+from scenekb.sources.calibration import Size, camera_of, registered_rig
 from scenekb.sources.images import read_plane
+from scenekb.sources.options import ReadOptions
 from scenekb.sources.source import Plane, Rig, Unusable
 
 
-def phone_rig(color_intrinsics: Sequence[float], color_size: Size, depth_size: Size) -> Rig:
+def phone_rig(color_intrinsics: Sequence[float], color_size: Size, depth_size: Size, options: ReadOptions) -> Rig:
+    if options.intrinsics:
+        return registered_rig(options.intrinsics, color_size, depth_size)
     color = camera_of(color_intrinsics, color_size)
     return Rig(color, color.resized(*depth_size))
 

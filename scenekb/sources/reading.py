@@ -1,7 +1,7 @@
 """Choose the reading that the data bears out, or refuse and name the flag."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -57,10 +57,13 @@ def _best_known(agreement: Agreement, declared: Convention, median: float, optio
     low_m, high_m = POSSIBLE_DEPTH_M
     scales = sorted({scale for scale in (*DEPTH_SCALES, *slips) if low_m <= median / scale <= high_m} - {given})
     scores: dict[Convention, float] = {}
-    for rest in itertools.product(PoseDirection, CameraAxes, QuaternionOrder):
-        convention = Convention(given, *rest)
+    for poses, axes, order in itertools.product(PoseDirection, CameraAxes, QuaternionOrder):
+        convention = Convention(given, poses, axes, order, declared.mount)
         row = [*agreement.scores(convention, [given]), *agreement.scores_of_scales(convention, scales)]
-        scores |= {Convention(scale, *rest): float(score) for scale, score in zip([given, *scales], row, strict=True)}
+        scores |= {
+            replace(convention, depth_scale=scale): float(score)
+            for scale, score in zip([given, *scales], row, strict=True)
+        }
     top = max(scores.values())
     if top < MIN_SCORE or top < scores[declared] + PLAINLY_BETTER:
         return declared

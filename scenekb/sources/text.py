@@ -1,7 +1,7 @@
 """Tables of numbers, however an editor or a spreadsheet saved them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 
@@ -11,8 +11,11 @@ from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats
 from scenekb.sources.limits import check_bytes
 
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|inf|nan)", re.IGNORECASE | re.ASCII)
-_FIELD = re.compile(r"[^\s,;\"\[\]]+")
+_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d{1,3})?|inf|nan)", re.IGNORECASE | re.ASCII)
+_SEPARATOR = re.compile(r"\s++(?:[,;]\s*)?|[,;]\s*")
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_WRAPPERS = str.maketrans("\N{MINUS SIGN}", "-", '"[]')
+_HEADER_LINES = 50
 
 
 def read_text(path: Path) -> str:
@@ -26,9 +29,11 @@ def read_text(path: Path) -> str:
 
 
 def fields(line: str) -> list[str]:
-    # Spreadsheets that write a decimal comma put semicolons between the columns.
-    decimal_comma = ";" in line.rstrip("; ") and "." not in line
-    return _FIELD.findall(line.replace(",", ".") if decimal_comma else line)
+    """An empty cell keeps its place, unless it ends the row."""
+    line = line.translate(_WRAPPERS).strip().rstrip(",; \t")
+    if ";" in line:  # as spreadsheets that write a decimal comma have it
+        line = _DECIMAL_COMMA.sub(".", line)
+    return _SEPARATOR.split(line) if line else []
 
 
 def is_number(text: str) -> bool:
@@ -36,23 +41,34 @@ def is_number(text: str) -> bool:
 
 
 def data_lines(path: Path) -> Iterator[str]:
-    """Every line from the first that starts with a number, without comments and blank rows."""
-    started = False
+    """Without comments, and without titles, headers and blank rows, in which numbers are few or none."""
     for line in read_text(path).splitlines():
         row = fields(line)
-        if row and not row[0].startswith(("#", "%", "//")):
-            started = started or is_number(row[0])
-            if started:
-                yield line
+        if (
+            row
+            and not row[0].startswith(("#", "%", "//"))
+            and (is_number(row[0]) or sum(map(is_number, row)) > len(row) / 2 + 1)
+        ):
+            yield line
 
 
-def numbers(line: str) -> list[float]:
+def data_rows(path: Path) -> list[list[str]]:
+    return [fields(line.partition(" #")[0]) for line in data_lines(path)]
+
+
+def header_with(path: Path, name: str) -> list[str]:
+    """The names of the columns, in lower case, if a line names this one."""
+    lines = (fields(line.lower().lstrip("#% ")) for line in read_text(path).splitlines()[:_HEADER_LINES])
+    return next((row for row in lines if name in row), [])
+
+
+def numbers(row: Iterable[str]) -> list[float]:
     """NaN for a field that is not a number, so that a damaged row keeps its place."""
-    return [float(field) if is_number(field) else np.nan for field in fields(line.partition("#")[0])]
+    return [float(field) if is_number(field) else np.nan for field in row]
 
 
 def read_numbers(path: Path) -> Floats:
-    return np.array([number for line in data_lines(path) for number in numbers(line)])
+    return np.array([number for row in data_rows(path) for number in numbers(row)])
 
 
 def stamp_ns(text: str) -> int | None:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats, Ints
-from scenekb.sources.text import data_lines, fields, numbers, stamp_ns
+from scenekb.sources.text import data_rows, numbers, stamp_ns
 
 PAIRING_NS = 20_000_000
 MAX_GAP_NS = 500_000_000  # a hand-held camera strays by degrees from a straight path in longer gaps
@@ -53,9 +53,9 @@ def pair_by_time(depth_ns: Sequence[int], color_ns: Sequence[int]) -> dict[int, 
     return dict(sorted((position, partner) for partner, position in taken.items()))
 
 
-def stamped_rows(path: Path, columns: str) -> tuple[Ints, Floats]:
-    rows = [(stamp_ns(fields(line)[0]), numbers(line)[1:]) for line in data_lines(path)]
-    whole = [(stamp, row) for stamp, row in rows if stamp is not None and len(row) == columns.count(" ")]
+def stamped_rows(path: Path, columns: str, rows: list[list[str]] | None = None) -> tuple[Ints, Floats]:
+    parsed = [(stamp_ns(row[0]), numbers(row[1:])) for row in rows or data_rows(path) if row]
+    whole = [(stamp, row) for stamp, row in parsed if stamp is not None and len(row) == columns.count(" ")]
     if not whole:
         raise InvalidInput(f"{path} has no row of the form `{columns}`.")
     return np.array([stamp for stamp, _ in whole]), np.array([row for _, row in whole])
@@ -70,8 +70,9 @@ class Trajectory:
         self._rows = table[valid][first]
 
     @classmethod
-    def read(cls, path: Path) -> "Trajectory":
-        return cls(*stamped_rows(path, "time x y z qx qy qz qw"))
+    def read(cls, path: Path, rows: list[list[str]] | None = None) -> "Trajectory":
+        """`rows` stand in for the file's, where its columns had to be put in order."""
+        return cls(*stamped_rows(path, "time x y z qx qy qz qw", rows))
 
     def at(self, stamps_ns: ArrayLike, max_gap_ns: int = MAX_GAP_NS) -> Floats:
         """Interpolated poses; NaN before the first, after the last and within a gap."""

@@ -16,6 +16,7 @@ from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder, 
 from scenekb.sources.recording import open_recording
 from scenekb.sources.up import estimate_up, flat_patches
 from tests.sources import writers
+from tests.sources.bag_writers import BASE_T_OPTICAL
 from tests.sources.formats import FAULTS, assert_reads_as
 
 
@@ -82,8 +83,18 @@ def test_a_still_camera_cannot_settle_the_scale(frames, tmp_path):
 def test_intrinsics_of_another_camera_are_refused(factor, frames, tmp_path):
     camera = frames[0].color_camera
     wrong = writers.matrix(replace(camera, fx=camera.fx * factor, fy=camera.fy * factor))
-    with pytest.raises(InvalidInput, match="intrinsics"):
-        open_recording(writers.record3d(frames, tmp_path, K=wrong.T.ravel().tolist()))
+    path = writers.record3d(frames, tmp_path, K=wrong.T.ravel().tolist())
+    with pytest.raises(InvalidInput, match="--intrinsics"):
+        open_recording(path)
+    assert_reads_as(path, frames, ReadOptions(intrinsics=tuple(writers.coefficients(camera))))
+
+
+def test_poses_of_the_robots_base_need_the_mount(frames, tmp_path):
+    mount = BASE_T_OPTICAL @ pose_from(Rotation.from_euler("x", -35, degrees=True).as_matrix())
+    writers.tum(moved(frames, lambda pose, _: pose @ np.linalg.inv(mount)), tmp_path)
+    with pytest.raises(InvalidInput, match="--camera-mount"):
+        open_recording(tmp_path)
+    assert_reads_as(tmp_path, frames, ReadOptions(camera_mount=tuple(writers.xyz_xyzw(mount))))
 
 
 def test_poses_of_other_frames_are_refused(frames, tmp_path):

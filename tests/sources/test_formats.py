@@ -114,6 +114,13 @@ def test_the_oldest_stray_layout_and_low_confidence(frames, stray, tmp_path):
     assert assert_reads_as(path, [first, *frames[1:4], *frames[5:]]).skipped == {"missing depth file": 1}
 
 
+def test_a_lost_stray_row_does_not_shift_the_video(frames, stray, tmp_path):
+    odometry = shutil.copytree(stray, tmp_path / "copy") / "odometry.csv"
+    header, _, *rest = odometry.read_text().splitlines(keepends=True)
+    save(odometry, "".join([header, *rest]))
+    assert_reads_as(odometry.parent, frames[1:])
+
+
 def test_a_phone_without_lidar_is_refused(stray, tmp_path):
     path = shutil.copytree(stray, tmp_path / "copy")
     save(path / "odometry.csv", "timestamp, frame, x, y, z, qx, qy, qz, qw\n1.0, 000000" + ", nan" * 7)

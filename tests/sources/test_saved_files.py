@@ -31,6 +31,14 @@ def test_edited_tables_read_the_same(write, edit, frames, tmp_path):
     assert not assert_reads_as(tmp_path, frames[:3]).skipped
 
 
+def test_named_columns_in_any_order_and_an_empty_cell(frames, tmp_path):
+    rows = [[*writers.xyz_xyzw(frame.world_T_camera)[::-1], n, "ok"] for n, frame in enumerate(frames[:4])]
+    rows[0][5] = ""
+    header = ["QW", "QZ", "QY", "QX", "TZ", "TY", "TX", "frame", "remarks"]
+    writers.save(writers.plain_folder(frames[:4], tmp_path) / "poses.csv", writers.table([header, *rows], ","))
+    assert assert_reads_as(tmp_path, frames[1:4]).skipped == {"non-finite or unreadable pose": 1}
+
+
 def test_decimal_commas(frames, tmp_path):
     poses = writers.plain_folder(frames[:3], tmp_path) / "poses.csv"
     poses.write_text(poses.read_text().replace(",", ";").replace(".", ","))

@@ -14,7 +14,7 @@ from scenekb.sources.bags.messages import Contents, ImageStream, Message
 from scenekb.sources.bags.pixels import color_of, depth_of, units_per_metre
 from scenekb.sources.bags.placing import place_camera
 from scenekb.sources.bags.tf import FrameTree, time_span
-from scenekb.sources.calibration import camera_of, first_size
+from scenekb.sources.calibration import first_size, registered_rig
 from scenekb.sources.convention import Convention
 from scenekb.sources.images import depth_values
 from scenekb.sources.options import ReadOptions
@@ -88,8 +88,7 @@ def _rig(color: ImageStream, depth: ImageStream, contents: Contents, options: Re
     color_size = first_size((partial(_color, load) for load in color.loaders), color.topic)
     depth_size = first_size((partial(_depth, load) for load in depth.loaders), depth.topic)
     if options.intrinsics:
-        camera = camera_of(options.intrinsics, depth_size)
-        return Rig(camera.resized(*color_size), camera)
+        return registered_rig(options.intrinsics, color_size, depth_size)
     color_info, depth_info = (camera_info_of(stream, contents) for stream in (color, depth))
     if color_info is None or depth_info is None:
         topic = color.topic if color_info is None else depth.topic

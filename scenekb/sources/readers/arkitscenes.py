@@ -34,7 +34,9 @@ def read(path: Path, options: ReadOptions) -> Source:
     for position, (stamp, pose) in enumerate(zip(stamps, trajectory.at(stamps), strict=True)):
         if position not in color_of or np.isnan(pose).any():
             source.skipped["no pose at that time" if position in color_of else "no colour image within 20 ms"] += 1
-        elif position not in intrinsics_of or not (rig := _rig(intrinsics_files[intrinsics_of[position]], depth_size)):
+        elif position not in intrinsics_of or not (
+            rig := _rig(intrinsics_files[intrinsics_of[position]], depth_size, options)
+        ):
             source.skipped["missing or unreadable intrinsics"] += 1
         else:
             loaders = (
@@ -61,9 +63,9 @@ def _trajectory(path: Path) -> Trajectory:
     return Trajectory(stamps[finite], np.hstack([-world_R_camera.apply(rows[finite, 3:]), world_R_camera.as_quat()]))
 
 
-def _rig(pincam: Path, depth_size: tuple[int, int]) -> Rig | None:
+def _rig(pincam: Path, depth_size: tuple[int, int], options: ReadOptions) -> Rig | None:
     try:
         width, height, *intrinsics = read_numbers(pincam)
-        return phone_rig(intrinsics, (int(width), int(height)), depth_size)
+        return phone_rig(intrinsics, (int(width), int(height)), depth_size, options)
     except (InvalidInput, ValueError, OverflowError):
         return None

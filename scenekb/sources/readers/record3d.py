@@ -95,6 +95,6 @@ def read(path: Path, options: ReadOptions) -> Source:
         levels = f"rgbd/{number}.conf"
         confidence = partial(archive.plane, levels, "u1", depth_size) if levels in archive.members else None
         depth = partial(confident, partial(archive.plane, f"rgbd/{number}.depth", "<f4", depth_size), confidence)
-        rig = phone_rig(intrinsics[number], (said.w, said.h), depth_size)
+        rig = phone_rig(intrinsics[number], (said.w, said.h), depth_size, options)
         source.shots.append(Shot(round(seconds[number] * 1e9), pose, rig, partial(archive.color, number), depth))
     return source

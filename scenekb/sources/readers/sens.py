@@ -12,7 +12,7 @@ from scenekb.geometry.arrays import Image
 from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import is_rigid
 from scenekb.sources.binary import expand, read_span
-from scenekb.sources.calibration import camera_of
+from scenekb.sources.calibration import camera_of, registered_rig
 from scenekb.sources.convention import Convention
 from scenekb.sources.image_files import NOMINAL_PERIOD_NS, matrix_pose
 from scenekb.sources.images import UNREADABLE, decode_color
@@ -32,7 +32,7 @@ def recognise(path: Path) -> bool:
 
 def read(path: Path, options: ReadOptions) -> Source:
     with path.open("rb") as file:
-        rig, color_codec, depth_codec, scale, count = _header(file, path)
+        rig, color_codec, depth_codec, scale, count = _header(file, path, options)
         source, file_size = Source("ScanNet .sens", Convention(scale)), path.stat().st_size
         while len(source.shots) < count and len(record := file.read(_FRAME.size)) == _FRAME.size:
             *pose, _, stamp_us, color_size, depth_size = _FRAME.unpack(record)
@@ -50,7 +50,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     return source
 
 
-def _header(file: BinaryIO, path: Path) -> tuple[Rig, int, int, float, int]:
+def _header(file: BinaryIO, path: Path, options: ReadOptions) -> tuple[Rig, int, int, float, int]:
     try:
         version, name_length = _START.unpack(file.read(_START.size))
         file.seek(min(name_length, 1 << 20), 1)
@@ -61,6 +61,8 @@ def _header(file: BinaryIO, path: Path) -> tuple[Rig, int, int, float, int]:
         raise InvalidInput(f"{path} is not a .sens file of version 4.")
     if depth_codec not in (_RAW, _ZLIB):
         raise InvalidInput(f"{path} has depth in codec {depth_codec}. Convert it to zlib with ScanNet's tools.")
+    if options.intrinsics:
+        return registered_rig(options.intrinsics, (cw, ch), (dw, dh)), color_codec, depth_codec, scale, count
     color_K, _, depth_K, color_T_depth = np.reshape(matrices, (4, 4, 4))
     color, depth = (camera_of(K.flat[[0, 5, 2, 6]], size) for K, size in ((color_K, (cw, ch)), (depth_K, (dw, dh))))
     rig = Rig(color, depth, color_T_depth if is_rigid(color_T_depth) else np.eye(4))

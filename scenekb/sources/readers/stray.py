@@ -13,7 +13,7 @@ from scenekb.sources.images import read_plane
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.phone import confident_file, phone_rig
 from scenekb.sources.source import Shot, Source
-from scenekb.sources.text import data_lines, fields, numbers, read_text
+from scenekb.sources.text import data_rows, header_with, numbers
 from scenekb.sources.trajectory import poses_from_quaternions
 
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
@@ -37,13 +37,16 @@ def read(path: Path, options: ReadOptions) -> Source:
     depth_size = first_size((partial(read_plane, file) for file in depth.values()), "depth")
     source.streams = {"colour": len(video), "depth": len(depth), "poses": len(rows)}
     last = read_intrinsics(required(path, "camera_matrix.csv", source.format)) if "fx" not in rows[0] else ()
-    for position, (row, pose) in enumerate(zip(rows, poses, strict=True)):
-        number, seconds = row.get("frame", position), row.get("timestamp", position * NOMINAL_PERIOD_NS / 1e9)
+    # A frame's number is its place in the video, and stays right when a row is lost.
+    by_number = len(rows) != len(video) and max(depth) < len(video)
+    for line, (row, pose) in enumerate(zip(rows, poses, strict=True)):
+        number, seconds = row.get("frame", line), row.get("timestamp", line * NOMINAL_PERIOD_NS / 1e9)
+        position = int(number) if by_number and number in depth else line
         if number not in depth or position >= len(video):
             source.skipped["missing depth file" if number not in depth else "past the end of the video"] += 1
             continue
         try:
-            rig = phone_rig(last or [row.get(name, np.nan) for name in _INTRINSICS], video.size, depth_size)
+            rig = phone_rig(last or [row.get(name, np.nan) for name in _INTRINSICS], video.size, depth_size, options)
             stamp = round(seconds * 1e9)
         except (InvalidInput, ValueError, OverflowError):
             source.skipped["row without a time, or with intrinsics that do not fit the video"] += 1
@@ -55,6 +58,5 @@ def read(path: Path, options: ReadOptions) -> Source:
 
 def _rows(odometry: Path) -> list[dict[str, float]]:
     """The oldest versions of the app wrote no header, and only the pose."""
-    lines = (fields(line.lower().lstrip("# ")) for line in read_text(odometry).splitlines())
-    header = next((row for row in lines if "qw" in row), _POSE)
-    return [dict(zip(header, numbers(line), strict=False)) for line in data_lines(odometry)]
+    header = header_with(odometry, "qw") or _POSE
+    return [dict(zip(header, numbers(row), strict=False)) for row in data_rows(odometry)]
