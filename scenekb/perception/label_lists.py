@@ -24,7 +24,7 @@ def structure_labels() -> list[str]:
 def read_labels(path: Path) -> list[str]:
     """One label a line, or several with commas, semicolons or tabs between them. `#` starts a comment line."""
     lines = [line for line in _text(path).splitlines() if not line.lstrip().startswith("#")]
-    rows = csv.reader(line.replace(";", ",").replace("\t", ",") for line in lines)
+    rows = csv.reader((line.replace(";", ",").replace("\t", ",") for line in lines), skipinitialspace=True)
     try:
         labels = [" ".join(cell.split()) for row in rows for cell in row if cell.strip()]
     except csv.Error as error:
@@ -34,7 +34,7 @@ def read_labels(path: Path) -> list[str]:
     if not 0 < len(labels) <= _MAX_LABELS:
         raise InvalidInput(f"The vocabulary {path} has {len(labels)} labels; it takes 1 to {_MAX_LABELS}.")
     for label in labels:
-        if len(label) > _MAX_LABEL_CHARACTERS or not label.isprintable() or not any(map(str.isalpha, label)):
+        if not _is_label(label):
             raise InvalidInput(
                 f"{label[:_MAX_LABEL_CHARACTERS]!r} in the vocabulary {path} is not a label. Write one name a line, "
                 f"of at most {_MAX_LABEL_CHARACTERS} characters, with no other columns, and save it as UTF-8."
@@ -48,6 +48,12 @@ def extended(labels: list[str], additions: list[str]) -> list[str]:
     for label in labels + additions:
         distinct.setdefault(label.casefold(), label)
     return list(distinct.values())
+
+
+def _is_label(text: str) -> bool:
+    """Not a column of numbers, nor a piece of JSON or YAML."""
+    is_markup = text.startswith(("[", "{", "- ")) or ":" in text
+    return len(text) <= _MAX_LABEL_CHARACTERS and text.isprintable() and any(map(str.isalpha, text)) and not is_markup
 
 
 def _text(path: Path) -> str:

@@ -14,7 +14,7 @@ from scenekb.perception.cpu import detr, siglip
 from scenekb.perception.cpu.words import WordEncoder
 from scenekb.perception.interfaces import Detector, Embedder, TextEncoder
 from scenekb.perception.label_lists import built_in_labels, extended, read_labels
-from scenekb.perception.phrases import PROMPT, PromptedEmbedder
+from scenekb.perception.phrases import PromptedEmbedder
 from scenekb.perception.vocabulary import Vocabulary, label_vectors
 from scenekb.settings import Settings
 
@@ -87,8 +87,7 @@ class Models:
     def _load_vocabulary(self) -> Vocabulary:
         own = self._settings.vocabulary
         names = extended(built_in_labels(), read_labels(own) if own else [])
-        identity = f"{self.embedder_name} {self.device} {PROMPT}"
-        return Vocabulary(names, label_vectors(self.embedder, names, self._cache, identity))
+        return Vocabulary(names, label_vectors(self.embedder, names, self._cache))
 
 
 @contextmanager

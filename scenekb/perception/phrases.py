@@ -9,7 +9,7 @@ import numpy as np
 from scenekb.geometry.arrays import Floats, Image
 from scenekb.perception.interfaces import Embedder
 
-PROMPT = "a photo of a {}"
+_PROMPT = "a photo of a {}"
 
 _REMEMBERED = 4096
 
@@ -30,12 +30,12 @@ class PromptedEmbedder:
         with self._lock:
             vectors = {text: self._known[text] for text in texts if text in self._known}
         if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors.update(zip(new, self._model.embed_texts([PROMPT.format(text) for text in new]), strict=True))
+            vectors.update(zip(new, self._model.embed_texts([_PROMPT.format(text) for text in new]), strict=True))
         self._remember(vectors)
         return np.array([vectors[text] for text in texts])
 
     def fits(self, text: str) -> bool:
-        return self._model.fits(PROMPT.format(text))
+        return self._model.fits(_PROMPT.format(text))
 
     def _remember(self, vectors: dict[str, Floats]) -> None:
         with self._lock:

@@ -42,10 +42,12 @@ class Label(NamedTuple):
     is_structure: bool
 
 
-def label_vectors(embedder: TextEncoder, names: Sequence[str], cache: Path, identity: str) -> Floats:
+def label_vectors(embedder: TextEncoder, names: Sequence[str], cache: Path) -> Floats:
     """Embedded once for all processes. Each label has a key of its own, so a longer list costs only what it adds."""
     cache.mkdir(parents=True, exist_ok=True)
-    path = cache / f"labels-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.safetensors"
+    # Named after one of its vectors, which changes with the weights, the precision or the prompt.
+    fingerprint = hashlib.sha256(embedder.embed_texts(["chair"]).tobytes()).hexdigest()[:16]
+    path = cache / f"labels-{fingerprint}.safetensors"
     with FileLock(path.with_suffix(".lock")):
         known = load_file(path) if path.exists() else {}
         if new := [name for name in names if name not in known]:

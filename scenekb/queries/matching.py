@@ -62,8 +62,9 @@ def _credible(
             margins[key] = alike[key] + NEAR_MISS
         elif node["label"] in mentioned or node["confidence"] < _SURE_LABEL:
             margins[key] = alike[key]
-        elif best_labelled is None:  # otherwise it is the neighbour in the crop: books look much like "bookshelf"
-            margins[key] = alike[key] - NEAR_MISS
+        # Surely something else, it needs a clear likeness, and no rival: a row of books looks much like "bookshelf".
+        elif best_labelled is None and alike[key] >= NEAR_MISS:
+            margins[key] = alike[key]
     least = max(0, best_labelled or 0, max(margins.values(), default=0) - _RIVAL_MARGIN)
     return {key: margin for key, margin in margins.items() if margin >= least}
 

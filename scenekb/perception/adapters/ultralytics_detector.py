@@ -11,7 +11,7 @@ from scenekb.geometry.arrays import Image
 from scenekb.perception.adapters.devices import usable_device
 from scenekb.perception.interfaces import MIN_DETECTION_SCORE, Detection
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "YOLO_OFFLINE": "1",  # no usage events and no crash reports
     "YOLO_AUTOINSTALL": "0",
     "YOLO_VERBOSE": "0",
@@ -23,7 +23,7 @@ class UltralyticsDetector:
     def __init__(self, weights: Path, device: str) -> None:
         if not weights.is_file():
             raise InvalidInput(f"There are no ultralytics weights at {weights}. Download them and give their path.")
-        os.environ.update(_ENVIRONMENT)  # read on import
+        os.environ.update(ENVIRONMENT)  # read on import
         import ultralytics
 
         self._device = usable_device(device)
