@@ -30,9 +30,10 @@ def office_center(number):
 
 def office_block(columns, rows):
     """Rows of offices whose corridors one cross corridor joins."""
-    free = np.pad(np.tile(row_of_offices(columns), (1, rows)), ((40, 0), (0, 0)))
-    free[3:39, 3:-3] = True
-    free[3:50] |= free[50] & free[-5] & (np.arange(free.shape[1]) % (free.shape[1] // rows) > ROOM + 2 * WALL_CELLS)
+    row = np.pad(row_of_offices(columns), ((40, 0), (0, 0)))
+    row[WALL_CELLS:50, ROOM + 2 * WALL_CELLS : -WALL_CELLS] = True
+    free = np.tile(row, (1, rows))
+    free[WALL_CELLS:40, WALL_CELLS:-WALL_CELLS] = True
     return free
 
 

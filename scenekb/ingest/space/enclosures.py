@@ -7,13 +7,14 @@ import shapely
 
 from scenekb.geometry.arrays import Ints
 from scenekb.ingest.space.doorways import MIN_ROOM_M2, close, find_doorways, interior
-from scenekb.ingest.space.grid import CELL_M, TILE, Grid, Tile, in_batches, small_parts, tiles_between, with_neighbors
+from scenekb.ingest.space.grid import CELL_M, Grid, Tile, in_batches, small_parts, tiles_between, with_neighbors
 from scenekb.ingest.space.shapes import Shapes, outline_of, polygons_in
 from scenekb.ingest.space.tile_store import TileStore
 from scenekb.scene.map_state import MapState
 
 _SPECK_M = 0.3
 _POCKET_REACH = 0.6 / CELL_M
+_OUTLINE_SLACK = 2  # how far a room's smoothed outline strays from its enclosure
 _MAX_SHADOW = 12 / CELL_M**2
 
 
@@ -36,32 +37,36 @@ class Enclosures:
         found = [jambs for tile in tiles for jambs in self._state.record("doorways", tile.key, ())]
         return np.array(found, int).reshape(-1, 2, 2)
 
-    def update(self, floor: str, tiles: list[Tile]) -> list[Tile]:
-        """Traces these tiles again and joins them to the rest. Returns those that changed."""
-        traced, redrawn = [], []
+    def update(self, floor: str, tiles: list[Tile]) -> shapely.Geometry:
+        """Traces what changed in these tiles and joins it to the rest. Returns the area that matters to, in metres."""
+        gained, lost = [], []
         for batch in in_batches(tiles):
             inside = self._inside(with_neighbors(batch))
-            changed = Grid(np.zeros(inside.values.shape, bool), inside.corner)
+            before = Grid(inside.values.copy(), inside.corner)
             for tile in batch:
-                if self._insides.put(tile, inside.part(tile)):
-                    changed.part(tile)[:] = inside.part(tile)
-                    redrawn.append(tile)
-            traced.append(outline_of(changed.values, changed.corner))
-        if redrawn:
-            area = shapely.union_all([shapely.box(*tile.corner, *tile.corner + TILE) for tile in redrawn])
-            earlier = self.shapes.near(floor, area)
-            for key in earlier:
-                self.shapes.drop(key)
-            for part in polygons_in(shapely.union_all([*shapely.difference(list(earlier.values()), area), *traced])):
-                self.shapes.put(self._state.new_id("enclosure"), floor, part.simplify(0))
-        return redrawn
+                before.part(tile)[:] = self._insides.get(tile)
+                self._insides.put(tile, inside.part(tile))
+            gained += polygons_in(outline_of(inside.values > before.values, inside.corner))
+            lost += polygons_in(outline_of(inside.values < before.values, inside.corner))
+        if not gained and not lost:
+            return shapely.Polygon()
+        area = shapely.union_all(gained + lost)
+        earlier = self.shapes.near(floor, area)
+        for key in earlier:
+            self.shapes.drop(key)
+        parts = polygons_in(shapely.union_all([*earlier.values(), *gained]) - shapely.union_all(lost))
+        for part in parts:
+            self.shapes.put(self._state.new_id("enclosure"), floor, part.simplify(0))
+        # A pocket is part of some room's outline, though it does not touch that room's enclosure.
+        pockets = [shape.envelope.buffer(_POCKET_REACH, 1) for shape in earlier.values() if _is_pocket(shape)]
+        return shapely.transform(shapely.union_all([area, *pockets]), lambda xy: xy * CELL_M)
 
     def spaces_near(self, floor: str, area_m: shapely.Geometry) -> list[shapely.Geometry]:
         """Each room-sized enclosure that a change in this area can affect, whole and in metres."""
-        near = self.shapes.near(floor, shapely.transform(area_m, lambda xy: xy / CELL_M), _POCKET_REACH)
-        near |= {
-            key: big for small in near.values() if _is_pocket(small) for key, big in self._hosts(floor, small).items()
-        }
+        area = shapely.transform(area_m, lambda xy: xy / CELL_M)
+        near = self.shapes.near(floor, area, _OUTLINE_SLACK)
+        for pocket in filter(_is_pocket, self.shapes.near(floor, area, _POCKET_REACH).values()):
+            near |= self._hosts(floor, pocket)
         return [self._whole(floor, key, shape) for key, shape in sorted(near.items()) if not _is_pocket(shape)]
 
     def _inside(self, tiles: list[Tile]) -> Grid:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 import shapely
@@ -15,7 +15,7 @@ from scenekb.ingest.space.enclosures import Enclosures
 from scenekb.ingest.space.flattening import flatten
 from scenekb.ingest.space.flooding import widest_ways
 from scenekb.ingest.space.floors import STOREY_M, Floors, floor_at
-from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, TILE, Grid, Tile, cell_of, in_batches, with_neighbors
+from scenekb.ingest.space.grid import FREE, OCCUPIED, TILE, Grid, Tile, cell_of, in_batches, with_neighbors
 from scenekb.ingest.space.naming import RoomNamer
 from scenekb.ingest.space.open_plan import Anchor
 from scenekb.ingest.space.place_graph import PlaceGraph
@@ -24,7 +24,7 @@ from scenekb.ingest.space.tile_store import TileStore
 from scenekb.ingest.space.views import Views
 from scenekb.ingest.space.voxels import Voxels
 from scenekb.scene.frame import Keyframe
-from scenekb.scene.objects import SceneChanges
+from scenekb.scene.objects import SceneChanges, SceneObject
 
 _MAX_STEP_M = 1.0  # a longer step between two keyframes may have been a jump, or gone round a corner
 _WORTH_KEEPING_M3 = 0.25
@@ -37,9 +37,11 @@ class SpaceLayer(Layer):
         self._floors, self._voxels, self._views = Floors(state), Voxels(state), Views(state, context.models)
         self._cells, self._painted = TileStore(state, "cells"), TileStore(state, "painted")
         self._places, self._enclosures = PlaceGraph(state), Enclosures(state)
-        self._rooms = Rooms(state, self._enclosures, RoomNamer(context.models))
+        self._namer = RoomNamer(context.models)
+        self._rooms = Rooms(state, self._enclosures, self._namer)
         self._stale: set[Tile] = set()  # whose cells must be worked out again
-        self._revisit: set[Tile] = set()  # whose appearances and rooms must
+        self._shown: set[Tile] = set()  # whose places have a new view
+        self._areas: defaultdict[str, list[shapely.Geometry]] = defaultdict(list)  # by floor: to divide again
 
     @classmethod
     def warm(cls) -> None:
@@ -56,7 +58,7 @@ class SpaceLayer(Layer):
         with self.context.stopwatch("embed views"):
             shown = self._views.add(keyframe, float(view.position[2]), sight.columns)
         if heights := self._floors.heights:
-            self._revisit |= {Tile(floor_at(heights, view.position[2]), x, y) for x, y in shown}
+            self._shown |= {Tile(floor_at(heights, view.position[2]), x, y) for x, y in shown}
         return bool(shown) or sight.changed_m3 >= _WORTH_KEEPING_M3
 
     def paint(self, cells: Grid, floor_z: float = 0.0) -> str:
@@ -72,7 +74,7 @@ class SpaceLayer(Layer):
         earlier = [Anchor(*anchor) for anchor in self._state.record("anchors", floor, ())]
         by_cell = {tuple(cell_of(anchor[:2])): anchor for anchor in earlier + anchors}
         self._state.put_record("anchors", floor, list(by_cell.values()))
-        self._revisit |= {Tile.at(floor, cell_of(anchor[:2])) for anchor in anchors}
+        self._areas[floor] += [shapely.Point(anchor[:2]) for anchor in anchors]
 
     def floor_with_room_at(self, position: Point) -> str | None:
         floor = floor_at(self._floors.heights, position[2]) if self._floors.heights else None
@@ -89,14 +91,17 @@ class SpaceLayer(Layer):
             cells = Grid.gather(with_neighbors(batch), self._cells.get)
             changes.places |= self._places.update(cells, batch, heights.get(batch[0].floor, 0.0))
             recut |= self._enclosures.find_doorways(cells, batch)
-        revisit, self._revisit = self._revisit | changed | self._tiles_of_objects(changes), set()
+        areas, self._areas = self._areas, defaultdict(list)
         for floor, tiles in _by_floor(with_neighbors(changed | recut)):
-            revisit.update(self._enclosures.update(floor, tiles))
-        self._update_appearances(revisit.union(redone), changes)
+            areas[floor].append(self._enclosures.update(floor, tiles))
+            areas[floor] += [tile.square_m for tile in tiles if floor in moved]
+        for thing in self._landmarks(changes):
+            areas[floor_at(heights, thing.box.center[2])].append(shapely.Point(thing.box.center[:2]))
+        self._update_appearances(redone, changes)
         self._put_floors(changed)
-        areas_m = {floor: shapely.union_all([tile.square_m for tile in tiles]) for floor, tiles in _by_floor(revisit)}
-        unsettled = {*changes.places, *changes.objects, *self._places.within(revisit), *self._objects_near(revisit)}
-        self._rooms.update(areas_m, heights, unsettled.union(self._state.objects) if moved else unsettled)
+        objects = self._state.objects if moved else {*changes.objects, *self._objects_near(changed)}
+        areas_m = {floor: shapely.union_all(parts) for floor, parts in areas.items()}
+        self._rooms.update(areas_m, heights, changes.places.union(objects))
         for floor in sorted(moved - heights.keys()):
             self._state.graph.drop_node(floor)
 
@@ -119,7 +124,8 @@ class SpaceLayer(Layer):
                 changed.add(tile)
         return changed
 
-    def _update_appearances(self, tiles: set[Tile], changes: SceneChanges) -> None:
+    def _update_appearances(self, redone: list[Tile], changes: SceneChanges) -> None:
+        tiles, self._shown = self._shown.union(redone), set()
         for place in sorted(key for key in changes.places if key not in self._state.graph.nodes):
             self._views.forget(place)
         for tile in sorted(tiles):
@@ -138,14 +144,12 @@ class SpaceLayer(Layer):
             properties = {"label": f"floor {number}", "position": position, "bounds_xy": bounds.ravel().tolist()}
             graph.put_node("Floor", floor, properties)
 
-    def _tiles_of_objects(self, changes: SceneChanges) -> set[Tile]:
-        """Where an object was or is that may bear on a room's name or extent."""
-        tiles = set()
-        for key, before in changes.objects.items():
-            for thing in filter(None, (before, self._state.objects.get(key))):
-                x, y, z = thing.box.center
-                tiles.add(Tile.at(floor_at(self._floors.heights, z), (x // CELL_M, y // CELL_M)))
-        return tiles
+    def _landmarks(self, changes: SceneChanges) -> list[SceneObject]:
+        """Changed objects, as they were and as they are, that bear on the name or extent of the room around them."""
+        things = [
+            thing for key, old in changes.objects.items() for thing in (old, self._state.objects.get(key)) if thing
+        ]
+        return list(compress(things, self._namer.votes(things).any(1)))
 
     def _objects_near(self, tiles: set[Tile]) -> set[str]:
         found = set()

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 import shapely
 
-from scenekb.ingest.space.doorways import sides_of
 from scenekb.ingest.space.enclosures import Enclosures
 from scenekb.ingest.space.floors import floor_at
-from scenekb.ingest.space.grid import CELL_M, cell_of, center_m, tiles_between
+from scenekb.ingest.space.grid import CELL_M
 from scenekb.ingest.space.naming import RoomNamer
 from scenekb.ingest.space.open_plan import Anchor, Part, divide_by_anchors, divide_by_things
+from scenekb.ingest.space.room_links import link_room
 from scenekb.ingest.space.shapes import Shapes
-from scenekb.scene.graph import Edge, Properties
+from scenekb.scene.graph import Edge
 from scenekb.scene.map_state import MapState
 
 _AT_WALL_M = 0.15  # a thing on a wall has its centre just outside the room
 _SEARCHES_M = (1.0, 4.0, 16.0, 1e9)
-_MIN_OPENING_M = 0.5
 
 Outlines = dict[str, shapely.Geometry]
 
@@ -30,15 +29,15 @@ class Rooms:
         self.outlines = Shapes(state, "room")
 
     def update(self, areas_m: Outlines, heights: Mapping[str, float], unsettled: set[str]) -> None:
-        """`areas_m` is what changed on each floor; `unsettled` are the places and objects that are there or are new."""
+        """`areas_m`, by floor, is where rooms may differ now. `unsettled` are the changed places and objects."""
         had_rooms, labels = bool(self.outlines), {}
-        for floor, area_m in areas_m.items():
-            spaces, earlier = self._around(floor, area_m)
-            unsettled = unsettled | self._members(earlier)
-            members = self._by_floor(unsettled, heights).get(floor, [])
-            parts = _identified(self._divide(floor, spaces, members), earlier, self._state)
-            self._replace(floor, earlier, parts)
-            labels |= {room: part.label for room, part in parts.items()}
+        members_of = self._by_floor(unsettled, heights)
+        for floor in sorted({*areas_m, *members_of}):
+            area_m = shapely.union_all([areas_m.get(floor), *self._new_ground(floor, members_of.get(floor, []))])
+            if not area_m.is_empty:
+                parts, displaced = self._rebuild(floor, area_m, members_of.get(floor, []), heights)
+                labels |= {room: part.label for room, part in parts.items()}
+                unsettled = unsettled | displaced
         if not self.outlines:
             return
         if not had_rooms:
@@ -48,6 +47,42 @@ class Rooms:
                 labels.setdefault(room, self._state.record("room_label", room))
         for room, label in sorted(labels.items()):
             self._describe(room, label, heights)
+
+    def _new_ground(self, floor: str, members: list[str]) -> Any:
+        """The places among these that lie in no room, and may make one."""
+        points = self._positions([key for key in members if key not in self._state.objects])
+        if not len(points):
+            return points
+        near = list(self.outlines.in_bounds(floor, shapely.total_bounds(points), _AT_WALL_M).values())
+        return np.delete(points, shapely.STRtree(points).query(np.array(near, object), "dwithin", _AT_WALL_M)[1])
+
+    def _rebuild(
+        self, floor: str, area_m: shapely.Geometry, newcomers: list[str], heights: Mapping[str, float]
+    ) -> tuple[dict[str, Part], set[str]]:
+        """Divides the spaces around the area again. Returns their rooms, and what may now be in another room."""
+        spaces, earlier = self._around(floor, area_m)
+        members = self._by_floor(self._members(earlier).union(newcomers), heights).get(floor, [])
+        tree = shapely.STRtree(self._positions(members))
+        parts = _identified(self._divide(floor, spaces, members, tree), earlier, self._state)
+        gone = sorted(earlier.keys() - parts.keys())
+        displaced = self._members(gone)
+        for room in gone:
+            self._graph.drop_node(room)
+            self.outlines.drop(room)
+            self._state.drop_record("room_label", room)
+        reshaped = {}
+        for room, (outline_m, _) in parts.items():
+            if outline_m != earlier.get(room):
+                reshaped[room] = outline_m ^ earlier[room] if room in earlier else outline_m
+                self.outlines.put(room, floor, outline_m)
+            if room not in earlier:
+                self._graph.put_node("Room", room, {})
+                self._graph.put_edge(Edge(floor, "CONTAINS", room))
+        for room, change_m in reshaped.items():
+            if not change_m.is_empty:
+                link_room(self._graph, self.outlines, self._enclosures, room, change_m)
+                displaced.update(members[row] for row in tree.query(change_m, "dwithin", _SEARCHES_M[0]))
+        return parts, displaced
 
     def _around(self, floor: str, area_m: shapely.Geometry) -> tuple[list[shapely.Geometry], Outlines]:
         """The spaces that the area touches, and the rooms that they were until now."""
@@ -60,60 +95,22 @@ class Rooms:
             earlier |= {room: outline for room, outline in near.items() if (outline & space).area > outline.area / 2}
         return spaces, earlier
 
-    def _divide(self, floor: str, spaces: list[shapely.Geometry], members: list[str]) -> list[Part]:
+    def _divide(self, floor: str, spaces: list[shapely.Geometry], members: list[str], tree: Any) -> list[Part]:
         anchors = [Anchor(*anchor) for anchor in self._state.record("anchors", floor, ())]
         anchor_tree = shapely.STRtree(_points([anchor[:2] for anchor in anchors]))
-        member_tree, objects = shapely.STRtree(self._positions(members)), self._state.objects
-        parts = []
+        objects, parts = self._state.objects, []
         for space in spaces:
             # Where no robot could stand is no room: the view through a window, or in a mirror.
-            if all(members[row] in objects for row in member_tree.query(space, "contains")):
+            if all(members[row] in objects for row in tree.query(space, "contains")):
                 continue
             given = [anchors[row] for row in sorted(anchor_tree.query(space, "dwithin", CELL_M))]
-            held = (members[row] for row in sorted(member_tree.query(space, "dwithin", _AT_WALL_M)))
+            held = (members[row] for row in sorted(tree.query(space, "dwithin", _AT_WALL_M)))
             things = [objects[key] for key in held if key in objects]
             parts += divide_by_anchors(space, given) if given else divide_by_things(space, things, self._namer)
         return parts
 
-    def _replace(self, floor: str, earlier: Outlines, parts: dict[str, Part]) -> None:
-        for room in sorted(earlier.keys() - parts.keys()):
-            self._graph.drop_node(room)
-            self.outlines.drop(room)
-            self._state.drop_record("room_label", room)
-        reshaped = [room for room, part in parts.items() if part.outline_m != earlier.get(room)]
-        for room in reshaped:
-            self.outlines.put(room, floor, parts[room].outline_m)
-            if room not in earlier:
-                self._graph.put_node("Room", room, {})
-                self._graph.put_edge(Edge(floor, "CONTAINS", room))
-        for room in reshaped:
-            self._connect(floor, room, parts[room].outline_m)
-
-    def _connect(self, floor: str, room: str, outline_m: shapely.Geometry) -> None:
-        """To each neighbour, through the widest doorway or the open side between them."""
-        near = self.outlines.near(floor, outline_m, 6 * CELL_M)
-        del near[room]
-        ways = {
-            other: outline_m.boundary & shape.buffer(0.005)
-            for other, shape in near.items()
-            if shape.dwithin(outline_m, 0.005)
-        }
-        links = {other: _way(line) for other, line in ways.items() if line.length >= _MIN_OPENING_M}
-        low, high = cell_of(np.reshape(outline_m.bounds, (2, 2)) + np.array([[-0.3], [0.3]]))
-        doorways = self._enclosures.doorways(tiles_between(floor, low, high))
-        doorways = doorways[shapely.dwithin(outline_m, _points(center_m(doorways.mean(1))), 2 * CELL_M)]
-        for jambs in sorted(doorways, key=lambda jambs: np.linalg.norm(jambs[1] - jambs[0])):
-            sides = shapely.multipoints(center_m(sides_of(jambs)))
-            if outline_m.intersects(sides):
-                way = _way(shapely.LineString(center_m(jambs)))
-                links |= {other: way for other, shape in near.items() if shape.intersects(sides)}
-        for other in {*self._graph.targets(room, "CONNECTS"), *self._graph.sources(room, "CONNECTS")} - links.keys():
-            self._graph.drop_edge(_connection(room, other))
-        for other, properties in links.items():
-            self._graph.put_edge(_connection(room, other), properties)
-
     def _settle(self, floor: str, members: list[str], heights: Mapping[str, float]) -> set[str]:
-        """Puts each member in the nearest room. Returns the rooms that gained or lost one."""
+        """Puts each member in the nearest room. Returns the rooms that hold one or lost one."""
         changed = set()
         floors = sorted(heights, key=lambda other: abs(heights[other] - heights[floor]))
         for member, room in zip(members, self._nearest(floors, self._positions(members)), strict=True):
@@ -122,7 +119,7 @@ class Rooms:
                 for other in before:
                     self._graph.drop_edge(Edge(other, "CONTAINS", member))
                 self._graph.put_edge(Edge(room, "CONTAINS", member))
-                changed |= {room, *before}
+            changed |= {room, *before}
         return changed
 
     def _nearest(self, floors: list[str], points: Any) -> list[str]:
@@ -190,11 +187,3 @@ def _identified(parts: list[Part], earlier: Outlines, state: MapState) -> dict[s
 
 def _points(xy: Sequence[Any] | np.ndarray) -> Any:
     return shapely.points(np.reshape(xy, (-1, 2)))
-
-
-def _connection(room: str, other: str) -> Edge:
-    return Edge(min(room, other), "CONNECTS", max(room, other))
-
-
-def _way(line: shapely.Geometry) -> Properties:
-    return {"width_m": round(line.length, 2), "doorway_xy": [round(line.centroid.x, 3), round(line.centroid.y, 3)]}
