@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from scenekb.errors import Conflict
 from scenekb.ingest.command import Command
 from scenekb.ingest.site import Site
 from scenekb.ingest.tasks.layer import TaskLayer
@@ -14,11 +13,7 @@ class SetTasks(Command):
     tasks: list[str]
 
     def apply(self, site: Site) -> dict[str, Any]:
-        if site.models.embedder_name != site.state.model:
-            raise Conflict(
-                f"This map was embedded with {site.state.model}, but this service runs {site.models.embedder_name}. "
-                "Set SCENEKB_EMBEDDER to the map's model and restart the service."
-            )
+        site.require_own_embedder()
         task_set = TaskSet.embedded(self.name, checked_tasks(self.tasks, site.models), site.models)
         task_objects, regions = site.layer(TaskLayer).put(task_set)
         return {

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from scenekb.clustering.warm_up import warm_up
-from scenekb.ingest.layer import Layer
+from scenekb.ingest.layer import Layer, Remap
 from scenekb.ingest.tasks.pieces import Pieces
 from scenekb.ingest.tasks.regions import Regions
 from scenekb.ingest.tasks.task_objects import TaskObjects
@@ -39,10 +39,15 @@ class TaskLayer(Layer):
             if changes.places:
                 regions.update(changes.places)
 
+    def remap(self, remap: Remap) -> None:
+        """Every appearance arrives changed in the update that follows, which clusters them."""
+        if remap.new_embedder:
+            for name, (task_objects, _) in list(self._sets.items()):
+                self._store(TaskSet.embedded(name, task_objects.task_set.tasks, self.context.models))
+
     def put(self, task_set: TaskSet) -> Clusters:
         """Creates or replaces a set."""
-        self.context.state.put_record(RECORD, task_set.name, task_set.record())
-        clusters = self._sets[task_set.name] = self._clusters(task_set)
+        clusters = self._store(task_set)
         for grouping in clusters:
             grouping.rebuild()
         return clusters
@@ -63,6 +68,11 @@ class TaskLayer(Layer):
     @cached_property
     def _sets(self) -> dict[str, Clusters]:
         return {name: self._clusters(TaskSet(**record)) for name, record in self.context.state.records(RECORD).items()}
+
+    def _store(self, task_set: TaskSet) -> Clusters:
+        self.context.state.put_record(RECORD, task_set.name, task_set.record())
+        self._sets[task_set.name] = self._clusters(task_set)
+        return self._sets[task_set.name]
 
     def _clusters(self, task_set: TaskSet) -> Clusters:
         state = self.context.state

@@ -10,7 +10,7 @@ from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.commands.edits import EditObject, UndoEdit
 from scenekb.ingest.edits import EditLayer
-from scenekb.ingest.layer import Context
+from scenekb.ingest.layer import Context, Remap
 from scenekb.ingest.site import Site
 from scenekb.ingest.tasks.layer import TaskLayer
 from scenekb.ingest.tasks.task_set import TaskSet
@@ -203,6 +203,19 @@ def test_edits_and_their_undoing_reach_task_objects(models):
 )
 def test_a_task_is_also_read_as_the_things_that_it_names(task, things):
     assert phrases_of(task) == [task, *things]
+
+
+@pytest.mark.slow
+def test_a_new_embedder_reads_the_tasks_again(world, models):
+    world.put("a", 0, CUTLERY)
+    world.put("b", 5, BOOK)
+    world.tasks("set", TABLE)
+    world.layer.remap(Remap(lambda: iter(()), {}, new_embedder=True))
+    for key, x, text in (("a", 0, "giraffe"), ("b", 5, TABLE)):
+        world.put(key, x, Appearance(models.embedder.embed_texts([text])[0], 0.95))
+    world.commit()
+    assert set(world.groups("set")) == {"b"}
+    assert len(world.state.record("task_set", "set")["image_vectors"][0]) > 4
 
 
 def test_two_sets_give_two_granularities(world):
