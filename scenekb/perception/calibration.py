@@ -28,7 +28,3 @@ def baseline(label_similarities: Floats) -> float:
 def margin_scores(margins: Floats) -> Floats:
     """Scores in 0..1 for cosines less their baselines. `MATCH` or more is a real match."""
     return expit(np.asarray(margins) * LOGITS_PER_COSINE)
-
-
-def match_scores(model: str, similarities: Floats, baselines: Floats) -> Floats:
-    return margin_scores(np.asarray(similarities) - np.asarray(baselines))

@@ -72,7 +72,7 @@ class Vocabulary:
 
     def appearance(self, view_embeddings: Floats | Sequence[Floats]) -> Appearance:
         """One appearance from the embeddings of a thing's views. A longer row counts for more."""
-        mean = np.mean(view_embeddings, axis=0, dtype=np.float32)
+        mean = np.asarray(view_embeddings, np.float32).mean(axis=0)
         embedding = mean / np.linalg.norm(mean)
         return Appearance(embedding, calibration.baseline(self._reference @ embedding))
 

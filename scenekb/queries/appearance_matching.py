@@ -1,6 +1,7 @@
 """Which perceived objects look like a description. A margin is a cosine less its baseline: 0 or more is a match."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
@@ -12,15 +13,28 @@ _COLOR_COST = 0.006  # naming the right colour raises the cosine; a wrong one lo
 _FIRST_LIMIT = 1000
 
 
+class Likeness(NamedTuple):
+    cosine: float
+    margin: float
+
+
+def likenesses(reader: MapReader, models: Models, text: str) -> dict[str, Likeness]:
+    """Matches and near misses.
+
+    A blue mug is much like "red mug", and so is a red door: the colour and the noun must each hold.
+    """
+    alike, plain = _above(reader, models, text, "object", -NEAR_MISS), _without_colors(text)
+    if plain is None:
+        return alike
+    return {
+        key: alike[key]
+        for key, plain_margin in margins_of(reader, models, plain, alike).items()
+        if plain_margin >= -NEAR_MISS and alike[key].margin >= plain_margin - _COLOR_COST
+    }
+
+
 def margins_above(reader: MapReader, models: Models, text: str, kind: str, least: float) -> dict[str, float]:
-    """All of them, however many there are."""
-    [vector], limit = models.embedder.embed_texts([text]), _FIRST_LIMIT
-    while True:
-        hits = reader.nearest(kind, vector, models.embedder_name, limit)
-        margins = {hit.id: hit.similarity - hit.baseline for hit in hits if hit.similarity - hit.baseline >= least}
-        if len(margins) < limit:
-            return margins
-        limit *= 100
+    return {key: likeness.margin for key, likeness in _above(reader, models, text, kind, least).items()}
 
 
 def margins_of(reader: MapReader, models: Models, text: str, ids: Collection[str]) -> dict[str, float]:
@@ -31,19 +45,16 @@ def margins_of(reader: MapReader, models: Models, text: str, ids: Collection[str
     return {hit.id: hit.similarity - hit.baseline for hit in hits}
 
 
-def match_appearances(reader: MapReader, models: Models, text: str) -> dict[str, float]:
-    """The margins of matches and near misses.
-
-    A blue mug is much like "red mug", and so is a red door: the colour and the noun must each hold.
-    """
-    margins, plain = margins_above(reader, models, text, "object", -NEAR_MISS), _without_colors(text)
-    if plain is None:
-        return margins
-    return {
-        key: margins[key]
-        for key, plain_margin in margins_of(reader, models, plain, margins).items()
-        if plain_margin >= -NEAR_MISS and margins[key] >= plain_margin - _COLOR_COST
-    }
+def _above(reader: MapReader, models: Models, text: str, kind: str, least_margin: float) -> dict[str, Likeness]:
+    """All of them, however many there are."""
+    [vector], limit = models.embedder.embed_texts([text]), _FIRST_LIMIT
+    while True:
+        hits = reader.nearest(kind, vector, models.embedder_name, limit)
+        found = {hit.id: Likeness(hit.similarity, hit.similarity - hit.baseline) for hit in hits}
+        found = {key: likeness for key, likeness in found.items() if likeness.margin >= least_margin}
+        if len(found) < limit:
+            return found
+        limit *= 100
 
 
 def _without_colors(text: str) -> str | None:

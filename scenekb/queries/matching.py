@@ -8,13 +8,13 @@ import numpy as np
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.calibration import MATCH, margin_scores
 from scenekb.perception.models import Models
-from scenekb.queries.appearance_matching import NEAR_MISS, margins_of, match_appearances
+from scenekb.queries.appearance_matching import NEAR_MISS, Likeness, likenesses, margins_of
 from scenekb.queries.label_matching import match_labels
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import nouns, words_of
 
 _SURE_LABEL = 0.5
-_RIVAL_MARGIN = 0.025  # of cosine: what is this much less alike than the best is something else
+_RIVAL_GAP = 0.06  # in cosine plus margin: what is this much less alike than the best is something else
 _SHARE_OF_LOOKS = 0.1  # in the score of a thing that is labelled as asked
 
 
@@ -26,9 +26,10 @@ def match_objects(reader: MapReader, models: Models, text: str) -> dict[str, flo
         del scores[key], labelled[key]
     for key, score in scored(labelled).items():
         scores[key] += _SHARE_OF_LOOKS * (max(score, MATCH) - scores[key])
-    alike = {key: margin for key, margin in match_appearances(reader, models, text).items() if key not in scores}
+    alike = {key: likeness for key, likeness in likenesses(reader, models, text).items() if key not in scores}
     ceiling = min((scores[key] for key in labelled), default=1)
-    for key, score in scored(_credible(reader, text, alike, max(labelled.values(), default=None))).items():
+    credible = _credible(reader, text, alike, max(labelled.values(), default=None))
+    for key, score in scored(_ranked(credible)).items():
         scores[key] = MATCH + (score - MATCH) * (ceiling - MATCH) / (1 - MATCH)
     return best_first(scores)
 
@@ -49,24 +50,35 @@ def _doubtful(reader: MapReader, margins: Mapping[str, float]) -> list[str]:
 
 
 def _credible(
-    reader: MapReader, text: str, alike: Mapping[str, float], best_labelled: float | None
-) -> dict[str, float]:
-    """The margins of things that look like the text under another label, with that label weighed for or against."""
+    reader: MapReader, text: str, alike: Mapping[str, Likeness], best_labelled: float | None
+) -> dict[str, Likeness]:
+    """Of the things that look like the text under another label, those that it may be, given that label."""
     nodes = reader.nodes("Object", alike) if alike else {}
     labels = Labels({node["label"] for node in nodes.values()})
-    of_its_kind = labels.named_by(_noun_of(text), lambda _: {})
     mentioned = {label for word in set(words_of(text)) for label in labels.named_by(word, lambda _: {})}
-    margins = {}
+    of_its_kind = labels.named_by(_noun_of(text), lambda _: {}) if best_labelled is None else mentioned
+    found, contradicted = {}, set()
     for key, node in nodes.items():
-        if node["label"] in of_its_kind or (best_labelled is not None and node["label"] in mentioned):
-            margins[key] = alike[key] + NEAR_MISS
-        elif node["label"] in mentioned or node["confidence"] < _SURE_LABEL:
-            margins[key] = alike[key]
-        # Surely something else, it needs a clear likeness, and no rival: a row of books looks much like "bookshelf".
-        elif best_labelled is None and alike[key] >= NEAR_MISS:
-            margins[key] = alike[key]
-    least = max(0, best_labelled or 0, max(margins.values(), default=0) - _RIVAL_MARGIN)
-    return {key: margin for key, margin in margins.items() if margin >= least}
+        margin = alike[key].margin + NEAR_MISS * (node["label"] in of_its_kind)
+        if margin >= max(0, best_labelled or 0):
+            found[key] = Likeness(alike[key].cosine, margin)
+            if node["confidence"] >= _SURE_LABEL and node["label"] not in (*mentioned, *of_its_kind):
+                contradicted.add(key)
+    if best_labelled is not None:  # a crop shows the neighbours too: a row of books looks much like "bookshelf"
+        return {key: likeness for key, likeness in found.items() if key not in contradicted}
+    is_present = any(key not in contradicted or margin >= NEAR_MISS for key, (_, margin) in found.items())
+    return found if is_present else {}
+
+
+def _ranked(found: Mapping[str, Likeness]) -> dict[str, float]:
+    """Margins that count the cosine too, so that a blurred thing's low baseline does not put it first."""
+    totals = {key: cosine + margin for key, (cosine, margin) in found.items()}
+    best, best_margin = max(((total, found[key].margin) for key, total in totals.items()), default=(0, 0))
+    return {
+        key: best_margin * (1 - (best - total) / _RIVAL_GAP)
+        for key, total in totals.items()
+        if best - total <= _RIVAL_GAP
+    }
 
 
 def _noun_of(text: str) -> str:
