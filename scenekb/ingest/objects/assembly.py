@@ -7,10 +7,10 @@ from scipy.spatial import KDTree
 
 from scenekb.geometry.arrays import Ints
 from scenekb.ingest.objects.bodies import Body, Contact, bodies_of, join, labels_of
-from scenekb.ingest.objects.boxes import numbers_in, votes_of
+from scenekb.ingest.objects.boxes import names_of, numbers_in, votes_of
 from scenekb.ingest.objects.cloud import Cloud
 from scenekb.ingest.objects.patches import Kind, Patches
-from scenekb.ingest.objects.scraps import is_thing
+from scenekb.ingest.objects.scraps import is_seam, is_thing
 from scenekb.ingest.objects.shelving import with_shelving
 from scenekb.ingest.objects.sightings import Sighting
 from scenekb.ingest.objects.support import (
@@ -38,7 +38,10 @@ def assemble(cloud: Cloud, patches: Patches, sightings: list[Sighting]) -> list[
     bodies = join(bodies, _detected_together)
     bodies = join(bodies, _same_row)
     bodies = join(with_shelving(bodies), _attached)
-    return [body for body in outlined + join(bodies, _held_up) if is_thing(body)]
+    bodies = [body for body in outlined + join(bodies, _held_up) if is_thing(body)]
+    for body, name in zip(bodies, names_of([body.votes for body in bodies]), strict=True):
+        body.hint = body.hint or name
+    return bodies
 
 
 def _both_solid(a: Body, b: Body) -> bool:
@@ -113,7 +116,7 @@ def _same_row(large: Body, small: Body, contact: Contact) -> float:
 def _held_up(large: Body, small: Body, contact: Contact) -> float:
     """Nothing floats. A top takes the legs or the stand under it, whose joints a camera never sees."""
     upper, lower = (large, small) if large.high[2] > small.high[2] else (small, large)
-    if not _both_solid(upper, lower) or told_apart(upper, lower) or stacked(upper, lower, contact):
+    if not _both_solid(upper, lower) or is_seam(lower) or told_apart(upper, lower) or stacked(upper, lower, contact):
         return 0
     inside = shared_area_m2(upper, lower) / area_m2(lower)
     is_leg = min(lower.extent[:2]) < 0.16 and lower.extent[2] > 0.15 and lower.size < upper.size

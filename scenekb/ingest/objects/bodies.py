@@ -40,7 +40,7 @@ class Body:
     tops: list[tuple[float, int]]  # height and size of each level surface
     votes: Votes
     contacts: dict["Body", Contact] = field(default_factory=dict)
-    hint: str | None = None  # what its shape says that it is
+    hint: str | None = None  # what its shape, or else the detector, says that it is
     version: int = 0
 
     @property

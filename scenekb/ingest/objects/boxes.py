@@ -1,6 +1,5 @@
 """What a detector's boxes say about patches: which lie in one box, and which a box leaves out."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +41,6 @@ class Votes:
     def fit(self, box: int) -> float:
         return _fit(self.tally, self.boxes.corners, box)
 
-    def labels(self) -> list[str]:
-        """The detector's names for this body, the most frequent first."""
-        names = (self.boxes.regions[box].label for box in numbers_in(self.bits[2]))
-        return [name for name, _ in Counter(filter(None, names)).most_common()]
-
 
 class Boxes(NamedTuple):
     regions: list[Region]
@@ -59,6 +53,20 @@ def numbers_in(bits: int) -> list[int]:
         numbers.append(bits.bit_length() - 1)
         bits ^= 1 << numbers[-1]
     return numbers
+
+
+def names_of(bodies: list[Votes]) -> list[str | None]:
+    """The detector's usual name for each body. A box names only the body that fits it best, not what is behind."""
+    best: dict[int, tuple[float, int]] = {}
+    for index, votes in enumerate(bodies):
+        for box in numbers_in(votes.bits[2]):
+            best[box] = max(best.get(box, (0, 0)), (votes.fit(box), index))
+    scores: list[dict[str, float]] = [{} for _ in bodies]
+    for box, (fit, index) in sorted(best.items()):
+        _, score, label = bodies[index].boxes.regions[box]
+        if label:
+            scores[index][label] = scores[index].get(label, 0) + score * fit
+    return [max(own, key=own.__getitem__) if max(own.values(), default=0) > 0.5 else None for own in scores]
 
 
 def in_crowds(cloud: Cloud, candidates: Bools, sightings: list[Sighting]) -> tuple[Bools, Bools]:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scenekb.ingest.objects.observing import Batch
-from scenekb.ingest.objects.pieces import Piece
+from scenekb.ingest.objects.pieces import piece_record
 from scenekb.ingest.objects.publishing import Publisher
-from scenekb.ingest.objects.surfels import tiles_around
+from scenekb.ingest.objects.tracking import Gone
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.scene.events import Event
 from scenekb.scene.object_records import object_from, object_record
@@ -48,33 +47,26 @@ class ChangeLog:
     def is_open(self) -> bool:
         return any(entry.age >= 0 for entry in (*self._departures, *self._arrivals))
 
-    def take_away(self, batch: Batch) -> list[Piece]:
-        """Removes the objects whose spot was seen to be empty, hidden parts and all, and returns their pieces."""
-        work, gone = self._work, []
-        for number, noticed in sorted(batch.refuted.items()):
-            piece = work.pieces.get(number)
-            if not piece or not piece.object_id or not self._is_gone(piece):
-                continue
-            group = work.pieces_of(piece.object_id)
-            if piece is group[0] and piece.object_id not in self._unreported:  # or else it was only passing by
+    def note_gone(self, gone: list[Gone]) -> None:
+        for piece, noticed_ns, deployment in gone:
+            if not piece.object_id or piece.object_id in self._unreported:
+                continue  # it was only passing by
+            # If the deployment that saw it gone is removed, it comes back from this.
+            self._state.put_record("retired", str(piece.number), (deployment, piece_record(piece)))
+            if self._state.record("object_pieces", piece.object_id)[0] == piece.number:
                 self._state.put_record(
                     "departed", piece.object_id, object_record(self._state.unedited[piece.object_id])
                 )
-                self._departures.append(
-                    Departure(piece.object_id, piece.last_keyframe, piece.shape.color, piece.seen_ns, *noticed)
-                )
+                entry = piece.object_id, piece.last_keyframe, piece.shape.color, piece.seen_ns, noticed_ns, deployment
+                self._departures.append(Departure(*entry))
                 self._left_now = True
-            for part in group if piece is group[0] else [piece]:
-                for tile in tiles_around(part.shape.box.grown(0.5)):
-                    if (own := work.tiles[tile]["owner"] == part.number).any():
-                        work.tiles[tile] = work.tiles[tile][~own]
-                work.pieces.drop(part.number)
-                gone.append(part)
-        return gone
 
-    def _is_gone(self, piece: Piece) -> bool:
-        left = len(self._work.tiles.owned_by(piece.number, piece.shape.box))
-        return piece.doubt >= 1 or (piece.doubt > 0 and left < 0.45 * piece.shape.size)
+    def forget(self, deployment: str | None) -> None:
+        """Forgets the departures that this deployment noticed, or with None all of them."""
+        for departure in [entry for entry in self._departures if deployment in (None, entry.deployment)]:
+            self._departures.remove(departure)
+            self._state.drop_record("departed", departure.object_id)
+        self._state.put_record("objects", "departures", self._departures)
 
     def reconcile(self, publisher: Publisher, settled: bool) -> None:
         arrivals = self._arrivals + [Arrival(object_id) for object_id in publisher.born]

@@ -2,13 +2,14 @@
 
 from functools import cached_property
 
-from scenekb.ingest.layer import Context, Layer
+from scenekb.ingest.layer import Context, Layer, Remap
 from scenekb.ingest.objects.changes import ChangeLog
 from scenekb.ingest.objects.looking import Looker
 from scenekb.ingest.objects.naming import Namer
 from scenekb.ingest.objects.observing import Observer
 from scenekb.ingest.objects.publishing import Publisher
-from scenekb.ingest.objects.tracking import Recut, recut
+from scenekb.ingest.objects.remapping import reembed, replay
+from scenekb.ingest.objects.tracking import Recut, track
 from scenekb.ingest.objects.views import candidates_for
 from scenekb.ingest.objects.warming import warm_up
 from scenekb.ingest.objects.workspace import Workspace
@@ -37,10 +38,8 @@ class ObjectLayer(Layer):
     def update(self, changes: SceneChanges, settled: bool) -> None:
         work, batch, log = self._work, self._observer.finish(settled), ChangeLog(self._work)
         with self.context.stopwatch("segment"):
-            gone = log.take_away(batch)
-            touched = {number for number in batch.touched if work.pieces.get(number)}
-            cut = recut(work, batch.fused, touched) if batch.fused else Recut()
-        cut.ended += [(piece, None) for piece in gone]
+            cut = track(work, batch)
+        log.note_gone(cut.gone)
         numbers, finished = self._due(cut, settled)
         # A map with nothing perceived in it never loads the image models.
         if numbers or cut.ended or batch.confirmed or log.is_open:
@@ -53,12 +52,18 @@ class ObjectLayer(Layer):
             work.save()
         self._begin_batch()
 
+    def remap(self, remap: Remap) -> None:
+        if self.context.state.record("objects", "origin") is not None:
+            self._namer = Namer(self.context.models.vocabulary)
+            (reembed if remap.new_embedder else replay)(self.context, self._namer, remap)
+            self._begin_batch()
+
     @cached_property
     def _namer(self) -> Namer:
         return Namer(self.context.models.vocabulary)
 
     def _due(self, cut: Recut, settled: bool) -> tuple[list[int], set[int]]:
-        """The pieces to attend to, and those of them to finish: all if the map has settled, or else those left behind."""
+        """The pieces to attend to, and those to finish: all if the map has settled, or else those left behind."""
         state = self.context.state
         idle = {number: count + 1 for number, count in state.record("objects", "unfinished", {}).items()}
         idle |= dict.fromkeys(cut.shaped, 0)

@@ -1,17 +1,21 @@
 """Pays for the embedder per piece, not per frame: a few best views each, and one wider view for a few neighbours."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import compress
 
 import cv2
 import numpy as np
 
-from scenekb.geometry.arrays import Image
+from scenekb.geometry.arrays import Floats, Image
+from scenekb.geometry.box import Box
+from scenekb.geometry.box_index import BoxIndex
 from scenekb.ingest.layer import Context
 from scenekb.ingest.objects.patches import Kind
 from scenekb.ingest.objects.pieces import Look, Piece
 from scenekb.ingest.objects.shapes import iou
+from scenekb.ingest.objects.sightings import Sightings
 from scenekb.ingest.objects.surfels import SurfelTiles
 from scenekb.ingest.objects.views import Candidate, mask_of
 from scenekb.perception.crops import object_crop, surroundings_crop
@@ -19,11 +23,13 @@ from scenekb.perception.crops import object_crop, surroundings_crop
 VIEWS = 2
 _RESHAPED_IOU = 0.5
 _MUCH_BETTER = 1.5
-_OTHER_VIEW_M = 0.25
+_OTHER_VIEW_DEG = 12
 _LARGE_M = 0.7  # the crop of such a thing already shows its surroundings
-_SHARED_SURROUNDINGS_M = 0.6
+_SHARED_SURROUNDINGS_M = 0.45
 _EVIDENCE_PX = 256
 _BATCH = 32
+
+Job = tuple[Piece, Candidate]
 
 
 class Looker:
@@ -41,31 +47,33 @@ class Looker:
             [(piece, other) for piece, options in candidates.items() if (other := _other(piece, options))]
         )
 
-    def _take(self, jobs: list[tuple[Piece, Candidate]]) -> list[Piece]:
-        jobs.sort(key=lambda job: job[1].view.keyframe)
-        for start in range(0, len(jobs), _BATCH):
-            batch = jobs[start : start + _BATCH]
-            embeddings = self._embed([self._close_up(piece, candidate) for piece, candidate in batch])
-            for (piece, (quality, view, sighting)), embedding in zip(batch, embeddings, strict=True):
-                looks = [*piece.looks, Look(view, sighting.deployment, quality, embedding)]
-                piece.looks = sorted(looks, key=lambda look: -look.quality)[:VIEWS]
+    def look_anew(self, pieces: list[Piece], sightings: Sightings) -> None:
+        """Embeds the same views again, with the embedder that the map has now."""
+        views = {p: [Candidate(k.quality, k.view, sightings[k.view.keyframe]) for k in p.looks] for p in pieces}
+        for piece in pieces:
+            piece.looks, piece.surroundings = [], None
+        self._take([(piece, candidate) for piece in pieces for candidate in views[piece]])
+        self.look_around(views)
+
+    def _take(self, jobs: list[Job]) -> list[Piece]:
+        for piece, (quality, view, sighting), embedding in self._embedded(jobs, self._close_up):
+            looks = [*piece.looks, Look(view, sighting.deployment, quality, embedding)]
+            piece.looks = sorted(looks, key=lambda look: -look.quality)[:VIEWS]
         return [piece for piece, _ in jobs]
 
     def look_around(self, candidates: dict[Piece, list[Candidate]]) -> list[Piece]:
         """Gives surroundings to the small pieces that lack them, and returns those."""
-        sources = [piece for piece in candidates if piece.surroundings is not None]
+        sources = BoxIndex({piece.id: _middle(piece) for piece in candidates if piece.surroundings is not None})
+        by_id = {piece.id: piece for piece in candidates}
         jobs, sharers = [], []
         for piece, options in candidates.items():
             if piece.surroundings is None and piece.object_id and options and max(piece.shape.box.size) < _LARGE_M:
-                center = piece.shape.box.center
-                near = (s for s in sources if math.dist(s.shape.box.center, center) < _SHARED_SURROUNDINGS_M)
-                if source := next(near, None):
-                    sharers.append((piece, source))
+                if near := sources.overlapping(_middle(piece).grown(_SHARED_SURROUNDINGS_M)):
+                    sharers.append((piece, by_id[near[0]]))
                 else:
-                    sources.append(piece)
+                    sources.put(piece.id, _middle(piece))
                     jobs.append((piece, max(options, key=lambda candidate: candidate.quality)))
-        embeddings = self._embed([self._wide(candidate) for _, candidate in jobs])
-        for (piece, _), embedding in zip(jobs, embeddings, strict=True):
+        for piece, _, embedding in self._embedded(jobs, self._wide):
             piece.surroundings = embedding
         for piece, source in sharers:
             piece.surroundings = source.surroundings
@@ -83,15 +91,24 @@ class Looker:
         mask = mask_of(self._tiles.owned_by(piece.number, piece.shape.box), sighting)
         return object_crop(self._color(view.keyframe), view[1:], sighting.roll_deg, mask)
 
-    def _wide(self, candidate: Candidate) -> Image:
+    def _wide(self, _piece: Piece, candidate: Candidate) -> Image:
         _, view, sighting = candidate
         return surroundings_crop(self._color(view.keyframe), view[1:], sighting.roll_deg)
 
-    def _embed(self, crops: list[Image]) -> list[np.ndarray]:
-        if not crops:
-            return []
-        with self._context.stopwatch("embed"):
-            return list(self._context.models.embedder.embed_images(crops))
+    def _embedded(
+        self, jobs: list[Job], crop: Callable[[Piece, Candidate], Image]
+    ) -> Iterator[tuple[Piece, Candidate, Floats]]:
+        """In the order of the keyframes, so that each is loaded once."""
+        jobs = sorted(jobs, key=lambda job: job[1].view.keyframe)
+        for batch in (jobs[start : start + _BATCH] for start in range(0, len(jobs), _BATCH)):
+            crops = [crop(*job) for job in batch]
+            with self._context.stopwatch("embed"):
+                embeddings = self._context.models.embedder.embed_images(crops)
+            yield from ((*job, embedding) for job, embedding in zip(batch, embeddings, strict=True))
+
+
+def _middle(piece: Piece) -> Box:
+    return Box(piece.shape.box.center, piece.shape.box.center)
 
 
 def _best(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
@@ -114,8 +131,9 @@ def _best(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
 def _other(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
     if not 0 < len(piece.looks) < VIEWS:
         return None
-    used = {look.view.keyframe for look in piece.looks}
-    stood = [candidate.sighting.position for candidate in candidates if candidate.view.keyframe in used]
-    elsewhere = (c for c in candidates if all(math.dist(c.sighting.position, spot) > _OTHER_VIEW_M for spot in stood))
-    other = max(elsewhere, key=lambda candidate: candidate.quality, default=None)
-    return other if other and other.quality > 0.5 * piece.looks[0].quality else None
+    rays = np.array([candidate.sighting.position for candidate in candidates]).reshape(-1, 3) - piece.shape.box.center
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    used = np.isin([candidate.view.keyframe for candidate in candidates], [look.view.keyframe for look in piece.looks])
+    elsewhere = (rays @ rays[used].T < math.cos(math.radians(_OTHER_VIEW_DEG))).all(1)
+    other = max(compress(candidates, elsewhere), key=lambda candidate: candidate.quality, default=None)
+    return other if other and other.quality > 0.4 * piece.looks[0].quality else None

@@ -42,7 +42,8 @@ class Observer:
         self._background = ThreadPoolExecutor(1, "detector")
         self._searches: list[tuple[Sighting, Future[Segments]]] = []
 
-    def observe(self, keyframe: Keyframe) -> bool:
+    def observe(self, keyframe: Keyframe, remembered: Segments | None = None) -> bool:
+        """A keyframe that is being replayed comes with its `remembered` segments, and is always fused."""
         work = self._work
         work.anchor_near(keyframe.map_T_camera[:3, 3])
         keyframe = replace(keyframe, map_T_camera=pose_from(np.eye(3), -work.origin) @ keyframe.map_T_camera)
@@ -53,8 +54,9 @@ class Observer:
             if is_late := self._is_late(keyframe, comparison):
                 comparison = compare(work.tiles, scan, 0, may_refute=False)
             raised_doubt = self._weigh(keyframe, comparison)
-            if useful := raised_doubt or comparison.shows_change or self._is_better_view(keyframe, comparison):
-                self._keep(keyframe, comparison, is_late)
+            useful = remembered is not None or raised_doubt or comparison.shows_change
+            if useful := useful or self._is_better_view(keyframe, comparison):
+                self._keep(keyframe, comparison, is_late, remembered)
         return useful
 
     def finish(self, settled: bool) -> Batch:
@@ -95,10 +97,10 @@ class Observer:
         for number, (confirmed, refuted, unclear) in comparison.tallies.items():
             if not (piece := self._work.pieces.get(number)):
                 continue  # a stray surfel has outlived its piece
-            if refuted >= _FEWEST_SEEN and refuted > 1.5 * confirmed and piece.object_id:
+            if refuted >= _FEWEST_SEEN and refuted > 1.5 * confirmed:
                 piece.doubt += min(0.5, 2 * refuted / piece.shape.size)
                 self._batch.refuted[number] = keyframe.seen_ns, keyframe.deployment
-                raised_doubt |= refuted > 0.1 * piece.shape.size
+                raised_doubt |= bool(piece.object_id) and refuted > 0.1 * piece.shape.size
             elif confirmed + unclear >= _FEWEST_SEEN and confirmed + unclear > 3 * refuted:
                 piece.doubt = max(0.0, piece.doubt - 2 * confirmed / piece.shape.size)
                 if not piece.doubt:
@@ -113,12 +115,14 @@ class Observer:
         gaps = (separation(pose, keyframe.map_T_camera) for pose in poses)
         return all(distance_m > 0.08 or angle_deg > 6 for distance_m, angle_deg in gaps)
 
-    def _keep(self, keyframe: Keyframe, comparison: Comparison, is_late: bool) -> None:
-        work, has_masks = self._work, keyframe.frame.masks is not None
-        sighting = sighting_of(keyframe, comparison.scan, supplied_masks(keyframe.frame) if has_masks else NOTHING)
-        if search := not has_masks and comparison.unsearched_share > _UNSEARCHED_SHARE:
+    def _keep(self, keyframe: Keyframe, comparison: Comparison, is_late: bool, segments: Segments | None) -> None:
+        work = self._work
+        if segments is None and keyframe.frame.masks is not None:
+            segments = supplied_masks(keyframe.frame)
+        sighting = sighting_of(keyframe, comparison.scan, segments or NOTHING)
+        if search := segments is None and comparison.unsearched_share > _UNSEARCHED_SHARE:
             self._searches.append((sighting, self._background.submit(self._detect, keyframe)))
-        born = fuse(work.tiles, comparison, Pass(keyframe.id, search or has_masks))
+        born = fuse(work.tiles, comparison, Pass(keyframe.id, search or segments is not None))
         if is_late:
             born = _still_possible(born, self._newer_sightings(keyframe, comparison))
         tiles = sorted({*comparison.pixels, *work.tiles.add(born)})

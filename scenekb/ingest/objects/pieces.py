@@ -72,6 +72,20 @@ def _box(record: Any) -> Box:
     return Box(tuple(record[0]), tuple(record[1]))
 
 
+def piece_record(piece: Piece) -> dict[str, Any]:
+    return vars(piece) | {"shape": vars(piece.shape) | {"kind": piece.shape.kind.name}}
+
+
+def piece_from(record: dict[str, Any]) -> Piece:
+    shape = record["shape"]
+    typed = {
+        "shape": Shape(**(shape | {"box": _box(shape["box"]), "kind": Kind[shape["kind"]]})),
+        "looks": [Look(View(*view), *rest) for view, *rest in record["looks"]],
+        "looked_at": record["looked_at"] and _box(record["looked_at"]),
+    }
+    return Piece(**(record | typed))
+
+
 class Pieces:
     """Loads pieces as they are asked for. Any that was loaded may be changed in place until `save`."""
 
@@ -82,7 +96,7 @@ class Pieces:
     def get(self, number: int) -> Piece | None:
         if number not in self._open:
             record = self._state.record("piece", str(number))
-            self._open[number] = record and self._piece_from(record)
+            self._open[number] = record and piece_from(record)
         return self._open[number]
 
     def __getitem__(self, number: int) -> Piece:
@@ -102,17 +116,6 @@ class Pieces:
     def save(self) -> None:
         for number, piece in self._open.items():
             if piece:
-                shape = vars(piece.shape) | {"kind": piece.shape.kind.name}
-                self._state.put_record("piece", str(number), vars(piece) | {"shape": shape})
+                self._state.put_record("piece", str(number), piece_record(piece))
             else:
                 self._state.drop_record("piece", str(number))
-
-    @staticmethod
-    def _piece_from(record: dict[str, Any]) -> Piece:
-        shape = record["shape"]
-        typed = {
-            "shape": Shape(**(shape | {"box": _box(shape["box"]), "kind": Kind[shape["kind"]]})),
-            "looks": [Look(View(*view), *rest) for view, *rest in record["looks"]],
-            "looked_at": record["looked_at"] and _box(record["looked_at"]),
-        }
-        return Piece(**(record | typed))

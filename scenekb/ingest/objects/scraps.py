@@ -9,14 +9,19 @@ def is_thing(body: Body) -> bool:
     """Whether there is enough of a body for it to be more than noise."""
     if body.kind is Kind.OUTLINED:
         return body.size >= (5 if body.name else 12) and not any(_is_splinter(body, other) for other in body.contacts)
-    is_sliver = sorted(body.extent)[1] < 0.2 and max(body.extent) > 0.5
-    if body.kind is Kind.SOLID and body.border > (0.25 if is_sliver else 0.6) * body.size:
-        return False  # a seam between two walls, a door jamb or a skirting board
+    if body.kind is Kind.SOLID and is_seam(body):
+        return False
     if body.kind is Kind.HANGING and (body.size < 80 or body.border > 0.5 * body.size):
         return False  # a shadow, or a smear of the colour of something in front
     if body.kind is Kind.LYING and any(_is_halo(body, other, contact) for other, contact in body.contacts.items()):
         return False
     return body.size >= (15 if body.votes.bits[2] else 30)
+
+
+def is_seam(body: Body) -> bool:
+    """The corner between two walls, a door jamb or a skirting board."""
+    is_sliver = sorted(body.extent)[1] < 0.2 and max(body.extent) > 0.5
+    return body.border > (0.25 if is_sliver else 0.6) * body.size
 
 
 def _is_splinter(body: Body, other: Body) -> bool:

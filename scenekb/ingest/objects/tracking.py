@@ -1,6 +1,7 @@
 """Cuts the surfaces near recent keyframes into bodies afresh, and hands each body the piece that it continues."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from scenekb.geometry.arrays import Ints
 from scenekb.ingest.objects.assembly import assemble
 from scenekb.ingest.objects.bodies import Body, labels_of
 from scenekb.ingest.objects.cloud import TOUCH_M, cloud_of, members_of, thinned
+from scenekb.ingest.objects.observing import Batch
 from scenekb.ingest.objects.patches import patches_of
 from scenekb.ingest.objects.pieces import STRUCTURE, Piece, Shape
 from scenekb.ingest.objects.shapes import footprint_of, iou, trimmed
@@ -23,7 +25,14 @@ _STEADY_IOU = 0.7
 class Recut:
     shaped: list[int] = field(default_factory=list)
     unsteady: set[int] = field(default_factory=set)  # of those, the ones that are new or still growing
+    gone: list["Gone"] = field(default_factory=list)
     ended: list[tuple[Piece, int | None]] = field(default_factory=list)  # each with the piece that took it over
+
+
+class Gone(NamedTuple):
+    piece: Piece
+    noticed_ns: int
+    deployment: str
 
 
 class _Window:
@@ -47,6 +56,32 @@ class _Window:
     def cuts_off(self, body: Body) -> bool:
         around = tiles_between(np.array(body.low) - TOUCH_M, np.array(body.high) + TOUCH_M)
         return any((x, y) not in self.columns for x, y, _ in around)
+
+
+def track(work: Workspace, batch: Batch) -> Recut:
+    gone = _take_away(work, batch)
+    cut = recut(work, batch.fused, set(filter(work.pieces.get, batch.touched))) if batch.fused else Recut()
+    cut.gone = gone
+    cut.ended += [(piece, None) for piece, _, _ in gone]
+    return cut
+
+
+def _take_away(work: Workspace, batch: Batch) -> list[Gone]:
+    """Removes what was seen to be gone, hidden sides and all. An object goes with its largest piece."""
+    gone = []
+    for number, noticed in sorted(batch.refuted.items()):
+        if not (piece := work.pieces.get(number)) or not piece.doubt:
+            continue
+        if piece.doubt < 1 and len(work.tiles.owned_by(number, piece.shape.box)) > 0.45 * piece.shape.size:
+            continue
+        group = work.pieces_of(piece.object_id) if piece.object_id else [piece]
+        for part in group if piece is group[0] else [piece]:
+            for tile in tiles_around(part.shape.box.grown(0.5)):
+                if (own := work.tiles[tile]["owner"] == part.number).any():
+                    work.tiles[tile] = chosen_from(work.tiles[tile], ~own)
+            work.pieces.drop(part.number)
+            gone.append(Gone(part, *noticed))
+    return gone
 
 
 def recut(work: Workspace, fused: set[Tile], touched: set[int]) -> Recut:
@@ -134,7 +169,7 @@ def _shape_of(body: Body, surfels: Surfels) -> Shape:
         is_supported=is_supported(body),
         stands_alone=stands_alone(body),
         name=body.name,
-        hints=[body.hint] if body.hint else body.votes.labels(),
+        hints=[body.hint] if body.hint else [],
         touching=[],
         apart=[],
     )

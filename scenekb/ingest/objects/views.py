@@ -11,6 +11,7 @@ from scenekb.ingest.objects.compiled import compiled
 from scenekb.ingest.objects.pieces import Piece
 from scenekb.ingest.objects.sightings import Sighting, Sightings
 from scenekb.ingest.objects.surfels import SPACING_M, Surfels, tiles_of
+from scenekb.perception.crops import BoxPx
 from scenekb.scene.objects import View
 
 _MASK_WIDTH_PX = 160
@@ -83,22 +84,39 @@ def _appraise(pixels: Floats, visible: Bools, ends: Ints, size: Floats) -> Float
     """A row of quality, left, top, right and bottom for each run of points. A good view is large, whole and clear."""
     rows, start = np.zeros((len(ends), 5)), 0
     for piece, end in enumerate(ends):
-        left, top, right, bottom, seen, framed = np.inf, np.inf, -np.inf, -np.inf, 0, 0
-        for i in range(start, end):
-            u, v = pixels[i, 0], pixels[i, 1]
-            framed += 0 <= u < size[0] and 0 <= v < size[1]
-            if visible[i]:
-                seen += 1
-                left, top, right, bottom = min(left, u), min(top, v), max(right, u), max(bottom, v)
-        if seen >= max(2, _LEAST_VISIBLE * (end - start)):
-            left, top, right, bottom = (
-                max(left - 3, 0),
-                max(top - 3, 0),
-                min(right + 3, size[0]),
-                min(bottom + 3, size[1]),
-            )
-            large = np.sqrt((right - left) * (bottom - top)) / _ENOUGH_PX
-            rows[piece, 0] = min(large, large**0.4) * seen / (end - start) * (framed / (end - start)) ** 1.5
-            rows[piece, 1], rows[piece, 2], rows[piece, 3], rows[piece, 4] = left, top, right, bottom
+        seen = visible[start:end].sum() / (end - start)
+        if seen >= _LEAST_VISIBLE:
+            # A thing in plain view keeps the edges that depth misses; a half-hidden one is cropped to what shows.
+            box, framed = _bounds(pixels[start:end], visible[start:end], seen > 0.5, size)
+            large = np.sqrt((box[2] - box[0]) * (box[3] - box[1])) / _ENOUGH_PX
+            filled = _filled(pixels[start:end], visible[start:end], box)
+            rows[piece, 0] = min(large, large**0.4) * seen * framed**1.5 * np.sqrt(filled)
+            for side in range(4):
+                rows[piece, side + 1] = box[side]
         start = end
     return rows
+
+
+@compiled
+def _bounds(pixels: Floats, visible: Bools, hidden_too: bool, size: Floats) -> tuple[BoxPx, float]:
+    """The box round the points, and the share of them that is in the image."""
+    left, top, right, bottom, framed = np.inf, np.inf, -np.inf, -np.inf, 0
+    for i in range(len(pixels)):
+        u, v = pixels[i, 0], pixels[i, 1]
+        if 0 <= u < size[0] and 0 <= v < size[1]:
+            framed += 1
+            if visible[i] or hidden_too:
+                left, top, right, bottom = min(left, u), min(top, v), max(right, u), max(bottom, v)
+    box = max(left - 3, 0.0), max(top - 3, 0.0), min(right + 3, size[0]), min(bottom + 3, size[1])
+    return box, framed / len(pixels)
+
+
+@compiled
+def _filled(pixels: Floats, visible: Bools, box: BoxPx) -> float:
+    """The share of a 5 x 5 grid over the box in which the thing shows. The rest shows other things."""
+    cells = np.zeros((6, 6))
+    for i in range(len(pixels)):
+        if visible[i]:
+            row, column = (pixels[i, 1] - box[1]) / (box[3] - box[1]), (pixels[i, 0] - box[0]) / (box[2] - box[0])
+            cells[int(5 * row), int(5 * column)] = 1 / 25
+    return cells.sum()

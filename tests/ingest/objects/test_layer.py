@@ -1,0 +1,189 @@
+"""The whole layer with the real models, in a small generated kitchen."""
+
+import copy
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from scenekb.geometry.box import Box
+from scenekb.geometry.poses import invert, pose_from
+from scenekb.geometry.prism import Prism
+from scenekb.ingest.objects.layer import ObjectLayer
+from scenekb.ingest.objects.shapes import iou
+from scenekb.scene.events import Event
+from scenekb.scene.frame import Keyframe
+from scenekb.scene.objects import SceneObject
+from scenekb.sources.simulator import SimulatedRecording, Walk, small_kitchen
+from tests.offline import OfflineMap
+
+pytestmark = pytest.mark.slow
+
+HOME, TOUR = small_kitchen()
+
+
+def frames_of(home=HOME, tour=TOUR, masks="labelled", **options):
+    return [frame for _, frame in SimulatedRecording(home, tour, masks=masks, **options).frames()]
+
+
+@pytest.fixture(scope="module")
+def first_run(models):
+    return OfflineMap(models, (ObjectLayer,)).add(frames_of())
+
+
+@pytest.fixture
+def kitchen(first_run):
+    """The mapped kitchen, reopened from its records."""
+    own = copy.copy(first_run)
+    own.records, own.vectors, own.crops, own.keyframes = (
+        dict(d) for d in (own.records, own.vectors, own.crops, own.keyframes)
+    )
+    own._uncommitted = {}
+    own.restart()
+    return own
+
+
+def found(offline, thing):
+    same_label = [o for o in offline.site.state.objects.values() if o.label == thing.label]
+    return max(same_label, key=lambda candidate: iou(candidate.box, thing.box))
+
+
+def events(offline):
+    return sorted((e.kind, e.object_id) for e in (Event(**r) for r in offline.site.state.records("event").values()))
+
+
+def test_each_thing_is_one_object_with_its_evidence(kitchen):
+    state = kitchen.site.state
+    assert sorted(thing.label for thing in state.objects.values()) == sorted(thing.label for thing in HOME.things)
+    assert {primitive.object_id for primitive in state.primitives.values()} >= set(state.objects)
+    for thing in state.objects.values():
+        assert cv2.imdecode(np.frombuffer(kitchen.crops[thing.id], np.uint8), cv2.IMREAD_COLOR) is not None
+        assert {view.keyframe for view in thing.views} <= kitchen.keyframes.keys()
+    mug = found(kitchen, HOME.thing("mug_1"))
+    assert mug.surroundings.embedding @ mug.appearance.embedding < 0.99
+    assert events(kitchen) == []
+
+
+def test_without_masks_a_chair_is_whole_and_its_twin_is_another(models):
+    objects = OfflineMap(models, (ObjectLayer,)).add(frames_of(masks="none")).site.state.objects.values()
+    for name in ("chair_1", "chair_2", "table_1"):
+        thing = HOME.thing(name)
+        best = max(objects, key=lambda candidate: iou(candidate.box, thing.box))
+        assert iou(best.box, thing.box) > 0.5, name
+        assert thing.label in best.label
+    assert len(objects) <= 1.5 * len(HOME.things)
+
+
+def test_a_second_lap_adds_nothing_and_credits_both_deployments(kitchen):
+    ids, kept = set(kitchen.site.state.objects), len(kitchen.keyframes)
+    kitchen.add(frames_of(noise_seed=1), deployment="d2")
+    assert set(kitchen.site.state.objects) == ids
+    assert len(kitchen.keyframes) <= kept + 2
+    assert found(kitchen, HOME.thing("table_1")).deployments == ("d1", "d2")
+    assert events(kitchen) == []
+
+
+def test_a_restart_at_each_checkpoint_gives_the_same_records(kitchen, first_run):
+    frames, other = frames_of(HOME.without("mug_1"), TOUR + TOUR[::-1]), copy.copy(kitchen)
+    other.records, other.keyframes, other._uncommitted = dict(kitchen.records), dict(kitchen.keyframes), {}
+    other.restart()
+    kitchen.add(frames)
+    other.add(frames, restart_at_checkpoints=True)
+    assert kitchen.records == other.records != first_run.records
+
+
+def test_moved_removed_and_added_things_are_told_apart(kitchen):
+    can, mug = (found(kitchen, HOME.thing(name)) for name in ("trash_can_1", "mug_2"))
+    later = HOME.without("mug_2").moving("trash_can_1", (1.3, 0.2)).adding("backpack", (-1.2, 0.3))
+    kitchen.add(frames_of(later), deployment="d2")
+    backpack = found(kitchen, later.things[-1])
+    assert events(kitchen) == [("added", backpack.id), ("moved", can.id), ("removed", mug.id)]
+    moved = kitchen.site.state.objects[can.id]
+    assert iou(moved.box, later.thing("trash_can_1").box) > 0.5
+    assert moved.first_seen_ns == can.first_seen_ns
+
+
+def test_a_thing_is_not_removed_on_one_view_or_unseen(kitchen):
+    later = HOME.without("trash_can_1")
+    recording = SimulatedRecording(HOME, TOUR)
+    pixels = [recording.visible(index).get("trash_can_1", 0) for index in range(len(TOUR))]
+    tour = [pose for pose, count in zip(TOUR, pixels, strict=True) if not count] + [TOUR[np.argmax(pixels)]]
+    kitchen.add(frames_of(later, tour), deployment="d2")
+    assert events(kitchen) == []
+    assert iou(found(kitchen, HOME.thing("trash_can_1")).box, HOME.thing("trash_can_1").box) > 0.5
+
+
+def test_a_passer_by_leaves_nothing(kitchen):
+    ids = set(kitchen.site.state.objects)
+    kitchen.add(frames_of(walks=[Walk((-1.2, 0.7), (1.2, 0.7), range(2, 12))]), deployment="d2")
+    assert set(kitchen.site.state.objects) == ids
+    assert events(kitchen) == []
+
+
+def test_a_late_upload_of_old_frames_undoes_nothing(kitchen):
+    ids, earlier = set(kitchen.site.state.objects), HOME.without("mug_1").adding("backpack", (-1.2, 0.3))
+    for number, frame in enumerate(frames_of(earlier), 100):
+        kitchen.keyframes[number] = Keyframe(number, "old", 1_600_000_000 * 10**9 + number, frame.world_T_camera, frame)
+        kitchen.site.observe(kitchen.keyframes[number])
+    kitchen.checkpoint()
+    assert set(kitchen.site.state.objects) == ids
+
+
+def test_imported_objects_stay_as_given(kitchen):
+    box = Box((1, 0, 0), (1.4, 0.4, 1))
+    ghost = SceneObject("ghost", "statue", box, Prism.of_box(box), "imported")
+    kitchen.site.state.put_object(ghost)
+    kitchen.add(frames_of(), deployment="d2")
+    assert kitchen.site.state.objects["ghost"] is ghost
+
+
+def test_a_georeferenced_map_keeps_its_precision(models):
+    offset = np.array([500_000.0, 5_400_000.0, 300.0])
+    frames = frames_of(replace(HOME, things=(HOME.thing("table_1"),)))
+    objects = OfflineMap(models, (ObjectLayer,)).add(frames, pose_from(np.eye(3), offset)).site.state.objects
+    table = max((thing for thing in objects.values() if thing.label == "table"), key=lambda t: t.box.volume_m3)
+    assert np.array(table.box) - offset == pytest.approx(np.array(HOME.thing("table_1").box), abs=0.05)
+
+
+def test_corrected_poses_move_objects_with_no_model_run(kitchen):
+    before, spent = dict(kitchen.site.state.objects), kitchen.site.context.stopwatch.seconds
+    kitchen.remap(lambda _: pose_from(np.eye(3), (3, -1, 0)))
+    assert kitchen.site.state.objects.keys() == before.keys()
+    for key, thing in kitchen.site.state.objects.items():
+        assert np.subtract(thing.box.center, before[key].box.center) == pytest.approx((3, -1, 0), abs=0.03)
+    assert not spent.keys() & {"embed", "detect"}
+
+
+def test_duplicates_from_drift_merge_and_their_ids_redirect(models):
+    home, drift = replace(HOME, things=(HOME.thing("table_1"),)), pose_from(np.eye(3), (20, 0, 0))
+    offline = OfflineMap(models, (ObjectLayer,)).add(frames_of(home)).add(frames_of(home), drift, "d2")
+    state = offline.site.state
+    twins = {key for key, thing in state.objects.items() if thing.label == "table"}
+    offline.remap(lambda keyframe: invert(drift) if keyframe.deployment == "d2" else np.eye(4))
+    (kept,), (merged,) = twins & state.objects.keys(), twins - state.objects.keys()
+    assert state.record("redirect", merged) == kept
+    assert state.objects[kept].deployments == ("d1", "d2")
+
+
+def test_removing_a_deployment_undoes_what_it_saw(kitchen):
+    before = dict(kitchen.site.state.objects)
+    later = HOME.without("mug_2").moving("trash_can_1", (1.3, 0.2)).adding("backpack", (-1.2, 0.3))
+    kitchen.add(frames_of(later), deployment="d2").remap(removed_deployment="d2")
+    assert kitchen.site.state.objects.keys() == before.keys()
+    for key, thing in kitchen.site.state.objects.items():
+        assert iou(thing.box, before[key].box) > 0.9
+        assert thing.deployments == ("d1",)
+        assert {view.keyframe for view in thing.views} <= kitchen.keyframes.keys()
+
+
+def test_reembedding_replaces_the_stored_vectors_and_keeps_ids(kitchen):
+    before, state = dict(kitchen.site.state.objects), kitchen.site.state
+    for key, record in state.records("piece").items():
+        state.put_record("piece", key, record | {"looks": [[*look[:3], -look[3]] for look in record["looks"]]})
+    kitchen.remap(new_embedder=True)
+    assert state.objects.keys() == before.keys()
+    assert (
+        min(thing.appearance.embedding @ before[key].appearance.embedding for key, thing in state.objects.items())
+        > 0.99
+    )
