@@ -45,6 +45,10 @@ def decompose_by_llm(llm: Llm, reader: MapReader, models: Models, task: str) -> 
 
 def parts_of(task: str) -> Iterator[tuple[Action, str]]:
     """What to do, and words for `ask` that find the thing to do it at."""
+    return ((action, words) for action, words in _parts(task) if words.strip())
+
+
+def _parts(task: str) -> Iterator[tuple[Action, str]]:
     rules = _wording()
     for clause in filter(None, re.split(rules["sequence"], " ".join(task.lower().split()))):
         clause = clause.strip(" .?!")

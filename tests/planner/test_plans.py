@@ -1,0 +1,180 @@
+import json
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import shapely
+from scipy.spatial.transform import Rotation
+
+from scenekb.client.upload import placement, send_frame, upload
+from scenekb.errors import Forbidden, InvalidInput, Missing, Unavailable
+from scenekb.geometry.poses import pose_from, transform
+from scenekb.perception.slow import models as slow
+from scenekb.scene.frame_codec import encode_frame
+from scenekb.sources.simulator import SimulatedRecording, generate_home, plan_tour, small_kitchen
+from tests.inventory import WORKBENCH, thing
+from tests.planner.serving import ended, planned, until, watching
+
+pytestmark = pytest.mark.slow
+
+HOME = generate_home(3, rooms=2)
+TOUR = plan_tour(HOME, 3, rooms=[HOME.rooms[0].id], step_m=0.6, turn_deg=40)  # of the kitchen only
+START = [*TOUR[0][:2, 3].tolist(), 0]
+FRIDGE = thing("fridge", "refrigerator", (3, 0, 0), (3.7, 0.7, 1.8))
+
+
+@pytest.fixture(autouse=True)
+def without_an_llm(host):
+    host.using()
+
+
+@pytest.fixture(scope="module")
+def kitchen(host):
+    scene = host.using().client.map("planned kitchen")
+    upload(scene, SimulatedRecording(HOME, TOUR, masks="labelled"), "tour")
+    return scene
+
+
+def truth_of(match):
+    return min(
+        HOME.things,
+        key=lambda true: math.dist(true.box.min, match["box"]["min"]) + math.dist(true.box.max, match["box"]["max"]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "label"),
+    [
+        ("Find a trash can", "trash can"),
+        ("Find the kitchen island", "kitchen island"),
+        ("I just bought ice cream, where should I put it?", "refrigerator"),
+        ("I just bought vegetables and milk, what should I do?", "refrigerator"),
+    ],
+)
+def test_bimosgs_tasks_lead_to_the_right_object(kitchen, task, label):
+    plan = planned(kitchen, task, start=START)
+    assert plan["status"] == "found" and {truth_of(match).label for match in plan["matches"]} == {label}
+    (step,) = plan["steps"]
+    stand = shapely.Point(step["goal"]["position"][:2])
+    assert step["route"]["status"] == "found" and step["route"]["goal"] == step["goal"]
+    assert stand.distance(truth_of(plan["matches"][0]).footprint) < 1.5 and stand.distance(HOME.obstacles) > 0.2
+    assert not any(event["kind"] == "inspected" for event in plan["events"])
+
+
+def test_each_route_starts_where_the_last_ended(kitchen):
+    first, second = planned(kitchen, "put the apple in the refrigerator", start=START)["steps"]
+    assert [(step["action"], step["target"]["label"]) for step in (first, second)] == [
+        ("pick", "apple"),
+        ("place", "refrigerator"),
+    ]
+    assert second["route"]["waypoints"][0] == pytest.approx(first["goal"]["position"])
+
+
+def test_poses_come_in_the_robots_own_frame(kitchen):
+    map_T_world = pose_from(Rotation.from_euler("xz", [90, 40], degrees=True).as_matrix(), (5, -2, 1))
+    kitchen.put("deployments/other", placement((0, 1, 0), False, map_T_world))
+    own_start = (map_T_world[:3, :3].T @ (START - map_T_world[:3, 3])).tolist()
+    (own,) = planned(kitchen, "find the trash can", start=own_start, deployment="other")["steps"]
+    (plain,) = planned(kitchen, "find the trash can", start=START)["steps"]
+    for key in (lambda step: [step["goal"]["position"]]), (lambda step: step["route"]["waypoints"]):
+        assert transform(map_T_world, np.array(key(own))) == pytest.approx(np.array(key(plain)), abs=0.01)
+
+
+def test_with_nothing_found_it_says_where_to_look(kitchen):
+    plan = planned(kitchen, "find the toaster", inspect=False)
+    assert (plan["status"], plan["matches"], plan["steps"]) == ("not_found", [], [])
+    kinds = [place["kind"] for place in plan["look"]]
+    assert kinds[0] == "vicinity" and kinds[-1] == "frontier" and kinds == sorted(kinds, reverse=True)
+    assert any(word in plan["look"][0]["text"] for word in ("stove", "counter", "island", "microwave"))
+    frontiers = shapely.MultiPoint([place["position"][:2] for place in plan["look"] if place["kind"] == "frontier"])
+    assert frontiers.distance(HOME.rooms[1].outline) < 0.5
+
+
+def test_a_plan_made_before_ingest_ends_when_its_object_is_seen(scene):
+    plan = watching(scene, "I bought ice cream, where should it go?")
+    recording = SimulatedRecording(*small_kitchen(), masks="labelled")
+    scene.put("deployments/robot", placement(recording.up_world, False, None))
+    for index, frame in recording.frames():
+        send_frame(scene, "robot", str(index), encode_frame(frame))
+        revision = scene.post("deployments/robot/settle")["revision"]
+        plan = until(scene, plan, lambda now, wanted=revision: now["revision"] >= wanted)
+        assert (plan["status"] == "found") == bool(scene.find("refrigerator")["matches"])
+        if plan["status"] == "found":
+            break
+    assert plan["matches"][0]["label"] == "refrigerator" and index < recording.frame_count - 1
+
+
+def test_a_plan_survives_a_restart_and_streams_what_was_missed(host, scene):
+    scene.import_objects(WORKBENCH)
+    plan = watching(scene, "where does milk go?")
+    host.restart()
+    with host.client._http.stream(
+        "GET", f"{scene.path}/plans/{plan['id']}/events", headers={"Last-Event-ID": "1"}
+    ) as got:
+        lines = got.iter_lines()
+        assert next(lines) == "event: waiting"
+        scene.import_objects([FRIDGE])
+        rest = [line for line in lines if line]
+    assert [line[7:] for line in rest if line.startswith("event")] == ["triggered", "confirmed", "ended", "plan"]
+    assert json.loads(rest[-1].removeprefix("data:"))["matches"][0]["id"] == "fridge"
+
+
+def test_a_plan_ends_when_cancelled_expired_or_revoked(host, scene):
+    scene.import_objects(WORKBENCH)
+    maker, other = (host.holder(scene.name, "read", [scene.name]) for _ in range(2))
+    cancelled, revoked = (watching(maker, "find the fridge") for _ in range(2))
+    with pytest.raises(Forbidden):
+        other.post(f"plans/{cancelled['id']}/cancel")
+    assert maker.post(f"plans/{cancelled['id']}/cancel")["status"] == "cancelled"
+    assert planned(scene, "find the fridge", watch_s=0.3)["status"] == "not_found"
+    host.client.request("DELETE", f"/tokens/{revoked['by']}")
+    scene.import_objects([FRIDGE])
+    assert "revoked" in ended(scene, revoked)["text"]
+    assert [plan["status"] for plan in scene.get("plans")] == ["not_found", "failed", "cancelled"]
+    with pytest.raises(Missing):
+        host.client.map("planned kitchen").get(f"plans/{cancelled['id']}")
+
+
+def test_no_condition_is_dropped(scene):
+    scene.import_objects([*WORKBENCH, FRIDGE])
+    for task in ("find the mug on the fridge", "find the purple mug"):
+        plan = planned(scene, task)
+        assert (plan["status"], plan["matches"]) == ("not_found", []), task
+    assert "purple" in plan["unconfirmed"][0]["reason"]
+    stranded = planned(scene, "put the banana in the fridge")
+    assert (stranded["status"], stranded["steps"]) == ("partial", [])
+    assert "Could not tell" in planned(scene, "?!", watch_s=600)["text"]
+
+
+def test_bad_requests_store_nothing(scene):
+    with pytest.raises(Missing):
+        scene.post("plans", {"text": "find the mug"})
+    scene.import_objects(WORKBENCH)
+    for request in ({"text": " "}, {"text": "a" * 2001}, {"text": "mug", "watch_s": -1}, {"text": "mug", "start": [1]}):
+        with pytest.raises(InvalidInput):
+            scene.post("plans", request)
+    assert scene.get("plans") == []
+
+
+def test_without_torch_plans_work_and_inspection_says_why_not(kitchen, monkeypatch):
+    monkeypatch.setattr(slow, "find_spec", lambda name: None)
+    assert planned(kitchen, "find the stove")["status"] == "found"
+    with pytest.raises(Unavailable, match="`torch` extra"):
+        kitchen.post("inspect", {"phrase": "toaster"})
+
+
+def test_the_command_line(host, kitchen):
+    def run(*words):
+        environment = os.environ | {"SCENEKB_URL": host.client.url, "SCENEKB_TOKEN": "t", "SCENEKB_MAP": kitchen.name}
+        return subprocess.run(
+            [sys.executable, "-m", "scenekb", *words], capture_output=True, text=True, env=environment
+        )
+
+    shown = run("plan", "where should I put the milk?", f"--from={START[0]},{START[1]}")
+    assert shown.stdout.startswith("1. Put it away at the refrigerator") and "triggers" in shown.stderr
+    plan_id = run("plan", "find a piano", "--watch=600", "--no-inspect", "--detach").stdout.strip()
+    assert run("plans", "cancel", plan_id).returncode == 0
+    assert json.loads(run("plans", "show", plan_id, "--follow", "--json").stdout)["status"] == "cancelled"
