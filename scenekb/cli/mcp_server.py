@@ -1,5 +1,6 @@
 """The Model Context Protocol server: a client of the HTTP API, so an agent has just the rights of its token."""
 
+import time
 from typing import Any
 
 from mcp.server.mcpserver import MCPServer
@@ -56,5 +57,14 @@ def build_server(client: Client) -> MCPServer:
     def route(map: str, start: tuple[float, float, float], to: str, robot_radius_m: float = 0.25) -> dict[str, Any]:
         """The shortest way from a point to an object or a room, given by id or in words."""
         return call("POST", map, "route", json={"start": start, "to": to, "robot_radius_m": robot_radius_m})
+
+    @server.tool()
+    def plan(map: str, task: str, start: tuple[float, float, float] | None = None) -> dict[str, Any]:
+        """The objects that a task needs, with reasons and ordered steps; or, if there are none, where to look."""
+        made = call("POST", map, "plans", json={"text": task, "start": start})
+        while made["status"] == "watching":
+            time.sleep(0.2)
+            made = call("GET", map, f"plans/{made['id']}")
+        return made
 
     return server

@@ -20,6 +20,7 @@ def test_a_real_client_gets_answers_and_readable_errors(scene, service_home):
         ("find", {"map": scene.name, "text": "drill"}),
         ("query", {"map": scene.name, "query": typed}),
         ("cypher", {"map": scene.name, "query": "MATCH (o:Object {map: $map}) RETURN count(o)"}),
+        ("plan", {"map": scene.name, "task": "fetch the drill"}),
         ("find", {"map": "no such map", "text": "drill"}),
     ]
 
@@ -27,10 +28,11 @@ def test_a_real_client_gets_answers_and_readable_errors(scene, service_home):
         async with Client(server) as agent:
             return [await agent.call_tool(*call) for call in calls]
 
-    maps, found, queried, counted, refused = asyncio.run(talk())
+    maps, found, queried, counted, planned, refused = asyncio.run(talk())
     assert maps.structured_content[scene.name]["Object"] == 3
     assert found.structured_content["matches"][0]["id"] == "drill"
     assert queried.structured_content["matches"][0]["id"] == "mug"
     assert counted.structured_content["rows"] == [[3]]
+    assert planned.structured_content["matches"][0]["id"] == "drill"
     assert refused.is_error
     assert "There is no map named" in refused.content[0].text
