@@ -99,12 +99,12 @@ class Namer:
             # A shared word lifts the cosine, and only the noun should: a coffee table makes no coffee.
             if cosine >= _NEED_COSINE and label in names and said.isdisjoint(names[label][:-1])
         }
-        seen = {row: min(score, 0.5 + score / 10) for row, score in self._looking_like(need).items()}
+        seen: dict[int, float] = {}
         for name, score in reversed(list(self.serving(need).items())):
             labels |= {label: 0.5 + score * fit / 2 for label, fit in self._labels(name, []).items()}
             alike = self._looking_like(name)
             seen |= {row: max(seen.get(row, 0), 0.5 + score * fit / 2) for row, fit in alike.items()}
-        named = self._collect(labels, seen, "")
+        named = self._collect(labels, seen or self._looking_like(need), "")
         return Named(named.rows, named.scores, named.scores**4)
 
     def _looking_like(self, phrase: str) -> dict[int, float]:

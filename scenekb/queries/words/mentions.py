@@ -65,7 +65,7 @@ class Mention:
 
     @property
     def is_one(self) -> bool:
-        last = "".join(self.name.split()[-1:])
+        last = "".join(self.name.partition(" with ")[0].partition(" of ")[0].split()[-1:])
         return bool(last) and singular(last) == last and not self.determiners & {"a", "all", "number"}
 
     def take_name(self, phrase: Phrase) -> None:
