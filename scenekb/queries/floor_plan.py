@@ -21,6 +21,7 @@ _SIDE_PX = 1500
 _TOTAL_WIDTH_PX = 6000
 _MAX_PX_PER_M = 140
 _MARGIN_PX = 40
+_SURE_ENOUGH = 0.2  # to write an object's label
 _UNKNOWN, _PLACE, _OBJECT, _INK = (226, 226, 226), (30, 90, 200), (150, 60, 20), (20, 20, 20)
 
 Nodes = Mapping[str, Properties]
@@ -111,7 +112,8 @@ class _Sheet:
         if self._px_per_m >= 20:
             font = ImageFont.load_default(11)
             for thing in sorted(objects.values(), key=lambda t: -np.prod(np.subtract(t["box_max"], t["box_min"]))):
-                self._write(thing["label"], thing["position"], font, _OBJECT)
+                if thing["confidence"] >= _SURE_ENOUGH:
+                    self._write(thing["label"], thing["position"], font, _OBJECT)
 
     def _write(self, text: str, position: list[float], font: Any, color: tuple[int, ...]) -> None:
         """Unless it would cover an earlier label."""

@@ -18,7 +18,7 @@ from tests.floor_plans import office_center, row_of_offices, save_ros_map
 
 FREE = row_of_offices(4, door_cells=(20, 20, 12, 0))  # 1 m, 1 m, 0.6 m and walled up
 OBSTACLES = shapely.transform(outline_of(~FREE, np.zeros(2, int)), lambda xy: xy * CELL_M)
-START = [*office_center(0), 0]
+START = [*office_center(0) + 0.01, 0]
 THINGS = {
     "bed": (*office_center(1), 0.3),
     "toilet": (*office_center(2), 0.3),

@@ -13,7 +13,7 @@ from scenekb.scene.frame import Keyframe
 
 RANGE_M = 4.5  # past this, a depth camera's noise is taller than a doorstep
 _FOCAL_PX = 90  # neighbouring rays are then a voxel apart at that range
-_NORMAL_SPAN_PX = 2
+_NORMAL_SPAN_PX = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +53,14 @@ class DepthView:
     def is_level(self) -> Bools:
         return self.upward > np.cos(np.radians(15))
 
-    def with_flat_floor(self, floor_z: float) -> "DepthView":
-        """A degree of tilt lifts a far floor by an ankle's height. The sides of a low thing stay where they are."""
+    def with_flat_floor(self, seen_z: float, floor_z: float) -> "DepthView":
+        """Lays the floor, seen at about `seen_z`, flat at `floor_z`. The sides of a low thing stay where they are.
+
+        A degree of tilt lifts a far floor by an ankle's height.
+        """
         x, y, z = self.surface.T
         tolerance_m = 0.03 + 0.035 * np.hypot(x - self.position[0], y - self.position[1])
-        on_floor = (self.upward > 0.7) & (np.abs(z - floor_z) < tolerance_m)
+        on_floor = (self.upward > 0.7) & (np.abs(z - seen_z) < tolerance_m)
         if not on_floor.any():
             return self
         bounds_m = self.bounds_m.copy()

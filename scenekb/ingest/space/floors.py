@@ -18,12 +18,13 @@ _MIN_AREA_M2 = 1.0
 _MIN_SHARE = 0.15  # of the largest level surface within a storey above; a stair or a landing has less
 _SETTLED_M = 0.1
 _MAX_SLOPE = 0.08  # a wheelchair ramp's; stairs are far steeper
+_JITTER_M = 0.02
 _DRIFT_WARNING_M = 0.3
 
 
 def floor_at(heights: Mapping[str, float], z: float) -> str:
     """The highest floor under this height, or else the lowest."""
-    under = [floor for floor, height in heights.items() if height <= z + 0.15]
+    under = [floor for floor, height in heights.items() if height <= z + 0.1]
     return max(under, key=heights.__getitem__) if under else min(heights, key=heights.__getitem__)
 
 
@@ -57,14 +58,16 @@ class Floors:
         unchecked_m += float(np.linalg.norm((view.position - last)[:2]))
         floor_z = self.heights[floor_at(self.heights, view.position[2] - drift_m - 0.2)] if self.heights else np.inf
         errors_m = view.surface[view.is_level, 2] - drift_m - floor_z
-        errors_m = errors_m[np.abs(errors_m) < min(0.1 + 0.02 * unchecked_m, 0.35)]
+        errors_m = errors_m[np.abs(errors_m) < min(0.13 + 0.02 * unchecked_m, 0.35)]
+        seen_z = floor_z
         if len(errors_m) > 0.01 * view.clear_m.size:
-            before_m, limit_m = drift_m, _MAX_SLOPE * unchecked_m
-            drift_m, unchecked_m = drift_m + float(np.clip(np.median(errors_m), -limit_m, limit_m)), 0.0
+            before_m, error_m, limit_m = drift_m, float(np.median(errors_m)), _JITTER_M + _MAX_SLOPE * unchecked_m
+            drift_m, unchecked_m = drift_m + min(max(error_m, -limit_m), limit_m), 0.0
+            seen_z += before_m + error_m - drift_m
             if abs(before_m) <= _DRIFT_WARNING_M < abs(drift_m):
                 log.warning("The floor under deployment %r has drifted by %.2f m in height", deployment, drift_m)
         self._state.put_record("drift", deployment, (drift_m, unchecked_m, view.position.copy()))
-        return view.lowered(drift_m).with_flat_floor(floor_z), last - (0, 0, drift_m)
+        return view.lowered(drift_m).with_flat_floor(seen_z, floor_z), last - (0, 0, drift_m)
 
     def store(self) -> set[str]:
         """Returns the floors that have come, gone or moved since the last call."""

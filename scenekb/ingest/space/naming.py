@@ -62,9 +62,8 @@ class RoomNamer:
     def name(self, outline_m: shapely.Geometry, things: Sequence[SceneObject], looks: Iterable[Floats]) -> str:
         evidence = self.evidence(things)
         if embeddings := list(looks):
-            evidence += _LOOK_WEIGHT * softmax(_LOOK_SHARPNESS * np.array(embeddings) @ self._pictures.T, axis=1).mean(
-                0
-            )
+            shares = softmax(_LOOK_SHARPNESS * np.array(embeddings) @ self._pictures.T, axis=1).mean(0)
+            evidence += _LOOK_WEIGHT * shares**2  # squared, since a view through a door lends another room's look
         evidence[self.kinds.index("hallway")] += _CORRIDOR_EVIDENCE * _is_corridor(outline_m)
         return self.kinds[evidence.argmax()] if evidence.max() >= _MIN_EVIDENCE else UNNAMED
 

@@ -1,12 +1,13 @@
 """The stretches of a route, checked against the grid for one robot on one floor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from skimage.graph import MCP_Geometric
 
-from scenekb.geometry.arrays import Bools, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.ingest.space.grid import CELL_M, OCCUPIED, TILE, Grid, line_cells, tiles_between
 from scenekb.ingest.space.places import distance_cm
 from scenekb.queries.routes.terrain import Terrain
@@ -64,6 +65,9 @@ class Legs:
             pieces.insert(number, bends)
         return self._shortened(np.concatenate(pieces))
 
+    def is_clear_from(self, xy_m: Sequence[float], cell: Ints) -> bool:
+        return bool(self._are_clear(np.array([xy_m]) / CELL_M - 0.5, cell[None], self.needed_cm)[0])
+
     def _detour(self, start: Ints, end: Ints) -> Ints | None:
         for margin in _DETOUR_MARGINS:
             clearance = self._window("clearance", start, end, margin)
@@ -83,7 +87,7 @@ class Legs:
             cells = np.delete(cells, corners[needless], axis=0)
         return cells
 
-    def _are_clear(self, starts: Ints, ends: Ints, needed_cm: int) -> Bools:
+    def _are_clear(self, starts: Floats | Ints, ends: Ints, needed_cm: int) -> Bools:
         if not len(ends):
             return np.zeros(0, bool)
         return self.terrain.clearance_along(self.floor, starts, ends).min(1) >= needed_cm

@@ -94,6 +94,8 @@ class _Search:
         corners = self._legs.through(np.vstack([self._first, self._network.cells[places], goal]))
         if corners is None:
             return None
+        if len(corners) > 1 and self._legs.is_clear_from(self._start[:2], corners[1]):
+            corners = corners[1:]
         xy = np.vstack([self._start[:2], center_m(corners).round(3)])
         length_m = round(float(np.linalg.norm(np.diff(xy, axis=0), axis=1).sum()), 2)
         return Route(
