@@ -76,7 +76,7 @@ def in_crowds(cloud: Cloud, candidates: Bools, sightings: list[Sighting]) -> tup
     for sighting in sightings:
         if sighting.segments.regions:
             crowd = np.array([r.box_px for r in sighting.segments.regions if r.label in CROWD_LABELS]).reshape(-1, 4)
-            _vote_on_crowd(*sighting.look(points, normals), crowd, balance)
+            _vote_on_crowd(*sighting.look(points, normals), crowd, 1 - round(sighting.roll_deg / 90) % 2, balance)
     found = np.zeros((2, len(candidates)), bool)
     found[:, chosen] = balance > 0
     return found[0], found[1]
@@ -96,13 +96,14 @@ def votes_of(cloud: Cloud, labels: Ints, sightings: list[Sighting]) -> list[Vote
 
 
 @compiled
-def _vote_on_crowd(pixels: Floats, visible: Bools, corners: Floats, balance: Floats) -> None:
+def _vote_on_crowd(pixels: Floats, visible: Bools, corners: Floats, up: int, balance: Floats) -> None:
+    """`up` is the image axis that is nearest to the vertical."""
     for i in np.nonzero(visible)[0]:
         inside = in_middle = False
         for k in range(len(corners)):
             if corners[k, 0] <= pixels[i, 0] <= corners[k, 2] and corners[k, 1] <= pixels[i, 1] <= corners[k, 3]:
-                inside, height = True, corners[k, 3] - corners[k, 1]
-                in_middle |= abs(pixels[i, 1] - corners[k, 1] - height / 2) < 0.33 * height
+                inside, height = True, corners[k, up + 2] - corners[k, up]
+                in_middle |= abs(pixels[i, up] - corners[k, up] - height / 2) < 0.33 * height
         balance[0, i] += 1 if inside else -0.6  # a detector misses more than it invents
         balance[1, i] += 1 if in_middle else -0.8
 

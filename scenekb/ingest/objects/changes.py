@@ -45,7 +45,7 @@ class ChangeLog:
 
     @property
     def is_open(self) -> bool:
-        return any(entry.age >= 0 for entry in (*self._departures, *self._arrivals))
+        return bool(self._unreported) or any(departure.age >= 0 for departure in self._departures)
 
     def note_gone(self, gone: list[Gone]) -> None:
         for piece, noticed_ns, deployment in gone:
@@ -86,16 +86,17 @@ class ChangeLog:
     def _pair_up(self, publisher: Publisher, settled: bool) -> None:
         """One thing cannot be in two places, so an arrival must have been first seen after the departure was last."""
         pairs = []
+        ripe = [
+            (arrival, self._state.unedited[arrival.object_id], self._work.pieces_of(arrival.object_id)[0].shape)
+            for arrival in self._arrivals
+            if settled or not 0 <= arrival.age < 2
+        ]
         for departure in self._departures:
             old = object_from(self._state.record("departed", departure.object_id))
-            for arrival in self._arrivals:
-                new = self._state.unedited[arrival.object_id]
-                is_ripe = settled or not 0 <= arrival.age < 2
-                shape = self._work.pieces_of(new.id)[0].shape
-                if not is_ripe or shape.born <= departure.last_keyframe:
-                    continue
-                if score := _likeness(old, new, math.dist(departure.color, shape.color)):
-                    pairs.append((-score, departure.object_id, arrival.object_id, departure, arrival, old))
+            for arrival, new, shape in ripe:
+                score = _likeness(old, new, math.dist(departure.color, shape.color))
+                if score and shape.born > departure.last_keyframe:
+                    pairs.append((-score, old.id, new.id, departure, arrival, old))
         for *_, departure, arrival, old in sorted(pairs, key=lambda pair: pair[:3]):
             if departure in self._departures and arrival in self._arrivals:
                 self._departures.remove(departure)

@@ -15,6 +15,8 @@ _MAX_LINKS = 16
 _CONCAVE, _CONVEX = -0.12, 0.2  # radians of bend from one surfel to the next
 LIGHTNESS = 0.5  # shadow and exposure change lightness far more than hue
 
+Index = int | np.integer
+
 
 class Cloud(NamedTuple):
     points: Floats
@@ -61,12 +63,12 @@ def _link(points: Floats, codes: Ints, names: Ints, offsets: Ints) -> tuple[Ints
 
 
 @compiled
-def gap2(a: Floats, i: int, b: Floats, j: int) -> float:
+def gap2(a: Floats, i: Index, b: Floats, j: Index) -> float:
     return (a[i, 0] - b[j, 0]) ** 2 + (a[i, 1] - b[j, 1]) ** 2 + (a[i, 2] - b[j, 2]) ** 2
 
 
 @compiled
-def dot(a: Floats, i: int, b: Floats, j: int) -> float:
+def dot(a: Floats, i: Index, b: Floats, j: Index) -> float:
     return a[i, 0] * b[j, 0] + a[i, 1] * b[j, 1] + a[i, 2] * b[j, 2]
 
 
@@ -190,7 +192,7 @@ def contacts_between(cloud: Cloud, labels: Ints) -> tuple[Ints, Floats]:
     codes, values = _crossings(cloud, labels)
     codes, index = np.unique(codes, return_inverse=True)
     sums = np.column_stack([np.bincount(index, column, len(codes)) for column in values.T])
-    return np.column_stack([codes >> 32, codes & 0xFFFFFFFF]), sums
+    return np.column_stack([codes >> 32, codes & 0xFFFFFFFF]), sums.astype(float)
 
 
 @compiled

@@ -10,7 +10,7 @@ from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.geometry.poses import invert
 from scenekb.ingest.objects.cloud import LIGHTNESS
 from scenekb.ingest.objects.compiled import compiled
-from scenekb.ingest.objects.scan import Scan, project
+from scenekb.ingest.objects.scan import REACH_M, Scan, project
 from scenekb.ingest.objects.surfels import SPACING_M, TILE_M, Surfels, SurfelTiles, Tile
 
 UNSEEN, SEEN_THROUGH, DOUBTED, COVERED = -1, -2, -3, -4
@@ -68,15 +68,17 @@ def compare(tiles: SurfelTiles, scan: Scan, visit_start: int, may_refute: bool =
             pixels[tile] = own
     if may_refute:
         _find_covered(tiles, pixels, scan, visit_start, explained)
-    sums, verdicts = np.zeros(4), [np.zeros(0, np.int64)]
-    verdicts += [_sum_up(tiles[tile], own, scan, sums) for tile, own in pixels.items()]
-    codes, counts = np.unique(np.concatenate(verdicts), return_counts=True)
+    sums = np.zeros(4)
+    verdicts = [_sum_up(tiles[tile], own, scan, sums) for tile, own in pixels.items()]
+    codes, counts = np.unique(np.concatenate([np.zeros(0, np.int64), *verdicts]), return_counts=True)
     counted = dict(zip(codes.tolist(), counts.tolist(), strict=True))
     tallies = {code // 3: Tally(*(counted.get(code // 3 * 3 + k, 0) for k in range(3))) for code in counted}
     area, poor, searched, gone = sums.tolist()
-    known_share = np.count_nonzero(explained) / max(np.count_nonzero(scan.depth_m), 1)
+    known_share = np.count_nonzero(explained) / (np.count_nonzero(scan.depth_m) or 1)
     area = max(area, 1e-9)
-    return Comparison(scan, pixels, explained, tallies, int(gone), poor / area, 1 - known_share * searched / area)
+    return Comparison(
+        scan, pixels, explained, tallies, int(gone), poor / area, float(1 - known_share * searched / area)
+    )
 
 
 def _find_covered(tiles: SurfelTiles, pixels: dict[Tile, Ints], scan: Scan, visit_start: int, explained: Bools) -> None:
@@ -103,7 +105,7 @@ def _tiles_in_view(scan: Scan) -> list[Tile]:
     rays = np.array([[(u - cx) / fx, (v - cy) / fy, 1] for u, v in ((0, 0), (width, 0), (width, height), (0, height))])
     map_T_camera = invert(scan.camera_T_map)
     eye, rays = map_T_camera[:3, 3], rays @ map_T_camera[:3, :3].T
-    corners = np.vstack([eye, eye + far_m * rays]) // TILE_M
+    corners = np.vstack([eye, eye + (far_m * rays).clip(-REACH_M, REACH_M)]) // TILE_M
     low, high = corners.min(0).astype(int), corners.max(0).astype(int)
     tiles = np.indices(high - low + 1).reshape(3, -1).T + low
     inward = np.vstack([np.cross(rays, np.roll(rays, -1, 0)), -map_T_camera[:3, 2]])

@@ -134,6 +134,6 @@ def _other(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
     rays = np.array([candidate.sighting.position for candidate in candidates]).reshape(-1, 3) - piece.shape.box.center
     rays /= np.linalg.norm(rays, axis=1, keepdims=True)
     used = np.isin([candidate.view.keyframe for candidate in candidates], [look.view.keyframe for look in piece.looks])
-    elsewhere = (rays @ rays[used].T < math.cos(math.radians(_OTHER_VIEW_DEG))).all(1)
+    elsewhere = (rays @ rays[used].T).max(1, initial=0) < math.cos(math.radians(_OTHER_VIEW_DEG))
     other = max(compress(candidates, elsewhere), key=lambda candidate: candidate.quality, default=None)
     return other if other and other.quality > 0.4 * piece.looks[0].quality else None

@@ -118,7 +118,7 @@ class Observer:
     def _keep(self, keyframe: Keyframe, comparison: Comparison, is_late: bool, segments: Segments | None) -> None:
         work = self._work
         if segments is None and keyframe.frame.masks is not None:
-            segments = supplied_masks(keyframe.frame)
+            segments = supplied_masks(keyframe)
         sighting = sighting_of(keyframe, comparison.scan, segments or NOTHING)
         if search := segments is None and comparison.unsearched_share > _UNSEARCHED_SHARE:
             self._searches.append((sighting, self._background.submit(self._detect, keyframe)))
@@ -133,7 +133,7 @@ class Observer:
 
     def _detect(self, keyframe: Keyframe) -> Segments:
         with self._stopwatch("detect"):
-            return self._detector(keyframe.frame)
+            return self._detector(keyframe)
 
 
 def _still_possible(surfels: Surfels, newer: list[Sighting]) -> Surfels:

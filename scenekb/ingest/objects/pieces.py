@@ -78,7 +78,7 @@ def piece_record(piece: Piece) -> dict[str, Any]:
 
 def piece_from(record: dict[str, Any]) -> Piece:
     shape = record["shape"]
-    typed = {
+    typed: dict[str, Any] = {
         "shape": Shape(**(shape | {"box": _box(shape["box"]), "kind": Kind[shape["kind"]]})),
         "looks": [Look(View(*view), *rest) for view, *rest in record["looks"]],
         "looked_at": record["looked_at"] and _box(record["looked_at"]),

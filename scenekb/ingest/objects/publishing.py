@@ -94,7 +94,7 @@ class Publisher:
 
     def _put_primitive(self, piece: Piece) -> None:
         before = self._state.primitives.get(piece.id)
-        appearance = _same(before and before.appearance, self._namer.appearance([piece]))
+        appearance = _same(before.appearance if before else None, self._namer.appearance([piece]))
         values = (
             self._work.in_map(piece.shape.box),
             appearance,
@@ -120,8 +120,8 @@ class Publisher:
             Prism(footprint, box.min[2], box.max[2]),
             "perceived",
             confidence,
-            _same(before and before.appearance, appearance),
-            _same(before and before.surroundings, surroundings),
+            _same(before.appearance if before else None, appearance),
+            _same(before.surroundings if before else None, surroundings),
             views=tuple(look.view for look in looks),
             keyframes=tuple(group[0].keyframes),
             **_seen(group),

@@ -48,7 +48,7 @@ def replay(context: Context, namer: Namer, remap: Remap) -> None:
         if int(key) not in remap.new_T_old:
             state.drop_record("sighting", key)
     _fuse_again(context, remap)
-    work, heirs = Workspace(state), {}
+    work, heirs = Workspace(state), dict[Piece, Piece]()
     claims = sorted(((*_continuation(work, piece, remap), piece) for piece in old), key=lambda claim: -claim[0])
     for _, number, piece in claims:
         if heir := work.pieces.get(number):

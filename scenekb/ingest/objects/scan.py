@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.geometry.arrays import Floats, Ints, Pose
 from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import invert
 from scenekb.ingest.objects.compiled import compiled
@@ -13,6 +13,7 @@ from scenekb.scene.frame import Keyframe
 
 PIXELS = 320 * 240  # finer depth than this is mostly noise, and costs time in every later step
 NEAREST_M, FARTHEST_M = 0.15, 5.0
+REACH_M = 8.0  # from the camera, at the edge of a very wide lens
 COLOR_BORDER = 0.02  # undistorted images have black borders
 
 
@@ -24,7 +25,7 @@ class Scan(NamedTuple):
     normals: Floats
     lab: Floats
     masks: Ints
-    camera_T_map: Floats
+    camera_T_map: Pose
     intrinsics: Floats  # fx, fy, cx, cy
 
 
@@ -99,7 +100,7 @@ def _orient(points_camera: Floats, map_T_camera: Floats) -> tuple[Floats, Floats
     for v in range(2, height - 2):
         for u in range(2, width - 2):
             x, y, z = points_camera[v, u, 0], points_camera[v, u, 1], points_camera[v, u, 2]
-            if z == 0:
+            if z == 0 or x * x + y * y + z * z > REACH_M**2:
                 continue
             ax, ay, az = _tangent(points_camera, v, u, 2, 0)
             bx, by, bz = _tangent(points_camera, v, u, 0, 2)

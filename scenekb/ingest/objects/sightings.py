@@ -8,12 +8,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from scenekb.geometry.arrays import Bools, Floats, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints, Pose
 from scenekb.geometry.poses import invert
 from scenekb.ingest.objects.comparing import tolerance_m
 from scenekb.ingest.objects.compiled import compiled
 from scenekb.ingest.objects.scan import Scan, intrinsics_of, project
-from scenekb.ingest.objects.segmenters import Region, Segments
+from scenekb.ingest.objects.segmenters import Region, Segments, roll_deg
 from scenekb.ingest.objects.surfels import Tile, tile_key
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.map_state import MapState
@@ -25,7 +25,7 @@ _SIGHTINGS_PER_TILE = 96
 
 class Lens(NamedTuple):
     depth_m: Floats  # a thumbnail, for occlusion
-    depth_T_map: Floats
+    depth_T_map: Pose
     depth_intrinsics: Floats
     color_T_map: Floats
     color_intrinsics: Floats
@@ -43,9 +43,7 @@ class Sighting:
 
     @property
     def roll_deg(self) -> float:
-        """The counter-clockwise turn of the colour image that makes up point up."""
-        right, down, _ = self.lens.color_T_map[:3, 2]
-        return float(np.degrees(np.arctan2(right, -down))) if np.hypot(right, down) > 0.2 else 0.0
+        return roll_deg(self.lens.color_T_map)
 
     @cached_property
     def position(self) -> Floats:

@@ -53,7 +53,7 @@ def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candi
             empty, covered = (
                 np.add.reduceat(f, ends - counts, dtype=int) for f in (sighting.sees_through(points), visible)
             )
-            for index in np.flatnonzero(before & (empty + covered / 2 > 0.35 * counts)):
+            for index in np.flatnonzero(before & (empty + covered / 2 > 0.35 * counts)).tolist():
                 vacancies[index] += 1
                 found[index].clear()  # all those saw only what it now stands on
     for piece, candidates, vacant in zip(pieces, found, vacancies.tolist(), strict=True):

@@ -108,3 +108,8 @@ def test_tiny_images_are_safe(side_px):
     camera = Camera(side_px, side_px, 30, 30, side_px / 2, side_px / 2)
     color, depth_m = np.zeros((side_px, side_px, 3), np.uint8), np.full((side_px, side_px), 2, np.float32)
     assert shapes_from([Frame(0, color, depth_m, camera, camera, FROM_ABOVE)]) == []
+
+
+def test_an_absurdly_wide_lens_reaches_no_farther_than_any_other():
+    camera = Camera(320, 240, 0.01, 0.01, 159.5, 119.5)
+    assert shapes_from([replace(table_from_above(), depth_camera=camera)] * 2) == []
