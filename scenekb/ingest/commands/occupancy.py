@@ -9,11 +9,10 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, NonNegativeInt, 
 from scenekb.errors import InvalidInput, Missing
 from scenekb.ingest.command import Command
 from scenekb.ingest.site import Site
-from scenekb.ingest.space.floors import STOREY_M
 from scenekb.ingest.space.grid import Grid
 from scenekb.ingest.space.layer import SpaceLayer
 from scenekb.ingest.space.open_plan import Anchor
-from scenekb.ingest.space.painting import from_discs, from_occupancy
+from scenekb.ingest.space.painting import floors_under, from_occupancy, from_spheres
 from scenekb.scene.fields import Id, Label, Metres, PointM
 
 _MAX_SIDE = 32_000  # OpenCV warps no larger image
@@ -56,7 +55,7 @@ class GivenPlace(BaseModel):
 
 
 class ImportPlaces(Command):
-    """Spheres of free space. Their discs on the floor become free space, and are divided into rooms as given."""
+    """Spheres of free space. They give the floors and the free space, which is divided into rooms as given."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -75,25 +74,16 @@ class ImportPlaces(Command):
         positions = np.array([place.position for place in self.places])
         radii_m = np.array([place.clearance_m for place in self.places])
         floors = []
-        for floor_z, rows in _storeys(positions[:, 2], radii_m):
+        heights = floors_under(positions[:, 2], radii_m)
+        storeys = np.searchsorted(heights[1:], positions[:, 2], side="right")
+        for storey in np.unique(storeys):
+            floor_z, rows = heights[storey], np.flatnonzero(storeys == storey).tolist()
             numbers = {row: number for number, row in enumerate(rows)}
             links = [(numbers[a], numbers[b]) for a, b in self.edges if a in numbers and b in numbers]
-            floors.append(space.paint(from_discs(positions[rows, :2], radii_m[rows], links), floor_z))
+            floors.append(space.paint(from_spheres(positions[rows], radii_m[rows], links, floor_z), floor_z))
             roomed = [(place.position[:2], place.room) for row in rows if (place := self.places[row]).room]
             space.anchor(floors[-1], [Anchor(*xy, room, self.room_labels.get(room)) for xy, room in roomed if room])
         return {"floor": floors[0]}
-
-
-def _storeys(heights_m: Any, radii_m: Any) -> list[tuple[float, list[int]]]:
-    """Many spheres rest on a floor, so it is where the undersides of those not yet on a storey crowd first."""
-    undersides_m, left, storeys = heights_m - radii_m, np.arange(len(heights_m)), []
-    while len(left):
-        lowest = undersides_m[left][undersides_m[left] < undersides_m[left].min() + STOREY_M]
-        floor_z = float(np.percentile(lowest, 20))
-        on_it = undersides_m[left] < floor_z + STOREY_M + 0.3
-        storeys.append((round(floor_z, 2), left[on_it].tolist()))
-        left = left[~on_it]
-    return storeys
 
 
 class NameRoom(Command):

@@ -46,7 +46,7 @@ def integrate(voxels: Cells, bounds: Ints, projection: Floats, clear_m: Floats, 
 @compiled
 def _fill_hits(voxels: Cells, surface: Ints) -> None:
     for x, y, z in surface:
-        voxel = np.int64(voxels[x, y, z])
+        voxel = int(voxels[x, y, z])
         if voxel & _HIT:
             voxels[x, y, z] = voxel & (LEVEL | TRAVELLED) | min(max(voxel & EVIDENCE, EMPTY) + 1, _MOST_SOLID)
 

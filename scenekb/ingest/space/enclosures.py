@@ -71,8 +71,8 @@ class Enclosures:
 
     def _inside(self, tiles: list[Tile]) -> Grid:
         cells = Grid.gather(tiles, self._cells.get)
-        inside = interior(cells.values)
-        inside = (inside & ~small_parts(inside, _SPECK_M)).astype(np.uint8)
+        mask = interior(cells.values)
+        inside = (mask & ~small_parts(mask, _SPECK_M)).astype(np.uint8)
         for jambs in self.doorways(tiles):
             close(inside, jambs - cells.corner)
         return Grid(inside, cells.corner)

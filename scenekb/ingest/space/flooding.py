@@ -23,8 +23,8 @@ def widest_ways(clearance: Cells, places: Ints, min_clearance: int) -> Ints:
 @compiled
 def _meetings(room: Cells, stride: int, seeds: Ints, lowest: int) -> Ints:
     """Roomiest first. Each level has a queue, as a linked list through `following`."""
-    owner, following = np.full(len(room), -1, np.int32), np.full(len(room), -1, np.int32)
-    head, tail, done = np.full(256, -1, np.int32), np.full(256, -1, np.int32), np.zeros(len(room), np.bool_)
+    owner, following = np.full(len(room), -1), np.full(len(room), -1)
+    head, tail, done = np.full(256, -1), np.full(256, -1), np.zeros(len(room), np.bool_)
 
     def enqueue(cell: int, place: int, level: int) -> None:
         owner[cell] = place
@@ -40,12 +40,12 @@ def _meetings(room: Cells, stride: int, seeds: Ints, lowest: int) -> Ints:
     for level in range(255, lowest - 1, -1):
         cell = head[level]
         while cell >= 0:
-            done[cell], place = True, np.int64(owner[cell])
+            done[cell], place = True, owner[cell]
             for step in (1, -1, stride, -stride, stride + 1, stride - 1, 1 - stride, -1 - stride):
-                other = np.int64(owner[cell + step])
+                other = owner[cell + step]
                 if other < 0:
                     enqueue(cell + step, place, min(level, room[cell + step]))
                 elif other != place and done[cell + step]:
-                    met.append((min(place, other), max(place, other), level, np.int64(cell)))
+                    met.append((min(place, other), max(place, other), level, cell))
             cell = following[cell]
     return np.array(met)[1:]

@@ -133,7 +133,7 @@ class SpaceLayer(Layer):
 
     def _put_floors(self, changed: set[Tile]) -> None:
         graph, heights = self._state.graph, self._floors.heights
-        corners = defaultdict(list)
+        corners: defaultdict[str, list[list[float]]] = defaultdict(list)
         for tile in changed:
             corners[tile.floor] += np.reshape(tile.square_m.bounds, (2, 2)).tolist()
         for number, floor in enumerate(sorted(heights, key=heights.__getitem__), 1):
@@ -149,7 +149,7 @@ class SpaceLayer(Layer):
         things = [
             thing for key, old in changes.objects.items() for thing in (old, self._state.objects.get(key)) if thing
         ]
-        return list(compress(things, self._namer.votes(things).any(1)))
+        return list(compress(things, self._namer.votes(things).sum(1) > 0))
 
     def _objects_near(self, tiles: set[Tile]) -> set[str]:
         found = set()

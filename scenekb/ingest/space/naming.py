@@ -45,8 +45,8 @@ class RoomNamer:
     def votes(self, things: Sequence[SceneObject]) -> Floats:
         """A row for each thing. A label that the table lacks counts as the listed one that means the same."""
         if new := sorted({thing.label for thing in things} - self._votes.keys()):
-            words = self._models.words
-            cosines = words.embed_texts(new) @ _embedded(words, tuple(self._listed)).T
+            words: Any = self._models.words
+            cosines = np.dot(words.embed_texts(new), _embedded(words, tuple(self._listed)).T)
             for label, row in zip(new, cosines, strict=True):
                 listed = self._listed[row.argmax()]
                 is_wider = set(label.lower().split()) < set(listed.split())  # not every chair is an office chair
@@ -69,7 +69,7 @@ class RoomNamer:
 
     @cached_property
     def _pictures(self) -> Floats:
-        return _embedded(self._models.embedder, tuple(self.kinds))
+        return self._models.embedder.embed_texts(self.kinds)
 
 
 @cache

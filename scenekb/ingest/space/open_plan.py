@@ -54,7 +54,7 @@ def divide_by_things(space_m: shapely.Geometry, things: Sequence[SceneObject], n
     """A large space with a kitchen at one end and sofas at the other is two rooms."""
     centers = _centers(things, namer) if space_m.area >= _MIN_SPACE_M2 else {}
     while len(centers) > 1:
-        parts = divide_by_anchors(space_m, [Anchor(*xy, kind, kind) for kind, xy in centers.items()])
+        parts = divide_by_anchors(space_m, [Anchor(x, y, kind, kind) for kind, (x, y) in centers.items()])
         if min(part.outline_m.area for part in parts) >= _MIN_PART_M2:
             return parts
         centers.popitem()
@@ -67,7 +67,7 @@ def _centers(things: Sequence[SceneObject], namer: RoomNamer) -> dict[str, Float
     groups = []
     for number, kind in enumerate(namer.kinds):
         if room_kinds()[kind].get("open_plan") and len(voters := np.flatnonzero(votes[:, number])):
-            weights, xy = votes[voters, number], np.array([things[voter].box.center[:2] for voter in voters])
+            weights, xy = votes[voters, number], np.array([things[voter].box.center[:2] for voter in voters.tolist()])
             around = KDTree(xy).query_ball_point(xy, _GROUP_RADIUS_M, return_sorted=True)
             best = max(around, key=lambda rows: weights[rows].sum())
             evidence = namer.evidence([things[voter] for voter in voters[best]])[number]

@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from scenekb.errors import InvalidInput, TooLarge
 from scenekb.geometry.arrays import Bools, Floats
+from scenekb.ingest.space.floors import STOREY_M
 from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, OPEN, WALL, Grid, cell_of
 
 MAX_SIDE_M = 500
 MAX_FREE_M2 = 100_000
+_SECTION_M = 0.3
+_RESTING_M = 0.15
 _WALL_M = 0.5  # how much of what surrounds free space is kept
 
 
@@ -41,16 +44,34 @@ def from_occupancy(occupancy: NDArray[np.int8], resolution_m: float, origin: Seq
     return grid
 
 
-def from_discs(centers_m: Floats, radii_m: Floats, links: Sequence[Sequence[int]]) -> Grid:
-    """Discs of free space, and a lane between linked ones that is as wide as the smaller."""
-    grid = _blank(np.vstack([centers_m - radii_m[:, None], centers_m + radii_m[:, None]]), 0)
-    cells, radii = (cell_of(centers_m) - grid.corner)[:, ::-1].tolist(), np.rint(radii_m / CELL_M).astype(int).tolist()
-    for cell, radius in zip(cells, radii, strict=True):
-        cv2.circle(grid.values, cell, radius, FREE | OPEN, cv2.FILLED)
-    for a, b in links:
-        cv2.line(grid.values, cells[a], cells[b], FREE | OPEN, max(1, 2 * min(radii[a], radii[b])))
+def from_spheres(centers_m: Floats, radii_m: Floats, links: Sequence[Sequence[int]], floor_z: float) -> Grid:
+    """All under a sphere of free space is inside a room, but only its section just above the floor can be driven on."""
+    xy = centers_m[:, :2]
+    grid = _blank(np.vstack([xy - radii_m[:, None], xy + radii_m[:, None]]), 0)
+    cells = (cell_of(xy) - grid.corner)[:, ::-1].tolist()
+    sections_m = np.sqrt(np.maximum(radii_m**2 - (centers_m[:, 2] - floor_z - _SECTION_M) ** 2, 0))
+    for value, discs_m in (OPEN, radii_m), (FREE | OPEN, sections_m):
+        radii = np.rint(discs_m / CELL_M).astype(int).tolist()
+        for row in np.flatnonzero(radii):
+            cv2.circle(grid.values, cells[row], radii[row], value, cv2.FILLED)
+        for a, b in links:
+            if width := 2 * min(radii[a], radii[b]):
+                cv2.line(grid.values, cells[a], cells[b], value, width)
     _check_area(np.count_nonzero(grid.values) * CELL_M**2)
     return grid
+
+
+def floors_under(heights_m: Floats, radii_m: Floats) -> list[float]:
+    """The heights that spheres of free space rest on. Above the first, more must rest on one than pass through it."""
+    undersides, tops = np.sort(heights_m - radii_m), np.sort(heights_m + radii_m)
+    floors = [float(np.percentile(undersides[undersides < undersides[0] + STOREY_M], 20))]
+    below = np.searchsorted(undersides, undersides - _RESTING_M)
+    resting = np.searchsorted(undersides, undersides + _RESTING_M) - below
+    through = below - np.searchsorted(tops, undersides + _RESTING_M)
+    for z in undersides[resting > np.maximum(through, 2)].tolist():
+        if z >= floors[-1] + STOREY_M:
+            floors.append(z)
+    return [round(z, 2) for z in floors]
 
 
 def _blank(points_m: Floats, free_m2: float) -> Grid:

@@ -14,7 +14,7 @@ from scenekb.ingest.space.naming import RoomNamer
 from scenekb.ingest.space.open_plan import Anchor, Part, divide_by_anchors, divide_by_things
 from scenekb.ingest.space.room_links import link_room
 from scenekb.ingest.space.shapes import Shapes
-from scenekb.scene.graph import Edge
+from scenekb.scene.graph import Edge, NodeKind
 from scenekb.scene.map_state import MapState
 
 _AT_WALL_M = 0.15  # a thing on a wall has its centre just outside the room
@@ -30,7 +30,8 @@ class Rooms:
 
     def update(self, areas_m: Outlines, heights: Mapping[str, float], unsettled: set[str]) -> None:
         """`areas_m`, by floor, is where rooms may differ now. `unsettled` are the changed places and objects."""
-        had_rooms, labels = bool(self.outlines), {}
+        had_rooms = bool(self.outlines)
+        labels: dict[str, str | None] = {}
         members_of = self._by_floor(unsettled, heights)
         for floor in sorted({*areas_m, *members_of}):
             area_m = shapely.union_all([areas_m.get(floor), *self._new_ground(floor, members_of.get(floor, []))])
@@ -100,10 +101,10 @@ class Rooms:
         anchor_tree = shapely.STRtree(_points([anchor[:2] for anchor in anchors]))
         objects, parts = self._state.objects, []
         for space in spaces:
-            # Where no robot could stand is no room: the view through a window, or in a mirror.
-            if all(members[row] in objects for row in tree.query(space, "contains")):
-                continue
             given = [anchors[row] for row in sorted(anchor_tree.query(space, "dwithin", CELL_M))]
+            # Where no robot could stand is no room: the view through a window, or in a mirror.
+            if not given and all(members[row] in objects for row in tree.query(space, "contains")):
+                continue
             held = (members[row] for row in sorted(tree.query(space, "dwithin", _AT_WALL_M)))
             things = [objects[key] for key in held if key in objects]
             parts += divide_by_anchors(space, given) if given else divide_by_things(space, things, self._namer)
@@ -156,7 +157,7 @@ class Rooms:
         self._graph.put_node("Room", room, properties)
 
     def _members(self, rooms: Iterable[str]) -> set[str]:
-        kinds = ("Place", "Object")
+        kinds: tuple[NodeKind, ...] = ("Place", "Object")
         return {key for room in rooms for kind in kinds for key in self._graph.targets(room, "CONTAINS", kind)}
 
     def _by_floor(self, members: set[str], heights: Mapping[str, float]) -> dict[str, list[str]]:

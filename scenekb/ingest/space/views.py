@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from scenekb.geometry.arrays import Bools, Ints
+from scenekb.geometry.arrays import Bools
 from scenekb.geometry.poses import invert
 from scenekb.ingest.space.floors import STOREY_M, floor_at
-from scenekb.ingest.space.grid import CELL_M, TILE, Grid, Tile
+from scenekb.ingest.space.grid import CELL_M, TILE, Cells, Grid, Tile
 from scenekb.perception.crops import surroundings_crop
 from scenekb.perception.models import Models
 from scenekb.scene.frame import Keyframe
@@ -72,7 +72,7 @@ class Views:
         embeddings = [self._state.record("view", view) for view in views]
         return self._models.vocabulary.appearance(embeddings) if views else None
 
-    def _over(self, tile: Tile) -> list[tuple[str, float, Ints]]:
+    def _over(self, tile: Tile) -> list[tuple[str, float, Cells]]:
         return self._state.record("views", _key(tile), [])
 
     def _shown(self, tile: Tile, camera_z: float) -> Bools:
@@ -85,7 +85,7 @@ def _key(tile: Tile) -> str:
     return f"{tile.x} {tile.y}"
 
 
-def _mask(bits: Ints) -> Bools:
+def _mask(bits: Cells) -> Bools:
     return np.unpackbits(bits).reshape(TILE // _PATCH, -1) > 0
 
 

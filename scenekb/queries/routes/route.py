@@ -24,10 +24,10 @@ class Route(BaseModel):
     status: Literal["found", "unreachable", "not_found"]
     text: str
     target: Named | None = None
-    waypoints: list[Point] = Field([], description="From the start to the goal, to be joined by straight lines")
+    waypoints: list[Point] = Field(default=[], description="From the start to the goal, to be joined by straight lines")
     goal: GoalPose | None = None
     length_m: float | None = None
-    places: list[str] = Field([], description="The places that it follows, before corners are cut")
+    places: list[str] = Field(default=[], description="The places that it follows, before corners are cut")
     revision: int
 
 

@@ -194,6 +194,14 @@ def test_given_names_divide_a_space_and_outlast_changes(offline):
         NameRoom(label="garden", position=(-5, 0, 0)).apply(offline.site)
 
 
+def test_spheres_under_a_high_ceiling_make_no_floor_and_no_free_ground(offline):
+    places = [{"position": (x, 0, z), "clearance_m": r} for x in range(5) for z, r in ((2, 2), (3.2, 0.6))]
+    ImportPlaces(places=[*places, {"position": (6.5, 0, 2), "clearance_m": 1}]).apply(offline.site)
+    offline.checkpoint()
+    assert len(nodes_of(offline.site, "Floor")) == 1 and room_at(offline.site, (7, 0))
+    assert max(place["position"][0] + place["clearance_m"] for place in nodes_of(offline.site, "Place").values()) < 5.2
+
+
 def test_another_graphs_places_keep_their_rooms_and_floors(offline):
     places = [{"position": (x, 0, z), "clearance_m": 1, "room": f"R{z}{x // 4}"} for z in (1, 4) for x in range(8)]
     ImportPlaces(places=places, edges=[(0, 1), (7, 8)], room_labels={"R11": "lab"}).apply(offline.site)
