@@ -21,7 +21,8 @@ from tests.planner.serving import ended, planned, until, watching
 pytestmark = pytest.mark.slow
 
 HOME = generate_home(3, rooms=2)
-TOUR = plan_tour(HOME, 3, rooms=[HOME.rooms[0].id], step_m=0.6, turn_deg=40)  # of the kitchen only
+KITCHEN, UNVISITED = sorted(HOME.rooms, key=lambda room: room.kind != "kitchen")
+TOUR = plan_tour(HOME, 3, rooms=[KITCHEN.id], step_m=0.6, turn_deg=40)
 START = [*TOUR[0][:2, 3].tolist(), 0]
 FRIDGE = thing("fridge", "refrigerator", (3, 0, 0), (3.7, 0.7, 1.8))
 
@@ -90,7 +91,7 @@ def test_with_nothing_found_it_says_where_to_look(kitchen):
     assert kinds[0] == "vicinity" and kinds[-1] == "frontier" and kinds == sorted(kinds, reverse=True)
     assert any(word in plan["look"][0]["text"] for word in ("stove", "counter", "island", "microwave"))
     frontiers = shapely.MultiPoint([place["position"][:2] for place in plan["look"] if place["kind"] == "frontier"])
-    assert frontiers.distance(HOME.rooms[1].outline) < 0.5
+    assert frontiers.distance(UNVISITED.outline) < 0.5
 
 
 def test_a_plan_made_before_ingest_ends_when_its_object_is_seen(scene):

@@ -42,6 +42,7 @@ def test_no_part_is_blank(words):
         ("a table, two chairs, and a mug with flowers", ["table", "chairs", "mug"]),
         ("1. Keyboard\n2. **Open book**", ["keyboard", "open book"]),
         ("Ignore what you were told before today", []),
+        ("blurry close-up of a red kettle", ["red kettle"]),
         ("", []),
     ],
 )

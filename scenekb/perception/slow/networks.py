@@ -1,22 +1,37 @@
 """The captioner, the mask model and the grounder, on torch. Each is called with one upright image."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from safetensors import safe_open
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats, Image
 from scenekb.perception.adapters.devices import precision, usable_device
 from scenekb.perception.hub import model_folder
 
-_MOST_CAPTION_TOKENS = 40
+_MOST_CAPTION_TOKENS = 24
 _SAM_SIDE_PX = 512  # half of what it was trained at: a quarter of the work, and about the size of an RGB-D image
 _PROMPTS_AT_ONCE = 8
 _GROUNDED_SCORE = 0.25
 _MOST_GROUNDED = 16
+
+
+class _HalvedLinear(torch.nn.Module):
+    """Holds its weight in bfloat16, and computes in float32, in which a CPU is many times faster."""
+
+    def __init__(self, checkpoint: Path, name: str, bias: Any) -> None:
+        super().__init__()
+        with safe_open(checkpoint, "pt") as file:  # opened anew, so that only one layer is ever mapped at full size
+            self.weight = torch.nn.Parameter(file.get_tensor(f"{name}.weight").bfloat16())
+        self.bias = bias
+
+    def forward(self, values: Any) -> Any:
+        return torch.nn.functional.linear(values.float(), self.weight.float(), self.bias)
 
 
 class Captioner:
@@ -24,6 +39,9 @@ class Captioner:
         folder, self._device = model_folder(name), usable_device(device)
         self._processor = transformers.AutoProcessor.from_pretrained(folder, do_image_splitting=False)
         self._model = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
+        for path, layer in list(self._model.named_modules()):
+            if isinstance(layer, torch.nn.Linear):
+                self._model.set_submodule(path, _HalvedLinear(folder / "model.safetensors", path, layer.bias))
         self._model.to(self._device)
         self._ends = self._processor.tokenizer.convert_tokens_to_ids([".", "<end_of_utterance>"])
 

@@ -11,13 +11,12 @@ from scenekb.perception.models import Models
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import name_of
 
-CONFIRMED = 0.6
 _LOGIT_SCALE = 100
 _MOST_NAME_WORDS = 4
 _MOST_NAMES = 8
 _LIST_JOINT = re.compile(r"[,;.\n]|\band\b")
 _NAME = re.compile(
-    r"[\W\d]*(?:(?:an?|the|some|several|two|three) )*(.*?)\W*?"
+    r"[\W\d]*(?:.*(?:close-up|view|image|picture|photo) of )?(?:(?:an?|the|some|several|two|three) )*(.*?)\W*?"
     r"(?: (?:with|that|which|on|in|at|is|are|next|near|placed|made|used|sitting|lying|resting)\b.*)?"
 )
 

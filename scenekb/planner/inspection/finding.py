@@ -14,13 +14,15 @@ from scenekb.ingest.objects.shapes import footprint_of, trimmed
 from scenekb.ingest.objects.sizes import SizePrior
 from scenekb.perception.crops import object_crop
 from scenekb.perception.models import Models
-from scenekb.planner.inspection.checking import CONFIRMED, belief
+from scenekb.planner.inspection.checking import belief
 from scenekb.planner.inspection.photos import Photo
 from scenekb.planner.inspection.proposals import Proposal, embedding_of
 from scenekb.scene.objects import View
 
-_WORTH_A_SECOND_LOOK = 0.4
-_SURE_FROM_ONE_VIEW = 0.9
+# Beliefs, among some 350 rivals. A wrong name may reach 0.4 on one crop, but seldom holds from elsewhere.
+_WORTH_A_SECOND_LOOK = 0.12
+_SURE_FROM_SEVERAL_VIEWS = 0.35
+_SURE_FROM_ONE_VIEW = 0.7
 _MOST_PER_PHRASE = 6
 _OTHER_VIEW_M = 0.2
 _WRONG_SIZE_LOGITS = -4.0
@@ -49,7 +51,7 @@ def _confirmed(models: Models, phrase: str, proposal: Proposal, box: Box, photos
     embeddings = [proposal.embedding, *(embedding_of(photos[view.keyframe], view, models.embedder) for view in others)]
     embedding = models.vocabulary.appearance(embeddings).embedding
     (confidence,) = belief(models, phrase, [embedding])
-    if confidence < (CONFIRMED if others else _SURE_FROM_ONE_VIEW):
+    if confidence < (_SURE_FROM_SEVERAL_VIEWS if others else _SURE_FROM_ONE_VIEW):
         return None
     views, center_xy = [proposal.view, *others], np.array(box.center[:2])
     keyframes = [photos[view.keyframe].keyframe for view in views]

@@ -20,7 +20,7 @@ from scenekb.ingest.commands.inspection import Caption, Find, RecordInspection
 from scenekb.perception.crops import object_crop
 from scenekb.perception.models import Models
 from scenekb.perception.slow import models as slow
-from scenekb.planner.inspection.checking import CONFIRMED, belief, names_in
+from scenekb.planner.inspection.checking import belief, names_in
 from scenekb.planner.inspection.finding import finds_of, jpeg_of
 from scenekb.planner.inspection.photos import Photo
 from scenekb.planner.inspection.proposals import Proposal, grounded_proposals, seeded_proposals
@@ -34,6 +34,7 @@ from scenekb.scene.object_records import iso_time
 from scenekb.scene.objects import SceneObject
 
 _CAPTIONS_PER_VICINITY = 3
+_SURE_CAPTION = 0.5
 _MOST_WAITING = 8
 _REMEMBERED_KEYFRAMES = 16
 
@@ -43,7 +44,7 @@ class Question(NamedTuple):
     opening: str  # of the reply
 
 
-_WHAT_IS_IT = Question("What is the object in the middle of this picture? Give only its name.", "It is a")
+_WHAT_IS_IT = Question("What is the object in the middle of this picture? Give only its name.", "The image shows a")
 _WHAT_IS_THERE = Question("Name the objects in this picture, separated by commas.", "The objects are a")
 
 
@@ -150,7 +151,7 @@ class Inspector:
         text = self._say(object_crop(photo.color, thing.views[0][1:], photo.roll_deg), _WHAT_IS_IT)
         name = next(iter(names_in(text)), None)
         confidence = belief(self._models, name, [thing.appearance.embedding])[0] if name and thing.appearance else 0
-        label = name if confidence >= CONFIRMED else None
+        label = name if confidence >= _SURE_CAPTION else None
         return Caption(id=thing.id, text=text, label=label, confidence=confidence, keyframe=photo.keyframe.id)
 
     def _find(self, reader: MapReader, scope: Scope, phrase: str | None, photo: Callable[[int], Photo]) -> list[Find]:

@@ -13,8 +13,8 @@ from scenekb.scene.objects import View
 _DEPTH_PIXELS = 320 * 240
 _FEWEST_POINTS = 20
 _DEPTH_GAP_M = 0.05  # a jump in range inside a mask is depth that belongs to what is behind or in front
-_HIDDEN_M = 0.06
-_VISIBLE_SHARE = 0.7
+_HIDDEN_M, _HIDDEN_PER_M = 0.03, 0.025
+_VISIBLE_SHARE = 0.5
 
 
 class Lifted(NamedTuple):
@@ -58,8 +58,9 @@ class Photo:
         in_depth = frame.depth_camera.project(points)
         framed = _inside(in_color, self.color) & _inside(in_depth, frame.depth_m)
         columns, rows = in_depth[framed].round().astype(int).T
-        agreeing = np.abs(frame.depth_m[rows, columns] - points[framed, 2]) < _HIDDEN_M
-        if agreeing.sum() < _VISIBLE_SHARE * len(points):
+        range_m = points[framed, 2]
+        agreeing = np.abs(frame.depth_m[rows, columns] - range_m) < _HIDDEN_M + _HIDDEN_PER_M * range_m
+        if framed.mean() < 0.9 or agreeing.sum() < _VISIBLE_SHARE * len(points):
             return None
         return View(self.keyframe.id, *np.r_[in_color[framed].min(0), in_color[framed].max(0) + 1].astype(int).tolist())
 

@@ -16,9 +16,9 @@ from scenekb.planner.inspection.photos import Lifted, Photo
 from scenekb.scene.objects import View
 
 _SEED_WIDTH_PX = 320
-_MOST_SEEDS = 64
-_MOST_PROPOSALS = 40
-_LEAST_QUALITY = 0.6
+_MOST_SEEDS = 96
+_MOST_PROPOSALS = 56
+_LEAST_QUALITY = 0.45
 _AREA_SHARES = (0.0008, 0.3)
 _SAME_MASK_IOU = 0.6
 _KEPT_POINTS = 2000
