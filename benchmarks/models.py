@@ -88,7 +88,7 @@ def report_find(store, models, count):
     [vector] = models.embedder.embed_texts(["mug"])
     timed(
         "baseline: fetch all vectors and compare",
-        lambda: [v.embedding @ vector for v in reader.vectors("object").values()],
+        lambda: [v.values @ vector for v in reader.vectors("object").values()],
     )
 
 

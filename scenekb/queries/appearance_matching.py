@@ -10,7 +10,7 @@ from scenekb.queries.nouns import nouns, words_of
 NEAR_MISS = 0.01  # of cosine: about what two views of one thing differ by
 
 _COLOR_COST = 0.006  # naming the right colour raises the cosine; a wrong one lowers it by more than this
-_FIRST_LIMIT = 1000
+_FIRST_LIMIT = 3000
 
 
 class Likeness(NamedTuple):
@@ -54,7 +54,7 @@ def _above(reader: MapReader, models: Models, text: str, kind: str, least_margin
         found = {key: likeness for key, likeness in found.items() if likeness.margin >= least_margin}
         if len(found) < limit:
             return found
-        limit *= 100
+        limit *= 5
 
 
 def _without_colors(text: str) -> str | None:

@@ -85,6 +85,13 @@ def test_a_label_counts_for_or_against_a_likeness(map_of, models, like, phrase, 
     assert bool(match_objects(map_of(thing("it", label, looks=like(phrase, margin))), models, phrase)) == is_found
 
 
+def test_a_clear_likeness_outranks_a_faint_one_with_a_low_baseline(map_of, models, like):
+    clear = like("valve", 0.02)
+    faint = Appearance(clear.embedding * np.float32(0.96), 0.93)
+    reader = map_of(thing("clear", "pipe", 0.3, clear), thing("faint", "pipe", 0.3, faint))
+    assert list(match_objects(reader, models, "valve")) == ["clear", "faint"]
+
+
 def test_the_colour_has_to_be_right(map_of, models, seen):
     red = skimage.data.stereo_motorcycle()[0]
     reader = map_of(thing("red", "scooter", 0.3, seen(red)), thing("blue", "scooter", 0.3, seen(red[..., ::-1])))
@@ -110,9 +117,10 @@ def test_a_need_finds_what_serves_it(map_of, models):
     assert find(reader, models, "somewhere to sleep", 5).status == "not_found"
 
 
-def test_no_match_is_lost_among_many(map_of, models, like):
+def test_no_match_is_lost_among_many(map_of, models, like, monkeypatch):
+    monkeypatch.setattr("scenekb.queries.appearance_matching._FIRST_LIMIT", 4)
     valve = like("valve", 0.02)
     faint = Appearance(valve.embedding * np.float32(0.5), 0.48)
-    matches = [thing(f"match {number}", "pipe", looks=faint) for number in range(1100)]
-    others = [thing(f"other {number}", "pipe", looks=like("valve", -0.05)) for number in range(1100)]
+    matches = [thing(f"match {number}", "pipe", looks=faint) for number in range(30)]
+    others = [thing(f"other {number}", "pipe", looks=like("valve", -0.05)) for number in range(30)]
     assert set(match_objects(map_of(*matches, *others), models, "valve")) == {one.id for one in matches}
