@@ -10,8 +10,9 @@ from scenekb.queries.matches import describe, whereabouts
 from scenekb.queries.typed.language import Query, Thing
 from scenekb.queries.typed.loading import namer_of
 from scenekb.queries.typed.naming import Namer
-from scenekb.queries.typed.outcome import outcome_of
+from scenekb.queries.typed.outcome import Outcome, outcome_of
 from scenekb.queries.words.interpretation import interpret
+from scenekb.queries.words.readings import Reading
 
 MOST_CANDIDATES = 8
 _MATCH = 0.5
@@ -30,7 +31,7 @@ class Candidate:
 def candidates_for(reader: MapReader, models: Models, goal: Goal, by_llm: bool) -> tuple[list[Candidate], list[str]]:
     """Best first; and the words that were not understood. An LLM's triggers are taken as they are."""
     namer = namer_of(reader, models)
-    interpreted = interpret(namer, goal.wanted)
+    interpreted = reading_of(namer, goal.wanted)
     scores, gaps, unused, use = {}, [], [], None
     if interpreted:
         reading, outcome = interpreted
@@ -45,6 +46,18 @@ def candidates_for(reader: MapReader, models: Models, goal: Goal, by_llm: bool) 
     nodes = reader.nodes("Object", [match.id for match in matches])
     found = [_judged(namer, goal, use, match, nodes[match.id], gaps) for match in matches if match.id in nodes]
     return found, unused
+
+
+def reading_of(namer: Namer, words: str) -> tuple[Reading, Outcome] | None:
+    """As `ask` reads them; but where no island is in the kitchen, "kitchen island" is tried as one name."""
+    interpreted = interpret(namer, words)
+    if not interpreted or interpreted[1].scores:
+        return interpreted
+    query = interpreted[0].query
+    if (name := f"{query.find.room} {query.find.description}") not in words.lower():
+        return interpreted
+    query = query.model_copy(update={"find": query.find.model_copy(update={"room": None, "description": name})})
+    return Reading(query, interpreted[0].unused), outcome_of(namer, query)
 
 
 def _triggered(namer: Namer, triggers: list[str]) -> dict[str, float]:

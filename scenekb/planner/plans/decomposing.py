@@ -14,11 +14,11 @@ from scenekb.perception.models import Models
 from scenekb.planner.llm import prompts
 from scenekb.planner.llm.client import Budget, Llm
 from scenekb.planner.llm.prompts import Action, Decomposition
+from scenekb.planner.plans.candidates import reading_of
 from scenekb.planner.plans.plan import Goal
 from scenekb.queries.label_matching import label_cosines
 from scenekb.queries.typed.loading import namer_of
 from scenekb.queries.typed.naming import Namer
-from scenekb.queries.words.interpretation import interpret
 
 MAX_GOALS = 8
 _MOST_LABELS = 500
@@ -72,7 +72,7 @@ def _first(patterns: list[str], clause: str) -> re.Match[str] | None:
 
 
 def _triggers(namer: Namer, words: str) -> list[str]:
-    if not (interpreted := interpret(namer, words)):
+    if not (interpreted := reading_of(namer, words)):
         return []
     thing = interpreted[0].query.find
     if thing.use and not thing.description:
