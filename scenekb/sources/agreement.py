@@ -42,19 +42,19 @@ class Agreement:
             errors.append(np.where(inside, moved[..., 2] / seen - 1, np.nan))
         return np.stack(errors, 1)
 
-    def scores(self, convention: Convention, depth_scales: Sequence[float], focal_factor: float = 1.0) -> Floats:
-        """For each scale, from 0 to 1."""
-        return pair_scores(self.errors(convention, depth_scales, focal_factor)).mean(1)
+    def score(self, convention: Convention, focal_factor: float = 1.0) -> float:
+        """From 0 to 1."""
+        return float(_scores(self.errors(convention, [convention.depth_scale], focal_factor))[0])
 
     def scores_of_scales(self, convention: Convention, depth_scales: Sequence[float]) -> Floats:
         """Zero for a scale that does no better than ignoring the camera's travel, which is then only noise."""
-        unmoved, *scores = self.scores(convention, [0, *depth_scales])
+        unmoved, *scores = _scores(self.errors(convention, [0, *depth_scales]))
         return np.where(np.array(scores) > unmoved + MIN_GAIN, scores, 0)
 
 
-def pair_scores(errors: Floats) -> Floats:
+def _scores(errors: Floats) -> Floats:
     agreeing = np.nansum(np.exp(-0.5 * (errors.clip(-1, 1) / TOLERANCE) ** 2), -1)
-    return agreeing / np.isfinite(errors).sum(-1).clip(min=MIN_OVERLAP * POINTS)
+    return (agreeing / np.isfinite(errors).sum(-1).clip(min=MIN_OVERLAP * POINTS)).mean(1)
 
 
 def _spread_points(sample: Sample) -> Floats:

@@ -38,7 +38,8 @@ def choose_reading(samples: Samples, stored_poses: Floats, declared: Convention,
     reading = Reading(declared, median / declared.depth_scale)
     if samples.pairs:
         agreement, convention = Agreement(samples.pairs, stored_poses), declared
-        if not options.trust_poses:
+        # Scores end at 1, so nothing can plainly beat a reading that fits this well.
+        if not options.trust_poses and agreement.score(declared) < 1 - PLAINLY_BETTER:
             convention = _best_known(agreement, declared, median, options)
             _probe_scale(agreement, convention, median)
             _probe_focal_length(agreement, convention)
@@ -59,7 +60,7 @@ def _best_known(agreement: Agreement, declared: Convention, median: float, optio
     scores: dict[Convention, float] = {}
     for poses, axes, order in itertools.product(PoseDirection, CameraAxes, QuaternionOrder):
         convention = Convention(given, poses, axes, order, declared.mount)
-        row = [*agreement.scores(convention, [given]), *agreement.scores_of_scales(convention, scales)]
+        row = [agreement.score(convention), *agreement.scores_of_scales(convention, scales)]
         scores |= {
             replace(convention, depth_scale=scale): float(score)
             for scale, score in zip([given, *scales], row, strict=True)
@@ -91,7 +92,7 @@ def _probe_scale(agreement: Agreement, convention: Convention, median: float) ->
     """Only the ratio of the depth unit to the pose unit shows in the data, so an odd ratio is the user's to settle."""
     factors = np.array([1e-3, 1e-2, 1 / 39.37, 1e2, 1e3, *np.geomspace(1 / 16, 16, 28)])
     scores = agreement.scores_of_scales(convention, (convention.depth_scale * factors).tolist())
-    if scores.max() >= max(MIN_SCORE, agreement.scores(convention, [convention.depth_scale])[0] + PLAINLY_BETTER):
+    if scores.max() >= max(MIN_SCORE, agreement.score(convention) + PLAINLY_BETTER):
         factor = factors[scores.argmax()]
         scale = convention.depth_scale * factor
         raise InvalidInput(
@@ -102,9 +103,12 @@ def _probe_scale(agreement: Agreement, convention: Convention, median: float) ->
 
 
 def _probe_focal_length(agreement: Agreement, convention: Convention) -> None:
-    factors = (1, 0.25, 0.33, 0.5, 0.6, 0.7, 0.8, 0.9, 1.12, 1.25, 1.45, 1.7, 2, 3, 4)
-    scores = np.array([agreement.scores(convention, [convention.depth_scale], factor)[0] for factor in factors])
-    if scores.max() >= max(MIN_SCORE, scores[0] + 2 * PLAINLY_BETTER):
+    needed = max(MIN_SCORE, agreement.score(convention) + 2 * PLAINLY_BETTER)
+    if needed > 1:
+        return
+    factors = (0.25, 0.33, 0.5, 0.6, 0.7, 0.8, 0.9, 1.12, 1.25, 1.45, 1.7, 2, 3, 4)
+    scores = np.array([agreement.score(convention, factor) for factor in factors])
+    if scores.max() >= needed:
         raise InvalidInput(
             f"The intrinsics do not belong to these depth images: the frames fit together with focal lengths about "
             f"{factors[scores.argmax()]:g} times those given. Correct them, or pass --intrinsics. {_OVERRIDE}"

@@ -62,6 +62,7 @@ def test_no_usable_frame_is_an_error_that_says_why(reason, spoil, frames, tmp_pa
         open_recording(writers.scannet([replace(frame, **spoil(frame)) for frame in frames], tmp_path))
 
 
+@pytest.mark.slow
 def test_one_good_frame_among_many_is_found(frames, tmp_path):
     black = replace(frames[0], color=frames[0].color * 0)
     recording = open_recording(writers.scannet([*[black] * 37, frames[0], *[black] * 30], tmp_path))
@@ -73,6 +74,7 @@ def largest_file(path):
     return max([path, *path.rglob("*")], key=lambda file: file.stat().st_size * file.is_file())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ROS 1 bag", "ROS 2 sqlite bag", "MCAP", "ScanNet .sens"])
 def test_a_truncated_file_yields_its_readable_frames(name, frames, tmp_path):
     file = largest_file(path := WRITERS[name](frames, tmp_path))
@@ -84,6 +86,7 @@ def test_a_truncated_file_yields_its_readable_frames(name, frames, tmp_path):
     assert np.allclose(read[-1].world_T_camera, frames[len(read) - 1].world_T_camera, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Record3D", "Stray Scanner"])
 def test_a_truncated_phone_file_is_a_clear_error(name, frames, tmp_path):
     path = WRITERS[name](frames[:3], tmp_path)

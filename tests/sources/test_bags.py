@@ -36,6 +36,7 @@ def test_containers(name, frames, tmp_path):
     assert_reads_as(write(usual_robot(frames[:5], ros), tmp_path), frames[:5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("color", "depth"),
     [
@@ -61,18 +62,21 @@ def test_rvl_is_lossless(depth):
     assert np.array_equal(decode_rvl(rvl(depth)), depth)
 
 
+@pytest.mark.slow
 def test_a_bag_split_into_parts_is_one_recording(frames, tmp_path):
     for part, piece in ((9, frames[:7]), (10, frames[7:])):
         usual_robot(piece).write_bare_mcap(tmp_path).rename(tmp_path / f"run_{part}.MCAP")
     assert not assert_reads_as(tmp_path, frames).out_of_order
 
 
+@pytest.mark.slow
 def test_the_world_frame_can_be_chosen(frames, tmp_path):
     assert_reads_as(
         usual_robot(frames).write(tmp_path), frames, ReadOptions(world_frame="odom"), map_T_world=MAP_T_ODOM
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("child", ["base_link", None], ids=["Odometry", "PoseStamped"])
 def test_a_pose_topic_stands_in_for_tf(child, frames, tmp_path):
     robot = Robot().film(frames).static("base_link", "optical", BASE_T_OPTICAL).drive(frames, "world", child, "/pose")
@@ -80,6 +84,7 @@ def test_a_pose_topic_stands_in_for_tf(child, frames, tmp_path):
     assert_reads_as(robot.write(tmp_path), frames)
 
 
+@pytest.mark.slow
 def test_two_pose_topics_are_listed(frames, tmp_path):
     robot = Robot().film(frames).static("base_link", "optical", BASE_T_OPTICAL)
     path = robot.drive(frames, topic="/odom").drive(frames, topic="/vio").write(tmp_path)
@@ -88,11 +93,13 @@ def test_two_pose_topics_are_listed(frames, tmp_path):
     assert_reads_as(path, frames, ReadOptions(pose_topic="vio"))
 
 
+@pytest.mark.slow
 def test_a_body_pose_given_as_optical_is_detected(frames, tmp_path):
     robot = Robot().film(frames).drive(frames, child="optical", body_T_camera=BODY_T_OPTICAL)
     assert "--camera-axes ros-body" in assert_reads_as(robot.write(tmp_path), frames).notes[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("topic", [None, "/odom"], ids=["tf", "Odometry"])
 def test_a_broken_chain_prints_the_tree_and_the_missing_link(topic, frames, tmp_path):
     robot = Robot().film(frames).drive(frames, "world", topic=topic).static("camera_link", "optical", BODY_T_OPTICAL)
@@ -122,6 +129,7 @@ def test_streams_on_different_clocks_say_so(frames, tmp_path):
         open_recording(robot.write(tmp_path))
 
 
+@pytest.mark.slow
 def test_unregistered_depth_of_another_size_with_drops_counted(frames, tmp_path):
     camera, color_T_depth = frames[0].color_camera.resized(192, 144), pose_from(np.eye(3), (0.015, 0, 0))
     rig = [
@@ -136,6 +144,7 @@ def test_unregistered_depth_of_another_size_with_drops_counted(frames, tmp_path)
     assert (recording.streams["/camera/color/image_raw"], recording.streams["/camera/depth/image_raw"]) == (13, 15)
 
 
+@pytest.mark.slow
 def test_aligned_depth_is_preferred_and_one_picture_is_taken_once(frames, tmp_path):
     robot = usual_robot(frames).film(frames, color="jpeg", depth=None)
     robot.film(frames, "/camera/raw", color=None, frame_ids=("", "depth_optical"))
@@ -143,6 +152,7 @@ def test_aligned_depth_is_preferred_and_one_picture_is_taken_once(frames, tmp_pa
     assert notes == ["Reading /camera/color/image_raw and /camera/depth/image_raw, in the frame map."]
 
 
+@pytest.mark.slow
 def test_colour_topics_that_fit_equally_are_listed(frames, tmp_path):
     robot = usual_robot(frames, color=None)
     for side in ("left", "right"):
@@ -153,6 +163,7 @@ def test_colour_topics_that_fit_equally_are_listed(frames, tmp_path):
     assert_reads_as(path, frames, ReadOptions(color_topics=("/right/color/image_raw",)))
 
 
+@pytest.mark.slow
 def test_several_cameras_with_their_own_depth_units(frames, tmp_path):
     robot = Robot()
     for name, own, depth in (("front", frames[::2], "16UC1"), ("rear", frames[1::2], "32FC1")):
@@ -161,6 +172,7 @@ def test_several_cameras_with_their_own_depth_units(frames, tmp_path):
     assert_reads_as(robot.write(tmp_path), frames)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "lens"), [("plumb_bob", (0.2, 0.05, 0.002, 0, 0)), ("equidistant", (0.6, 0.1, 0, 0))]
 )

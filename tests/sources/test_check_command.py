@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import PIL.Image
+import pytest
 import typer
 from typer.testing import CliRunner
 
@@ -16,6 +17,7 @@ def run(*args):
     return CliRunner().invoke(app, ["check", *map(str, args)])
 
 
+@pytest.mark.slow
 def test_the_report_names_the_reading_and_the_bad_frames(frames, tmp_path):
     path = FAULTS["--poses world-to-camera"](frames, tmp_path / "run")
     writers.save(path / f"rgb/{writers.seconds(frames[3])}.png", b"")
@@ -26,6 +28,7 @@ def test_the_report_names_the_reading_and_the_bad_frames(frames, tmp_path):
     assert all((panel[40:] < 250).any(-1).mean() > 0.05 for panel in panels)
 
 
+@pytest.mark.slow
 def test_flags_reach_the_reader(frames, tmp_path):
     flags = ["--up", "-y", "--depth-scale", 2000, "--camera-axes", "opengl", "--intrinsics", "90,90,64,48"]
     report = json.loads(run(writers.tum(frames, tmp_path), "--json", "--trust-poses", *flags).stdout)

@@ -30,6 +30,7 @@ def test_a_plain_fault_is_corrected_and_named(flag, frames, tmp_path):
     assert f"({flag})" in note
 
 
+@pytest.mark.slow
 def test_several_faults_at_once(frames, tmp_path):
     def row(pose):
         x, y, z, qx, qy, qz, qw = writers.xyz_xyzw(np.linalg.inv(pose @ writers.OPENCV_T_OPENGL))
@@ -45,6 +46,7 @@ def test_wxyz_is_a_shift_of_the_components(seed):
     assert np.allclose(read[0, :3, :3], Rotation.from_quat(stored.as_quat(), scalar_first=True).as_matrix())
 
 
+@pytest.mark.slow
 def test_a_flag_that_the_data_contradicts_is_refused_unless_trusted(frames, tmp_path):
     options = ReadOptions(poses=PoseDirection.WORLD_TO_CAMERA)
     with pytest.raises(InvalidInput, match=r"--poses camera-to-world.*--trust-poses"):
@@ -54,11 +56,13 @@ def test_a_flag_that_the_data_contradicts_is_refused_unless_trusted(frames, tmp_
     assert any("pairs of frames fit together" in note or "Too few frames" in note for note in recording.notes)
 
 
+@pytest.mark.slow
 def test_a_right_flag_raises_no_note(frames, tmp_path):
     path = FAULTS["--camera-axes opengl"](frames, tmp_path)
     assert assert_reads_as(path, frames, ReadOptions(camera_axes=CameraAxes.OPENGL)).notes == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factor", [1000, 100, 2.6])
 def test_poses_that_are_not_in_metres_are_refused(factor, frames, tmp_path):
     scaled = moved(frames, lambda pose, _: pose_from(pose[:3, :3], pose[:3, 3] * factor))
@@ -66,12 +70,14 @@ def test_poses_that_are_not_in_metres_are_refused(factor, frames, tmp_path):
         open_recording(writers.scannet(scaled, tmp_path))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("per_metre", [5, 5_000_000])
 def test_depth_that_its_scale_destroyed_is_refused(per_metre, frames, tmp_path):
     with pytest.raises(InvalidInput, match="depth scale"):
         open_recording(writers.tum(frames, tmp_path, per_metre=per_metre))
 
 
+@pytest.mark.slow
 def test_a_still_camera_cannot_settle_the_scale(frames, tmp_path):
     writers.plain_folder(frames[:1] * 3, tmp_path, per_metre=1000)
     with pytest.raises(InvalidInput, match="--depth-scale"):
@@ -79,6 +85,7 @@ def test_a_still_camera_cannot_settle_the_scale(frames, tmp_path):
     assert_reads_as(tmp_path, frames[:1] * 3, ReadOptions(depth_scale=1000))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factor", [0.5, 2])
 def test_intrinsics_of_another_camera_are_refused(factor, frames, tmp_path):
     camera = frames[0].color_camera
@@ -89,6 +96,7 @@ def test_intrinsics_of_another_camera_are_refused(factor, frames, tmp_path):
     assert_reads_as(path, frames, ReadOptions(intrinsics=tuple(writers.coefficients(camera))))
 
 
+@pytest.mark.slow
 def test_poses_of_the_robots_base_need_the_mount(frames, tmp_path):
     mount = BASE_T_OPTICAL @ pose_from(Rotation.from_euler("x", -35, degrees=True).as_matrix())
     writers.tum(moved(frames, lambda pose, _: pose @ np.linalg.inv(mount)), tmp_path)
@@ -97,11 +105,13 @@ def test_poses_of_the_robots_base_need_the_mount(frames, tmp_path):
     assert_reads_as(tmp_path, frames, ReadOptions(camera_mount=tuple(writers.xyz_xyzw(mount))))
 
 
+@pytest.mark.slow
 def test_poses_of_other_frames_are_refused(frames, tmp_path):
     with pytest.raises(InvalidInput, match="twisted"):
         open_recording(writers.tum(moved(frames, lambda _, n: frames[-1 - n].world_T_camera), tmp_path))
 
 
+@pytest.mark.slow
 def test_a_jump_and_time_running_backwards_are_reported(frames, tmp_path):
     fast = [replace(frame, timestamp_ns=n * 10**8) for n, frame in enumerate(frames)]
     fast = moved(fast, lambda pose, n: pose_from(np.eye(3), (9.0 * (n > 7), 0, 0)) @ pose)
@@ -109,6 +119,7 @@ def test_a_jump_and_time_running_backwards_are_reported(frames, tmp_path):
     assert "backwards 1 time" in recording.notes[0] and "jump 1 time" in recording.notes[1]
 
 
+@pytest.mark.slow
 def test_height_drift_is_reported(frames, tmp_path):
     laps = [replace(frame, timestamp_ns=n * 10**9) for n, frame in enumerate([*frames, *frames[::-1]] * 2)]
     assert open_recording(writers.tum(laps, tmp_path / "level")).notes == []
@@ -118,6 +129,7 @@ def test_height_drift_is_reported(frames, tmp_path):
     assert recording.up_world.tolist() == [0, 0, 1]
 
 
+@pytest.mark.slow
 def test_colour_that_is_not_registered_is_reported(frames, tmp_path):
     assert open_recording(writers.tum(frames, tmp_path)).survey.registered
     shifted = [replace(frame, color=np.roll(frame.color, (4, 5), (0, 1))) for frame in frames]

@@ -24,12 +24,14 @@ def test_each_format_gives_back_the_frames_with_no_flags(name, frames, tmp_path)
     assert [note for note in recording.notes if not note.startswith("Reading ")] == []
 
 
+@pytest.mark.slow
 def test_identity_follows_the_content_and_not_the_place(frames, tmp_path):
     first = writers.tum(frames, tmp_path / "a")
     assert open_recording(first).identity == open_recording(shutil.copytree(first, tmp_path / "b")).identity
     assert open_recording(first).identity != open_recording(writers.tum(frames[1:], tmp_path / "c")).identity
 
 
+@pytest.mark.slow
 def test_only_wanted_frames_are_decoded(frames, tmp_path):
     recording = open_recording(writers.tum(frames, tmp_path))
     (tmp_path / f"depth/{writers.seconds(frames[1])}.png").unlink()
@@ -38,6 +40,7 @@ def test_only_wanted_frames_are_decoded(frames, tmp_path):
     assert not recording.skipped
 
 
+@pytest.mark.slow
 def test_masks_come_with_their_frame_unless_refused(frames, tmp_path):
     masked = [replace(frame, masks=np.full(frame.depth_m.shape, 300 + n, np.uint16)) for n, frame in enumerate(frames)]
     writers.tum(masked, tmp_path)
@@ -45,6 +48,7 @@ def test_masks_come_with_their_frame_unless_refused(frames, tmp_path):
     assert all(frame.masks is None for _, frame in open_recording(tmp_path, ReadOptions(masks=False)).frames())
 
 
+@pytest.mark.slow
 def test_tum_poses_are_interpolated_and_gaps_are_skipped(frames, tmp_path):
     writers.tum(frames, tmp_path)
     rows = []
@@ -57,6 +61,7 @@ def test_tum_poses_are_interpolated_and_gaps_are_skipped(frames, tmp_path):
     assert assert_reads_as(tmp_path, frames[1:]).skipped == {"no pose at that time": 1}
 
 
+@pytest.mark.slow
 def test_scannet_images_resized_without_their_intrinsics(frames, tmp_path):
     writers.scannet(frames, tmp_path)
     for name, size in (("color", (1296, 968)), ("depth", (640, 480))):
@@ -67,6 +72,7 @@ def test_scannet_images_resized_without_their_intrinsics(frames, tmp_path):
     assert "were scaled" in assert_reads_as(tmp_path, frames).notes[0]
 
 
+@pytest.mark.slow
 def test_record3d_gives_the_same_geometry_at_both_colour_sizes(frames, tmp_path):
     small, large = (open_recording(writers.record3d(frames, tmp_path / str(n), color_factor=n)) for n in (2, 4))
     for (_, a), (_, b) in zip(small.frames(), large.frames(), strict=True):
@@ -76,6 +82,7 @@ def test_record3d_gives_the_same_geometry_at_both_colour_sizes(frames, tmp_path)
         )
 
 
+@pytest.mark.slow
 def test_record3d_prefers_each_frames_own_intrinsics_and_time(frames, tmp_path):
     fx, fy, cx, cy = writers.coefficients(frames[0].color_camera)
     own = {"perFrameIntrinsicCoeffs": [[fx, fy, cx + n / 50, cy] for n in range(len(frames))]}
@@ -97,12 +104,14 @@ def stray(frames, tmp_path_factory):
     return writers.stray(frames, tmp_path_factory.mktemp("stray"))
 
 
+@pytest.mark.slow
 def test_video_frames_are_exact_in_any_order(frames, stray):
     order = [13, 2, 3, 11, 5, 0, 14, 6]
     for index, frame in open_recording(stray).frames_at(order):
         assert np.argmin([np.abs(frame.color.astype(int) - other.color).mean() for other in frames]) == index
 
 
+@pytest.mark.slow
 def test_the_oldest_stray_layout_and_low_confidence(frames, stray, tmp_path):
     path = shutil.copytree(stray, tmp_path / "old")
     save(path / "odometry.csv", table((writers.xyz_xyzw(writers.Y_UP_T_Z_UP @ f.world_T_camera) for f in frames), ", "))
@@ -114,6 +123,7 @@ def test_the_oldest_stray_layout_and_low_confidence(frames, stray, tmp_path):
     assert assert_reads_as(path, [first, *frames[1:4], *frames[5:]]).skipped == {"missing depth file": 1}
 
 
+@pytest.mark.slow
 def test_a_lost_stray_row_does_not_shift_the_video(frames, stray, tmp_path):
     odometry = shutil.copytree(stray, tmp_path / "copy") / "odometry.csv"
     header, _, *rest = odometry.read_text().splitlines(keepends=True)
@@ -121,6 +131,7 @@ def test_a_lost_stray_row_does_not_shift_the_video(frames, stray, tmp_path):
     assert_reads_as(odometry.parent, frames[1:])
 
 
+@pytest.mark.slow
 def test_a_phone_without_lidar_is_refused(stray, tmp_path):
     path = shutil.copytree(stray, tmp_path / "copy")
     save(path / "odometry.csv", "timestamp, frame, x, y, z, qx, qy, qz, qw\n1.0, 000000" + ", nan" * 7)
@@ -128,6 +139,7 @@ def test_a_phone_without_lidar_is_refused(stray, tmp_path):
         open_recording(path)
 
 
+@pytest.mark.slow
 def test_plain_folder_by_time_with_patterns_and_declared_conventions(frames, tmp_path):
     for frame in frames:
         save(tmp_path / f"all/{frame.timestamp_ns}_rgb.png", frame.color)
@@ -144,6 +156,7 @@ def test_plain_folder_by_time_with_patterns_and_declared_conventions(frames, tmp
     assert assert_reads_as(tmp_path / "recording.yaml", frames).notes == []
 
 
+@pytest.mark.slow
 def test_plain_folder_never_guesses_which_pose_is_missing(frames, tmp_path):
     writers.plain_folder(frames, tmp_path)
     save(tmp_path / "poses.csv", table(writers.xyz_xyzw(frame.world_T_camera) for frame in frames[1:]))
@@ -158,6 +171,7 @@ def test_a_misspelt_key_is_named(frames, tmp_path):
         open_recording(writers.plain_folder(frames, tmp_path, depth_scal=5))
 
 
+@pytest.mark.slow
 def test_colour_of_a_higher_resolution_keeps_its_own_camera(frames, tmp_path):
     camera = frames[0].color_camera.resized(256, 192)
     large = [replace(frame, color=cv2.resize(frame.color, (256, 192)), color_camera=camera) for frame in frames]

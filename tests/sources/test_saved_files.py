@@ -21,6 +21,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", EDITS)
 @pytest.mark.parametrize("write", [writers.scannet, writers.tum, writers.replica, writers.arkitscenes])
 def test_edited_tables_read_the_same(write, edit, frames, tmp_path):
@@ -45,6 +46,7 @@ def test_decimal_commas(frames, tmp_path):
     assert_reads_as(tmp_path, frames[:3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", [writers.seven_scenes, writers.scannet, writers.tum, writers.plain_folder])
 def test_capital_extensions_and_stray_files(write, frames, tmp_path):
     write(frames[:11], tmp_path)
