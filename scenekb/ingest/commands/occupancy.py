@@ -45,6 +45,7 @@ class ImportOccupancy(Command):
         return from_occupancy(np.frombuffer(data, np.int8).reshape(self.height, -1).T, self.resolution_m, self.origin)
 
     def apply(self, site: Site) -> dict[str, Any]:
+        site.require_own_embedder()
         return {"floor": site.layer(SpaceLayer).paint(self.grid(), self.floor_z)}
 
 
@@ -70,6 +71,7 @@ class ImportPlaces(Command):
         return self
 
     def apply(self, site: Site) -> dict[str, Any]:
+        site.require_own_embedder()
         space = site.layer(SpaceLayer)
         positions = np.array([place.position for place in self.places])
         radii_m = np.array([place.clearance_m for place in self.places])

@@ -35,6 +35,13 @@ class Floors:
         self._levels: dict[int, list[float]] = state.record("floors", "levels", {})  # cell: squares, sum of heights
         self._cameras: set[int] = set(state.record("floors", "cameras", ()))
         self._declared: list[float] = state.record("floors", "declared", [])
+        self._former: dict[str, float] = {}  # floors that get their ids back if they are found again
+
+    def forget_measurements(self) -> None:
+        self._levels, self._cameras, self._former = {}, set(), self.heights
+        for deployment in self._state.records("drift"):
+            self._state.drop_record("drift", deployment)
+        self._identify()
 
     def add(self, new_levels_m: Floats, camera_z: float) -> None:
         cells = cell_of(new_levels_m)
@@ -72,7 +79,8 @@ class Floors:
     def store(self) -> set[str]:
         """Returns the floors that have come, gone or moved since the last call."""
         before = self._state.record("floors", "heights", {})
-        if self._cameras or self._declared:
+        self._former = {}
+        if before or self._cameras or self._declared:
             self._state.put_record("floors", "heights", self.heights)
             self._state.put_record("floors", "levels", self._levels)
             self._state.put_record("floors", "cameras", sorted(self._cameras))
@@ -82,7 +90,7 @@ class Floors:
     def _identify(self) -> None:
         found = self._measured()
         found += [z for z in self._declared if all(abs(z - height) >= STOREY_M for height in found)]
-        known, self.heights = dict(self.heights), {}
+        known, self.heights = self._former | self.heights, {}
         for z in sorted(found):
             near = [floor for floor, height in known.items() if abs(height - z) < STOREY_M]
             floor = min(near, key=lambda key: abs(known[key] - z)) if near else self._state.new_id("f")

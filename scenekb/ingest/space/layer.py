@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from scenekb.geometry.box import Box, Point
-from scenekb.ingest.layer import Context, Layer
+from scenekb.ingest.layer import Context, Layer, Remap
 from scenekb.ingest.space.carving import integrate, mark_levels
 from scenekb.ingest.space.depth_view import DepthView
 from scenekb.ingest.space.enclosures import Enclosures
@@ -22,11 +22,12 @@ from scenekb.ingest.space.place_graph import PlaceGraph
 from scenekb.ingest.space.rooms import Rooms
 from scenekb.ingest.space.tile_store import TileStore
 from scenekb.ingest.space.views import Views
-from scenekb.ingest.space.voxels import Voxels
+from scenekb.ingest.space.voxels import Sight, Voxels
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.objects import SceneChanges, SceneObject
 
 _MAX_STEP_M = 1.0  # a longer step between two keyframes may have been a jump, or gone round a corner
+_KEYFRAMES_IN_MEMORY = 16
 _WORTH_KEEPING_M3 = 0.25
 
 
@@ -41,6 +42,7 @@ class SpaceLayer(Layer):
         self._rooms = Rooms(state, self._enclosures, self._namer)
         self._stale: set[Tile] = set()  # whose cells must be worked out again
         self._shown: set[Tile] = set()  # whose places have a new view
+        self._forgotten: set[str] = set()  # places whose appearance a remap took away
         self._areas: defaultdict[str, list[shapely.Geometry]] = defaultdict(list)  # by floor: to divide again
 
     @classmethod
@@ -51,15 +53,29 @@ class SpaceLayer(Layer):
         widest_ways(np.ones((1, 1), np.uint8), np.zeros((1, 2), int), 1)
 
     def observe(self, keyframe: Keyframe) -> bool:
-        view, came_from = self._floors.without_drift(keyframe.deployment, DepthView.of(keyframe))
-        is_step = np.linalg.norm(view.position - came_from) <= _MAX_STEP_M
-        sight = self._voxels.add(view, came_from if is_step else view.position)
-        self._floors.add(sight.new_levels_m, float(view.position[2]))
+        camera_z, sight = self._integrate(keyframe)
         with self.context.stopwatch("embed views"):
-            shown = self._views.add(keyframe, float(view.position[2]), sight.columns)
+            shown = self._views.add(keyframe, camera_z, sight.columns)
         if heights := self._floors.heights:
-            self._shown |= {Tile(floor_at(heights, view.position[2]), x, y) for x, y in shown}
+            self._shown |= {Tile(floor_at(heights, camera_z), x, y) for x, y in shown}
         return bool(shown) or sight.changed_m3 >= _WORTH_KEEPING_M3
+
+    def remap(self, remap: Remap) -> None:
+        """The derived tiles stay until the update, so that the places and rooms in them can hand on their ids."""
+        self._voxels.forget()
+        self._floors.forget_measurements()
+        self._views.forget_ground(remap.new_T_old)
+        for number, keyframe in enumerate(remap.keyframes(), 1):
+            camera_z, sight = self._integrate(keyframe)
+            self._views.add_again(keyframe, camera_z, sight.columns, remap.new_embedder)
+            if number % _KEYFRAMES_IN_MEMORY == 0:
+                self._voxels.flush()
+        tiles = self._cells.tiles()
+        self._stale |= self._voxels.tiles_of(self._voxels.stored(), self._floors.heights).union(tiles)
+        self._shown.update(tiles)
+        self._forgotten = set(self._places.within(tiles))
+        for place in sorted(self._forgotten):
+            self._views.forget(place)
 
     def paint(self, cells: Grid, floor_z: float = 0.0) -> str:
         """Lays known cells over earlier ones on the floor at this height, which it returns. Depth overrules them."""
@@ -81,7 +97,11 @@ class SpaceLayer(Layer):
         return floor if floor and self._rooms.outlines.near(floor, shapely.Point(position[:2])) else None
 
     def update(self, changes: SceneChanges, settled: bool) -> None:
-        moved, heights = self._floors.store(), self._floors.heights
+        # When the last floor goes, what stood on it is cleared away at its old height.
+        heights = self._floors.heights or self._state.record("floors", "heights", {})
+        moved = self._floors.store()
+        changes.places |= self._forgotten
+        self._forgotten = set()
         changed = self._update_cells(moved)
         if not heights:
             return
@@ -97,13 +117,21 @@ class SpaceLayer(Layer):
             areas[floor] += [tile.square_m for tile in tiles if floor in moved]
         for thing in self._landmarks(changes):
             areas[floor_at(heights, thing.box.center[2])].append(shapely.Point(thing.box.center[:2]))
-        self._update_appearances(redone, changes)
+        self._update_appearances(redone, heights, changes)
         self._put_floors(changed)
         objects = self._state.objects if moved else {*changes.objects, *self._objects_near(changed)}
         areas_m = {floor: shapely.union_all(parts) for floor, parts in areas.items()}
         self._rooms.update(areas_m, heights, changes.places.union(objects))
-        for floor in sorted(moved - heights.keys()):
+        for floor in sorted(moved - self._floors.heights.keys()):
             self._state.graph.drop_node(floor)
+
+    def _integrate(self, keyframe: Keyframe) -> tuple[float, Sight]:
+        """Also returns the camera's height without drift."""
+        view, came_from = self._floors.without_drift(keyframe.deployment, DepthView.of(keyframe))
+        is_step = np.linalg.norm(view.position - came_from) <= _MAX_STEP_M
+        sight, camera_z = self._voxels.add(view, came_from if is_step else view.position), float(view.position[2])
+        self._floors.add(sight.new_levels_m, camera_z)
+        return camera_z, sight
 
     def _update_cells(self, moved: set[str]) -> set[Tile]:
         """Returns the tiles that changed. That is all of a floor that has come, gone or moved."""
@@ -124,12 +152,12 @@ class SpaceLayer(Layer):
                 changed.add(tile)
         return changed
 
-    def _update_appearances(self, redone: list[Tile], changes: SceneChanges) -> None:
+    def _update_appearances(self, redone: list[Tile], heights: dict[str, float], changes: SceneChanges) -> None:
         tiles, self._shown = self._shown.union(redone), set()
         for place in sorted(key for key in changes.places if key not in self._state.graph.nodes):
             self._views.forget(place)
         for tile in sorted(tiles):
-            changes.places |= self._views.refresh(tile, self._places.within([tile]), self._floors.heights)
+            changes.places |= self._views.refresh(tile, self._places.within([tile]), heights)
 
     def _put_floors(self, changed: set[Tile]) -> None:
         graph, heights = self._state.graph, self._floors.heights

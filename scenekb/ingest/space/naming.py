@@ -59,9 +59,11 @@ class RoomNamer:
         counts = Counter(thing.label for thing in things)
         return np.array([counts[thing.label] ** -0.5 for thing in things]) @ self.votes(things)
 
-    def name(self, outline_m: shapely.Geometry, things: Sequence[SceneObject], looks: Iterable[Floats]) -> str:
+    def name(
+        self, outline_m: shapely.Geometry, things: Sequence[SceneObject], looks: Iterable[Floats], model: str
+    ) -> str:
         evidence = self.evidence(things)
-        if embeddings := list(looks):
+        if model == self._models.embedder_name and (embeddings := list(looks)):
             shares = softmax(_LOOK_SHARPNESS * np.array(embeddings) @ self._pictures.T, axis=1).mean(0)
             evidence += _LOOK_WEIGHT * shares**2  # squared, since a view through a door lends another room's look
         evidence[self.kinds.index("hallway")] += _CORRIDOR_EVIDENCE * _is_corridor(outline_m)

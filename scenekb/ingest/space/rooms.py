@@ -146,7 +146,7 @@ class Rooms:
         if label is None:
             things = [state.objects[key] for key in self._graph.targets(room, "CONTAINS", "Object")]
             looks = (state.record("place_appearance", key) for key in self._graph.targets(room, "CONTAINS", "Place"))
-            label = self._namer.name(outline_m, things, (look[0] for look in looks if look))
+            label = self._namer.name(outline_m, things, (look[0] for look in looks if look), state.model)
         center = outline_m.centroid if outline_m.contains(outline_m.centroid) else outline_m.point_on_surface()
         properties = {
             "label": label,

@@ -1,6 +1,6 @@
 """Whole-image embeddings, and the ground that each one shows. A place looks like the mean of those that show it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
@@ -33,14 +33,22 @@ class Views:
         seen = sum(np.count_nonzero(mask) for mask in masks.values())
         if new < max(_MIN_NEW_M2 / (_PATCH * CELL_M) ** 2, _MIN_NEW_SHARE * seen):
             return []
-        color = keyframe.frame.color
-        right, down, _ = (keyframe.frame.color_T_depth @ invert(keyframe.map_T_camera))[:3, 2]
-        upright = surroundings_crop(color, (0, 0, color.shape[1], color.shape[0]), np.degrees(np.arctan2(right, -down)))
-        view = self._state.new_id("view")
-        self._state.put_record("view", view, self._models.embedder.embed_images([upright])[0].astype(np.float16))
-        for tile, mask in masks.items():
-            self._state.put_record("views", _key(tile), [*self._over(tile), (view, camera_z, np.packbits(mask))])
-        return [(tile.x, tile.y) for tile in masks]
+        self._embed(keyframe)
+        return self._cover(keyframe, camera_z, masks)
+
+    def forget_ground(self, remaining: Container[int]) -> None:
+        """Keeps only the embeddings, of the keyframes that remain."""
+        for key in self._state.records("views"):
+            self._state.drop_record("views", key)
+        for view in self._state.records("view"):
+            if int(view) not in remaining:
+                self._state.drop_record("view", view)
+
+    def add_again(self, keyframe: Keyframe, camera_z: float, columns: Grid, new_embedder: bool) -> None:
+        if self._state.record("view", str(keyframe.id)) is not None:
+            if new_embedder:
+                self._embed(keyframe)
+            self._cover(keyframe, camera_z, _patches(columns))
 
     def refresh(self, tile: Tile, places: Mapping[str, Iterable[int]], heights: Mapping[str, float]) -> set[str]:
         """Gives each of a tile's places its appearance. Returns those for which that changed."""
@@ -57,6 +65,19 @@ class Views:
     def forget(self, place: str) -> None:
         if self._state.record("place_views", place):
             self._put(place, [])
+
+    def _embed(self, keyframe: Keyframe) -> None:
+        color = keyframe.frame.color
+        right, down, _ = (keyframe.frame.color_T_depth @ invert(keyframe.map_T_camera))[:3, 2]
+        upright = surroundings_crop(color, (0, 0, color.shape[1], color.shape[0]), np.degrees(np.arctan2(right, -down)))
+        embedding = self._models.embedder.embed_images([upright])[0]
+        self._state.put_record("view", str(keyframe.id), embedding.astype(np.float16))
+
+    def _cover(self, keyframe: Keyframe, camera_z: float, masks: dict[Tile, Bools]) -> list[tuple[int, int]]:
+        for tile, mask in masks.items():
+            view = str(keyframe.id), camera_z, np.packbits(mask)
+            self._state.put_record("views", _key(tile), [*self._over(tile), view])
+        return [(tile.x, tile.y) for tile in masks]
 
     def _put(self, place: str, views: list[str]) -> None:
         state, look = self._state, self._appearance(views)

@@ -53,6 +53,11 @@ class Voxels:
             self._state.put_record("voxels", _name(key), deflate(block))
         return list(edited)
 
+    def forget(self) -> None:
+        self._open = {}
+        for key in self.stored():
+            self._state.drop_record("voxels", _name(key))
+
     def stored(self) -> list[Key]:
         names = (name.split() for name in self._state.records("voxels"))
         return [(int(x), int(y), int(z)) for x, y, z in names]

@@ -151,3 +151,19 @@ def test_frames_without_depth_add_nothing(frames, models):
     blind = [replace(frame, depth_m=np.full_like(frame.depth_m, np.nan)) for frame in frames[:3]]
     offline = OfflineMap(models, (SpaceLayer,)).add(blind)
     assert not offline.site.state.graph.nodes and not offline.keyframes
+
+
+def test_corrected_poses_move_the_rooms_and_keep_their_ids(frames, models):
+    offline = OfflineMap(models, (SpaceLayer,)).add(frames[::2])
+    site = offline.site
+    before, floors, views = outlines_of(site), nodes_of(site, "Floor").keys(), site.state.records("view").keys()
+    offline.remap(lambda _: pose_from(np.eye(3), (0.5, 0, 0.4)))
+    assert outlines_of(site).keys() == before.keys() and nodes_of(site, "Floor").keys() == floors
+    for room, outline in outlines_of(site).items():
+        assert outline.centroid.x - before[room].centroid.x == pytest.approx(0.5, abs=0.1)
+        assert nodes_of(site, "Room")[room]["position"][2] == pytest.approx(0.4, abs=0.03)
+    assert site.state.records("view").keys() == views and site.state.records("place_appearance")
+
+    offline.remap(removed_deployment="d1")
+    assert not site.state.graph.nodes and not offline.vectors
+    assert not {kind for kind, _ in offline.records} & {"voxels", "cells", "view", "places", "room"}
