@@ -15,9 +15,6 @@ from scenekb.ingest.objects.surfels import SPACING_M, TILE_M, Surfels, SurfelTil
 
 UNSEEN, SEEN_THROUGH, DOUBTED, COVERED = -1, -2, -3, -4
 FULL_SUPPORT = 3  # so many clear views of an empty spot remove a surface
-_NEW_SHARE = 0.03
-_NEW_BLOB_PX = 12  # after erosion; a mug at three metres
-_GONE_SURFELS = 150
 _OTHER_COLOR = 16.0
 _SAME_LIGHT = 0.25  # with more of the view in another colour than this, it is the light that has changed
 
@@ -47,14 +44,6 @@ class Comparison:
     gone: int  # surfels
     poor_share: float  # of what is seen again: so far seen only in passing, or from much farther away
     unsearched_share: float  # of the image: the detector has never had a look at it
-
-    @property
-    def shows_change(self) -> bool:
-        """There is a surface that the map lacks, or the map has one that is not there."""
-        new = ((self.scan.depth_m > 0) & ~self.explained).view(np.uint8)
-        if np.count_nonzero(new) > _NEW_SHARE * new.size or self.gone > _GONE_SURFELS:
-            return True
-        return bool(np.count_nonzero(cv2.erode(new, np.ones((5, 5), np.uint8))) > _NEW_BLOB_PX)
 
 
 def compare(tiles: SurfelTiles, scan: Scan, visit_start: int, may_refute: bool = True) -> Comparison:

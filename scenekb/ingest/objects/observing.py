@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from scenekb.geometry.poses import invert, pose_from, separation
+from scenekb.geometry.poses import pose_from
 from scenekb.ingest.layer import Context
 from scenekb.ingest.objects.comparing import Comparison, compare
 from scenekb.ingest.objects.fusion import Pass, fuse
+from scenekb.ingest.objects.novelty import is_novel
 from scenekb.ingest.objects.scan import scan_of
 from scenekb.ingest.objects.segmenters import NOTHING, DetectorSegmenter, Segmenter, Segments, supplied_masks
 from scenekb.ingest.objects.sightings import Sighting, sighting_of
@@ -18,7 +19,6 @@ from scenekb.ingest.objects.workspace import Workspace
 from scenekb.scene.frame import Keyframe
 
 _UNSEARCHED_SHARE = 0.17
-_POOR_SHARE = 0.15
 _FEWEST_SEEN = 5  # surfels
 _LONGEST_VISIT = 300  # keyframes
 _SAME_THING_M = 0.3
@@ -29,6 +29,7 @@ _LATE_NS = 60 * 10**9  # robots that run at once have clocks, and uploads, less 
 class Batch:
     """What the keyframes since the last checkpoint did. Pieces go by their numbers."""
 
+    last_keyframe: int = 0
     fused: set[Tile] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
     confirmed: set[int] = field(default_factory=set)
@@ -54,8 +55,7 @@ class Observer:
             if is_late := self._is_late(keyframe, comparison):
                 comparison = compare(work.tiles, scan, 0, may_refute=False)
             raised_doubt = self._weigh(keyframe, comparison)
-            useful = remembered is not None or raised_doubt or comparison.shows_change
-            if useful := useful or self._is_better_view(keyframe, comparison):
+            if useful := remembered is not None or raised_doubt or is_novel(work, comparison):
                 self._keep(keyframe, comparison, is_late, remembered)
         return useful
 
@@ -100,20 +100,13 @@ class Observer:
             if refuted >= _FEWEST_SEEN and refuted > 1.5 * confirmed:
                 piece.doubt += min(0.5, 2 * refuted / piece.shape.size)
                 self._batch.refuted[number] = keyframe.seen_ns, keyframe.deployment
-                raised_doubt |= bool(piece.object_id) and refuted > 0.1 * piece.shape.size
+                raised_doubt |= bool(piece.object_id) and refuted > 0.15 * piece.shape.size
             elif confirmed + unclear >= _FEWEST_SEEN and confirmed + unclear > 3 * refuted:
                 piece.doubt = max(0.0, piece.doubt - 2 * confirmed / piece.shape.size)
                 if not piece.doubt:
                     piece.note_seen(keyframe.id, keyframe.deployment, keyframe.seen_ns)
                     self._batch.confirmed.add(number)
         return raised_doubt
-
-    def _is_better_view(self, keyframe: Keyframe, comparison: Comparison) -> bool:
-        if comparison.poor_share < _POOR_SHARE:
-            return False
-        poses = (invert(sighting.lens.depth_T_map) for sighting in self._work.sightings.of(comparison.pixels))
-        gaps = (separation(pose, keyframe.map_T_camera) for pose in poses)
-        return all(distance_m > 0.08 or angle_deg > 6 for distance_m, angle_deg in gaps)
 
     def _keep(self, keyframe: Keyframe, comparison: Comparison, is_late: bool, segments: Segments | None) -> None:
         work = self._work
@@ -128,6 +121,7 @@ class Observer:
         tiles = sorted({*comparison.pixels, *work.tiles.add(born)})
         work.sightings.put(sighting)
         work.sightings.note(keyframe.id, tiles)
+        self._batch.last_keyframe = keyframe.id
         self._batch.fused.update(tiles)
         self._batch.touched.update(comparison.tallies)
 

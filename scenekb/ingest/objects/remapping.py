@@ -42,7 +42,7 @@ def replay(context: Context, namer: Namer, remap: Remap) -> None:
     """No model runs: keyframes keep their segments, and each new piece takes over the looks of the one it continues."""
     state = context.state
     old = [piece for piece in _all_pieces(Workspace(state)) if piece.looks] + _recalled(state, remap.removed_deployment)
-    _drop_all(state, "surfels", "piece", "tile_sightings")
+    _drop_all(state, "surfels", "piece", "tile_sightings", "tile_cleared")
     state.drop_record("objects", "unfinished")
     for key in state.records("sighting"):
         if int(key) not in remap.new_T_old:

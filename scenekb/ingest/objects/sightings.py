@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints, Pose
-from scenekb.geometry.poses import invert
+from scenekb.geometry.poses import invert, transform
+from scenekb.ingest.objects.cloud import LIGHTNESS
 from scenekb.ingest.objects.comparing import tolerance_m
 from scenekb.ingest.objects.compiled import compiled
 from scenekb.ingest.objects.scan import Scan, intrinsics_of, project
@@ -18,7 +19,8 @@ from scenekb.ingest.objects.surfels import Tile, tile_key
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.map_state import MapState
 
-_DEPTH_STEP = 2
+_DEPTH_STEP, _LAB_STEP = 2, 4
+_OTHER_COLOR = 20
 _MASK_WIDTH_PX = 160
 _SIGHTINGS_PER_TILE = 96
 
@@ -39,6 +41,7 @@ class Sighting:
     seen_ns: int
     sharpness: float
     lens: Lens
+    lab: Ints  # a thumbnail of the depth image's colours
     segments: Segments  # its masks are a thumbnail
 
     @property
@@ -52,6 +55,16 @@ class Sighting:
     def look(self, points: Floats, normals: Floats) -> tuple[Floats, Bools]:
         """Each point's pixel in the colour image, and whether the keyframe saw it there."""
         return _look(points, normals, self.lens, self.position)
+
+    def shows(self, points: Floats, normals: Floats, lab: Floats) -> Bools:
+        """Where the keyframe saw a surface of this colour."""
+        _, visible = self.look(points, normals)
+        fx, fy, cx, cy = self.lens.depth_intrinsics * _DEPTH_STEP / _LAB_STEP
+        x, y, z = transform(self.lens.depth_T_map, points[visible]).T
+        pixels = np.rint([y / z * fy + cy, x / z * fx + cx]).astype(int).T.clip(0, np.array(self.lab.shape[:2]) - 1)
+        offsets = (self.lab[pixels[:, 0], pixels[:, 1]] - lab[visible]) * (LIGHTNESS, 1, 1)
+        visible[visible] = np.linalg.norm(offsets, axis=1) < _OTHER_COLOR
+        return visible
 
     def sees_through(self, points: Floats) -> Bools:
         """Where the keyframe saw empty space."""
@@ -74,7 +87,15 @@ def sighting_of(keyframe: Keyframe, scan: Scan, segments: Segments) -> Sighting:
         intrinsics_of(camera),
         np.array([camera.width, camera.height], float),
     )
-    return Sighting(keyframe.id, keyframe.deployment, keyframe.seen_ns, sharpness_of(keyframe), lens, segments)
+    return Sighting(
+        keyframe.id,
+        keyframe.deployment,
+        keyframe.seen_ns,
+        sharpness_of(keyframe),
+        lens,
+        scan.lab[::_LAB_STEP, ::_LAB_STEP].astype(np.int8),
+        segments,
+    )
 
 
 def sharpness_of(keyframe: Keyframe) -> float:
@@ -98,16 +119,27 @@ class Sightings:
             step = max(1, masks.shape[1] // _MASK_WIDTH_PX)
             masks = masks[::step, ::step]
             masks = masks.astype(np.uint16)
-        record = sighting.deployment, sighting.seen_ns, sighting.sharpness, sighting.lens, regions, masks, labels
+        record = (
+            sighting.deployment,
+            sighting.seen_ns,
+            sighting.sharpness,
+            sighting.lens,
+            sighting.lab,
+            regions,
+            masks,
+            labels,
+        )
         self._state.put_record("sighting", str(sighting.keyframe), record)
         self._open.pop(sighting.keyframe, None)
 
     def __getitem__(self, keyframe: int) -> Sighting:
         if keyframe not in self._open:
-            deployment, seen_ns, sharpness, lens, regions, masks, labels = self._state.record("sighting", str(keyframe))
+            deployment, seen_ns, sharpness, lens, lab, regions, masks, labels = self._state.record(
+                "sighting", str(keyframe)
+            )
             lens = Lens(lens[0].astype(np.float32), *(np.array(part) for part in lens[1:]))
             segments = Segments([Region(*region) for region in regions], masks, labels)
-            self._open[keyframe] = Sighting(keyframe, deployment, seen_ns, sharpness, lens, segments)
+            self._open[keyframe] = Sighting(keyframe, deployment, seen_ns, sharpness, lens, lab, segments)
         return self._open[keyframe]
 
     def note(self, keyframe: int, tiles: Iterable[Tile]) -> None:

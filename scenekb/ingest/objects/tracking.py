@@ -14,7 +14,7 @@ from scenekb.ingest.objects.patches import patches_of
 from scenekb.ingest.objects.pieces import STRUCTURE, Piece, Shape
 from scenekb.ingest.objects.shapes import footprint_of, iou, trimmed
 from scenekb.ingest.objects.support import is_supported, stands_alone, told_apart
-from scenekb.ingest.objects.surfels import Surfels, Tile, chosen_from, joined, tiles_around, tiles_between
+from scenekb.ingest.objects.surfels import Surfels, Tile, chosen_from, joined, tile_key, tiles_around, tiles_between
 from scenekb.ingest.objects.workspace import Workspace
 
 _SAMPLE = 100
@@ -79,6 +79,8 @@ def _take_away(work: Workspace, batch: Batch) -> list[Gone]:
             for tile in tiles_around(part.shape.box.grown(0.5)):
                 if (own := work.tiles[tile]["owner"] == part.number).any():
                     work.tiles[tile] = chosen_from(work.tiles[tile], ~own)
+                    if part.object_id:
+                        work.state.put_record("tile_cleared", tile_key(tile), batch.last_keyframe)
             work.pieces.drop(part.number)
             gone.append(Gone(part, *noticed))
     return gone
@@ -127,6 +129,8 @@ def _continue_pieces(work: Workspace, window: _Window, bodies: dict[Body, Ints],
         piece = work.pieces[numbers[body]] if body in numbers else work.pieces.new(shape)
         if body not in numbers or iou(piece.shape.box, shape.box) < _STEADY_IOU:
             result.unsteady.add(piece.number)
+        else:
+            shape.born = min(shape.born, piece.shape.born)
         piece.shape, numbers[body] = shape, piece.number
         result.shaped.append(piece.number)
     for body in bodies:

@@ -16,6 +16,7 @@ from scenekb.scene.objects import View
 
 _MASK_WIDTH_PX = 160
 _KEYFRAME_SAMPLE = 32
+_FLAT_M = 0.07
 _LEAST_VISIBLE = 0.12
 _ENOUGH_PX = 220  # the embedder scales a larger crop down
 
@@ -41,6 +42,8 @@ def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candi
     points, normals = np.ascontiguousarray(sample[:, :3]), np.ascontiguousarray(sample[:, 3:])
     ends = np.cumsum([len(piece.shape.sample) for piece in pieces])
     births, counts = np.array([piece.shape.born for piece in pieces]), np.diff(ends, prepend=0)
+    is_flat = np.array([piece.shape.box.size[2] < _FLAT_M for piece in pieces])
+    deployments = np.array([sightings[piece.shape.born].deployment for piece in pieces])
     vacancies = np.zeros(len(pieces), int)
     for sighting in sightings.of(tiles_of(points)[0]):
         pixels, visible = sighting.look(points, normals)
@@ -53,7 +56,9 @@ def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candi
             empty, covered = (
                 np.add.reduceat(f, ends - counts, dtype=int) for f in (sighting.sees_through(points), visible)
             )
-            for index in np.flatnonzero(before & (empty + covered / 2 > 0.35 * counts)).tolist():
+            # Depth cannot tell a flat thing from its table, so for those any look by an earlier run will do.
+            bare = (covered > 0.7 * counts) & is_flat & (deployments != sighting.deployment)
+            for index in np.flatnonzero(before & ((empty > 0.35 * counts) | bare)).tolist():
                 vacancies[index] += 1
                 found[index].clear()  # all those saw only what it now stands on
     for piece, candidates, vacant in zip(pieces, found, vacancies.tolist(), strict=True):
