@@ -31,11 +31,12 @@ def backlog(connection: Connection, map_id: int) -> int:
 
 
 def add_frame(connection: Connection, map_id: int, deployment: str, key: str, body: bytes) -> bool:
-    """False if the map already has this frame."""
+    """False if the map already has this frame. One that was set aside gets another try."""
     with connection.transaction():
         seq = _next_seq(connection, map_id)
-        known = "SELECT 1 FROM keyframes WHERE map_id = %s AND deployment = %s AND key = %s"
-        if rows(connection, known, map_id, deployment, key):
+        same = "FROM keyframes WHERE map_id = %s AND deployment = %s AND key = %s"
+        rows(connection, f"DELETE {same} AND set_aside IS NOT NULL", map_id, deployment, key)
+        if rows(connection, f"SELECT 1 {same}", map_id, deployment, key):
             # Keyframe ids must not depend on how often a frame was sent.
             rows(connection, "UPDATE maps SET last_seq = last_seq - 1 WHERE id = %s", map_id)
             return False

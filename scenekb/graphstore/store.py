@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import IO
 
 import neo4j
+import neo4j.exceptions
 
 from scenekb.errors import Unavailable
 from scenekb.graphstore import catalog, queue
@@ -33,7 +34,7 @@ class Store:
         self.tokens = Tokens(self.postgres)
         self._cache = RevisionCache()
         # If Neo4j is down, ingest can still start; the first projection into an empty Neo4j migrates it.
-        with suppress(Unavailable), explained():
+        with explained(), suppress(neo4j.exceptions.ServiceUnavailable):
             migrate_neo4j(self.driver)
 
     def close(self) -> None:

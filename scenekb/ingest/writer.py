@@ -24,6 +24,9 @@ log = logging.getLogger(__name__)
 MAX_STRIKES = 8
 _STRIKES_FOR_RAISING = 4
 
+# By map: entries whose strike could not be taken back because PostgreSQL, and not this process, went down.
+_owed_pardon: dict[str, list[int]] = {}
+
 
 class MapWriter:
     """After `step` raises, the memory may be half changed: make a new writer, which replays from the last commit."""
@@ -31,6 +34,9 @@ class MapWriter:
     def __init__(self, connection: Connection, map_row: MapRow, models: Models) -> None:
         self._connection, self._map, self._models = connection, map_row, models
         self._seq = 0
+        if map_row.uid in _owed_pardon:
+            queue.strike(connection, map_row.id, _owed_pardon[map_row.uid], -1)
+            del _owed_pardon[map_row.uid]
         self._keep_by_seq: dict[int, bool] = {}
         self.live = False  # whether the last frame came from a robot that is still running
 
@@ -139,4 +145,6 @@ class MapWriter:
             further = -1 if isinstance(error, Unavailable) else _STRIKES_FOR_RAISING - 1
             raise
         finally:
+            _owed_pardon[self._map.uid] = list(seqs)
             queue.strike(self._connection, self._map.id, seqs, further)
+            del _owed_pardon[self._map.uid]

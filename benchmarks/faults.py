@@ -1,0 +1,170 @@
+"""Kills the API, the worker, PostgreSQL and Neo4j at random moments of ingest: python -m benchmarks.faults [--kills N]
+
+A simulated recording is mapped again and again while the kills go on. Each frame is sent until it is acknowledged and
+never after, and each map must equal that of an undisturbed run. Everything runs in a temporary folder.
+"""
+
+import argparse
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import psutil
+
+from scenekb.client import Client
+from scenekb.client.upload import send_frame
+from scenekb.errors import Unavailable
+from scenekb.scene.frame_codec import encode_frame
+from scenekb.services import daemon
+from scenekb.services.databases import open_databases
+from scenekb.services.supervisor import processes_of
+from scenekb.settings import Settings
+from scenekb.sources.simulator import SimulatedRecording, generate_home, plan_tour
+
+VICTIMS = ("worker", "postgres", "api", "neo4j")
+PATIENCE_S = 400
+
+
+def until_done(call):
+    deadline = time.monotonic() + PATIENCE_S
+    while True:
+        try:
+            return call()
+        except Unavailable:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+class Fleet:
+    """The four processes. The databases' own supervisors restart them; this restarts the other two."""
+
+    def __init__(self, folder, endpoints):
+        self._folder, self._children = folder, {}
+        login = f"://{endpoints.neo4j_user}:{quote(endpoints.neo4j_password, safe='')}@"
+        self._environment = {name: value for name, value in os.environ.items() if name != "SCENEKB_URL"} | {
+            "SCENEKB_POSTGRES_URL": endpoints.postgres_url,
+            "SCENEKB_NEO4J_URL": endpoints.neo4j_uri.replace("://", login),
+        }
+        self._stopping = threading.Event()
+        self._keepers = [threading.Thread(target=self._keep, args=[name]) for name in ("api", "worker")]
+        for keeper in self._keepers:
+            keeper.start()
+
+    def _keep(self, name):
+        own = {"SCENEKB_HOME": str(self._folder / name), "SCENEKB_WORKER": str(name == "worker")}
+        while not self._stopping.is_set():
+            with (self._folder / f"{name}.log").open("a") as log:
+                command = [sys.executable, "-m", "scenekb", "serve"]
+                self._children[name] = child = subprocess.Popen(command, env=self._environment | own, stderr=log)
+            while child.poll() is None:
+                if self._stopping.wait(0.1):
+                    child.kill()
+
+    def address(self, name):
+        if not (address := daemon.address(Settings(home=self._folder / name))):
+            raise Unavailable(f"The {name} is not ready; see {self._folder / name}.log")
+        return address
+
+    def client(self):
+        address = until_done(lambda: self.address("api"))
+        return Client(address.url, address.token)
+
+    def processes(self, victim):
+        if victim in ("api", "worker"):
+            self.address(victim)
+            return [psutil.Process(self._children[victim].pid)]
+        return processes_of(self._folder / "databases" / victim)
+
+    def kill(self, victim):
+        killed = False
+        with suppress(Unavailable):
+            for process in self.processes(victim):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+                    killed = True
+        return killed
+
+    def stop(self):
+        self._stopping.set()
+        for keeper in self._keepers:
+            keeper.join()
+
+
+@contextmanager
+def running_fleet(folder):
+    with open_databases(Settings(home=folder / "databases")) as endpoints:
+        fleet = Fleet(folder, endpoints)
+        try:
+            yield fleet
+        finally:
+            fleet.stop()
+
+
+def recorded_frames(count):
+    home = generate_home(5, rooms=1)
+    recording = SimulatedRecording(home, plan_tour(home, 5)[:count], masks="labelled", start_ns=1_700_000_000 * 10**9)
+    return [encode_frame(frame) for _, frame in recording.frames()]
+
+
+def ingest(scene, frames, pause_s=0.0):
+    until_done(lambda: scene.put("deployments/run", {}))
+    for index, body in enumerate(frames):
+        until_done(lambda index=index, body=body: send_frame(scene, "run", str(index), body))
+        time.sleep(pause_s)
+    until_done(lambda: scene.post("deployments/run/settle"))
+
+
+def faults_of(scene, frames, reference):
+    graph = until_done(scene.export)
+    faults = [f"{part} differ" for part in graph if part not in ("map", "revision") and graph[part] != reference[part]]
+    faults += until_done(lambda: scene.get("audit"))["differences"]
+    lost = [i for i, body in enumerate(frames) if until_done(lambda i=i, b=body: send_frame(scene, "run", str(i), b))]
+    return faults + [f"frame {index} was acknowledged, then lost or set aside" for index in lost]
+
+
+def run(fleet, kill_count, frame_count=24, seed=0):
+    """Returns the kills by victim, and each map's faults."""
+    client, frames, rng = fleet.client(), recorded_frames(frame_count), random.Random(seed)
+    ingest(client.map("undisturbed"), frames)
+    reference = client.map("undisturbed").export()
+    assert reference["objects"], "an empty map would prove nothing"
+    kills, scenes = Counter(), []
+    while kills.total() < kill_count:
+        scenes.append(client.map(f"disturbed {len(scenes)}"))
+        sender = threading.Thread(target=ingest, args=[scenes[-1], frames, 0.1])
+        sender.start()
+        while kills.total() < kill_count:
+            sender.join(rng.uniform(0.2, 4))
+            if not sender.is_alive():
+                break
+            victim = min(VICTIMS, key=lambda name: kills[name] + 3 * rng.random() * (kills.total() >= len(VICTIMS)))
+            kills[victim] += fleet.kill(victim)
+        sender.join()
+    return kills, [faults_of(scene, frames, reference) for scene in scenes]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, running_fleet(Path(folder)) as fleet:
+        kills, faults = run(fleet, arguments.kills, seed=arguments.seed)
+    print(f"{kills.total()} kills {dict(kills)} over {len(faults)} ingests; {sum(map(bool, faults))} with faults")
+    for number, found in enumerate(faults):
+        for fault in found:
+            print(f"  ingest {number}: {fault}")
+    sys.exit(any(faults))
+
+
+if __name__ == "__main__":
+    main()
