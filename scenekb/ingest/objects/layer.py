@@ -87,3 +87,5 @@ class ObjectLayer(Layer):
         with self.context.stopwatch("publish"):
             publisher.publish([*cut.shaped, *(piece.number for piece in looked)], cut.ended)
         publisher.publish(piece.number for piece in looker.look_around(final))
+        for piece in final:
+            piece.finished_at = piece.last_keyframe if piece.looks else 0

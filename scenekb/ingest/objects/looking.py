@@ -1,12 +1,12 @@
 """Pays for the embedder per piece, not per frame: a few best views each, and one wider view for a few neighbours."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import compress
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from scenekb.geometry.arrays import Floats, Image
 from scenekb.geometry.box import Box
@@ -23,7 +23,7 @@ from scenekb.perception.crops import object_crop, surroundings_crop
 VIEWS = 2
 _RESHAPED_IOU = 0.5
 _MUCH_BETTER = 1.5
-_OTHER_VIEW_DEG = 12
+_OTHER_VIEW_M = 0.3
 _LARGE_M = 0.7  # the crop of such a thing already shows its surroundings
 _SHARED_SURROUNDINGS_M = 0.45
 _EVIDENCE_PX = 256
@@ -131,9 +131,8 @@ def _best(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
 def _other(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
     if not 0 < len(piece.looks) < VIEWS:
         return None
-    rays = np.array([candidate.sighting.position for candidate in candidates]).reshape(-1, 3) - piece.shape.box.center
-    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    positions = np.array([candidate.sighting.position for candidate in candidates]).reshape(-1, 3)
     used = np.isin([candidate.view.keyframe for candidate in candidates], [look.view.keyframe for look in piece.looks])
-    elsewhere = (rays @ rays[used].T).max(1, initial=0) < math.cos(math.radians(_OTHER_VIEW_DEG))
+    elsewhere = cdist(positions, positions[used]).min(1, initial=np.inf) > _OTHER_VIEW_M
     other = max(compress(candidates, elsewhere), key=lambda candidate: candidate.quality, default=None)
     return other if other and other.quality > 0.4 * piece.looks[0].quality else None

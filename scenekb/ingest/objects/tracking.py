@@ -19,6 +19,7 @@ from scenekb.ingest.objects.workspace import Workspace
 
 _SAMPLE = 100
 _STEADY_IOU = 0.7
+_MUCH = 0.25  # of a piece's surfels
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Gone(NamedTuple):
 
 
 class _Window:
-    """The tiles to be cut afresh. A piece that reaches out of them is frozen: it keeps its surfels."""
+    """The tiles to be cut afresh. A piece that reaches out of them, or is as it was, is frozen: it keeps its surfels."""
 
     def __init__(self, work: Workspace, fused: set[Tile], touched: set[int]) -> None:
         reach = fused.union(*(tiles_around(work.pieces[number].shape.box) for number in touched))
@@ -48,14 +49,30 @@ class _Window:
         self.surfels = joined(work.tiles[tile] for tile in self.tiles)
         self.is_fused = np.repeat([tile in fused for tile in self.tiles], self.sizes)
         self.before = self.surfels["owner"].copy()
-        self.present = [n for n in np.unique(self.before[self.before > 0]).tolist() if work.pieces.get(n)]
+        numbers, counts = np.unique(self.before[self.before > 0], return_counts=True)
+        self.counts = dict(zip(numbers.tolist(), counts.tolist(), strict=True))
+        self.present = list(filter(work.pieces.get, self.counts))
         self.before[(self.before > 0) & ~np.isin(self.before, self.present)] = 0
-        self.frozen = [n for n in self.present if not inside.issuperset(tiles_around(work.pieces[n].shape.box))]
+        unowned = chosen_from(self.surfels, self.before == 0)
+        self.frozen = [
+            piece.number
+            for piece in map(work.pieces.__getitem__, self.present)
+            if not inside.issuperset(tiles_around(piece.shape.box))
+            or _is_as_it_was(piece, self.counts[piece.number], unowned)
+        ]
         self.is_frozen = np.isin(self.before, self.frozen)
 
     def cuts_off(self, body: Body) -> bool:
         around = tiles_between(np.array(body.low) - TOUCH_M, np.array(body.high) + TOUCH_M)
         return any((x, y) not in self.columns for x, y, _ in around)
+
+
+def _is_as_it_was(piece: Piece, count: int, unowned: Surfels) -> bool:
+    """A finished piece is cut again only if it has lost or gained much. Cutting clutter twice never gives the same."""
+    if not piece.finished_at or count < (1 - _MUCH) * piece.shape.size:
+        return False
+    points, (low, high) = unowned["point"][unowned["born"] > piece.finished_at], piece.shape.box.grown(TOUCH_M)
+    return bool(np.count_nonzero(((points > low) & (points < high)).all(1)) < _MUCH * piece.shape.size)
 
 
 def track(work: Workspace, batch: Batch) -> Recut:
@@ -123,7 +140,7 @@ def _cut(work: Workspace, window: _Window) -> tuple[dict[Body, Ints], Ints]:
 
 
 def _continue_pieces(work: Workspace, window: _Window, bodies: dict[Body, Ints], result: Recut) -> dict[int, Ints]:
-    numbers = _inherit(bodies, window.before)
+    numbers = _inherit(bodies, window.before, window.counts)
     for body, members in bodies.items():
         shape = _shape_of(body, chosen_from(window.surfels, members))
         piece = work.pieces[numbers[body]] if body in numbers else work.pieces.new(shape)
@@ -131,7 +148,7 @@ def _continue_pieces(work: Workspace, window: _Window, bodies: dict[Body, Ints],
             result.unsteady.add(piece.number)
         else:
             shape.born = min(shape.born, piece.shape.born)
-        piece.shape, numbers[body] = shape, piece.number
+        piece.shape, piece.finished_at, numbers[body] = shape, 0, piece.number
         result.shaped.append(piece.number)
     for body in bodies:
         near = sorted((other for other in body.contacts if other in bodies), key=lambda o: -body.contacts[o].links)
@@ -141,9 +158,8 @@ def _continue_pieces(work: Workspace, window: _Window, bodies: dict[Body, Ints],
     return {numbers[body]: members for body, members in bodies.items()}
 
 
-def _inherit(bodies: dict[Body, Ints], before: Ints) -> dict[Body, int]:
+def _inherit(bodies: dict[Body, Ints], before: Ints, had: dict[int, int]) -> dict[Body, int]:
     """Each earlier piece goes to the body that has most of its surfels, the largest overlaps first."""
-    had = dict(zip(*(values.tolist() for values in np.unique(before[before > 0], return_counts=True)), strict=True))
     claims = []
     for index, members in enumerate(bodies.values()):
         numbers, counts = np.unique(before[members], return_counts=True)
