@@ -62,10 +62,10 @@ def _batches(connection: Connection, map_id: int, after_revision: int) -> Iterat
         with connection.cursor("delta", binary=True) as cursor:
             cursor.execute(query, [map_id, after_revision])
             while chunk := cursor.fetchmany(_ROWS_PER_TRANSACTION):
-                groups = defaultdict(list)
+                groups: defaultdict[Any, list[Any]] = defaultdict(list)
                 for *row, body in chunk:
                     groups[*row[:width], body is None].append([*row[width:], body and unpack(body)])
-                yield [(statement(*group), values) for group, values in groups.items()]  # type: ignore[operator]
+                yield [(statement(*group), values) for group, values in groups.items()]
 
 
 class Projector:

@@ -49,7 +49,7 @@ class RevisionCache:
 
     def get(self, map_row: MapRow, key: Hashable, build: Callable[[], T]) -> T:
         with self._lock:
-            slot = self._slots[map_row.uid, key] = self._slots.pop((map_row.uid, key), None) or _Slot()
+            slot = self._slots[map_row.uid, key] = self._slots.pop((map_row.uid, key), _Slot())
             if len(self._slots) > self._capacity:
                 self._slots.popitem(last=False)
         with slot.lock:

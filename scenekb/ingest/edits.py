@@ -30,7 +30,8 @@ class EditLayer(Layer):
         earlier = state.record("edited", "overlay", {"parts": [], "merged": {}})
         for key in sorted(named.intersection(state.objects).difference(state.held, earlier["parts"])):
             state.hold(state.objects[key])
-        shown, merged = dict(state.held), {}
+        shown = dict(state.held)
+        merged: dict[str, str] = {}
         for edit in edits:
             merged |= _apply(edit, shown)
         for key in sorted({*state.held, *earlier["parts"], *shown}):

@@ -71,7 +71,8 @@ class MapState:
         self._delta.vectors[kind, key] = vector
 
     def put_appearance(self, kind: str, key: str, appearance: Appearance | None) -> None:
-        self.put_vector(kind, key, appearance and Vector(self.model, appearance.embedding, appearance.baseline))
+        vector = Vector(self.model, appearance.embedding, appearance.baseline) if appearance else None
+        self.put_vector(kind, key, vector)
 
     def put_crop(self, object_id: str, jpeg: bytes) -> None:
         self._delta.crops[object_id] = jpeg

@@ -49,7 +49,7 @@ def object_record(thing: SceneObject) -> dict[str, Any]:
 
 
 def object_from(record: dict[str, Any]) -> SceneObject:
-    typed = {
+    typed: dict[str, Any] = {
         "box": _box(record["box"]),
         "prism": Prism(*record["prism"]),
         "appearance": record["appearance"] and Appearance(*record["appearance"]),

@@ -5,6 +5,7 @@ from pydantic import BaseModel, ConfigDict
 
 from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
 from scenekb.ingest.commands.edits import EditObject, ObjectAction, UndoEdit
+from scenekb.ingest.commands.rooms import EditRoom, RoomAction
 from scenekb.scene.fields import Id
 
 router = APIRouter(tags=["edits"])
@@ -28,6 +29,12 @@ def list_edits(reader: ReaderDep) -> list[Edit]:
 def edit_object(service: ServiceDep, name: MapName, edit: Annotated[ObjectAction, Body()]) -> Edit:
     """The edit outlasts later ingests, until it is undone."""
     return Edit(**service.run(name, EditObject(edit=edit)))
+
+
+@router.post("/maps/{map}/edits/rooms")
+def edit_room(service: ServiceDep, name: MapName, edit: Annotated[RoomAction, Body()]) -> Edit:
+    """The edit outlasts later ingests, until it is undone."""
+    return Edit(**service.run(name, EditRoom(edit=edit)))
 
 
 @router.delete("/maps/{map}/edits/{edit}")

@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
 from scenekb.api.service import Service
 from scenekb.geometry.poses import invert, transform
-from scenekb.ingest.commands.occupancy import ImportOccupancy, ImportPlaces, NameRoom
+from scenekb.ingest.commands.occupancy import ImportOccupancy, ImportPlaces
+from scenekb.queries.export import node_json
 from scenekb.queries.floor_plan import floor_plan_png
 from scenekb.queries.routes import DEFAULT_RADIUS_M, Route, find_route, in_deployment_frame
 from scenekb.queries.routes.destinations import destinations
@@ -66,10 +67,10 @@ def import_places(service: ServiceDep, name: MapName, places: ImportPlaces) -> S
     return _space(service, name, service.run(name, places, create=True))
 
 
-@router.post("/maps/{map}/room-names")
-def name_room(service: ServiceDep, reader: ReaderDep, naming: NameRoom) -> Space:
-    """Names the room at a point, whatever is mapped later. Two names in one space divide it."""
-    return _space(service, reader.name, service.run(reader.name, naming))
+@router.get("/maps/{map}/rooms")
+def list_rooms(reader: ReaderDep) -> list[dict[str, Any]]:
+    """As in an export."""
+    return [node_json(key, room) for key, room in reader.nodes("Room").items()]
 
 
 @router.get("/maps/{map}/floor-plan", response_class=Response, responses={200: {"content": {"image/png": {}}}})

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from scenekb.cli.session import JsonOption, MapOption, connect, emit, printable, say
+from scenekb.cli.session import JsonOption, MapOption, connect, emit, printable
 from scenekb.errors import InvalidInput
 
 app = typer.Typer()
@@ -21,7 +21,7 @@ def route(
     """Plan a way to an object or a room: scenekb route kitchen --from 1.5,2 --map home"""
     body = {
         "to": to,
-        "start": _point(start, needs_z=deployment is not None),
+        "start": parse_point(start, needs_z=deployment is not None),
         "robot_radius_m": radius,
         "deployment": deployment,
     }
@@ -36,18 +36,7 @@ def route(
     return None
 
 
-@app.command()
-def name_room(
-    label: str,
-    map_name: MapOption,
-    at: Annotated[str, typer.Option(metavar="X,Y[,Z]", help="A point in the room, in the map frame.")],
-) -> None:
-    """Name the room at a point, for good. Two names in one open space divide it."""
-    connect().map(map_name).post("room-names", {"label": label, "position": _point(at)})
-    say(f"Named the room {label!r}.")
-
-
-def _point(text: str, needs_z: bool = False) -> list[float]:
+def parse_point(text: str, needs_z: bool = False) -> list[float]:
     try:
         numbers = [float(number) for number in text.strip(" ()[]").replace(",", " ").split()]
     except ValueError:

@@ -104,9 +104,9 @@ class RemoveDeployment(Command):
         _deployment(site, self.deployment)
         if len(state.records("deployment")) == 1:
             raise Conflict("This is the map's only deployment, which gives it its frame. Delete the map instead.")
-        for key, event in state.records("event").items():
+        for number, event in state.records("event").items():
             if event["deployment"] == self.deployment:
-                state.drop_record("event", key)
+                state.drop_record("event", number)
         remaining = {key: np.eye(4) for key, shot in shots.items() if shot.deployment != self.deployment}
         _remap(site, remaining, removed=self.deployment)
         for key in shots.keys() - remaining.keys():

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
-from scenekb.errors import InvalidInput, Missing
+from scenekb.errors import InvalidInput
 from scenekb.ingest.command import Command
 from scenekb.ingest.site import Site
 from scenekb.ingest.space.grid import Grid
@@ -86,19 +86,3 @@ class ImportPlaces(Command):
             roomed = [(place.position[:2], place.room) for row in rows if (place := self.places[row]).room]
             space.anchor(floors[-1], [Anchor(*xy, room, self.room_labels.get(room)) for xy, room in roomed if room])
         return {"floor": floors[0]}
-
-
-class NameRoom(Command):
-    """Names the room at a point for good. Two names in one space divide it between their points."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    label: Label
-    position: PointM
-
-    def apply(self, site: Site) -> dict[str, Any]:
-        space, (x, y, _) = site.layer(SpaceLayer), self.position
-        if (floor := space.floor_with_room_at(self.position)) is None:
-            raise Missing(f"No room holds the point ({x:g}, {y:g}). The floor plan shows where the rooms are.")
-        space.anchor(floor, [Anchor(x, y, f"named {self.label}", self.label)])
-        return {"floor": floor}

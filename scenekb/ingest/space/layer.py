@@ -7,7 +7,7 @@ from itertools import compress, groupby
 import numpy as np
 import shapely
 
-from scenekb.geometry.box import Box, Point
+from scenekb.geometry.box import Box
 from scenekb.ingest.layer import Context, Layer, Remap
 from scenekb.ingest.space.carving import integrate, mark_levels
 from scenekb.ingest.space.depth_view import DepthView
@@ -92,10 +92,6 @@ class SpaceLayer(Layer):
         self._state.put_record("anchors", floor, list(by_cell.values()))
         self._areas[floor] += [shapely.Point(anchor[:2]) for anchor in anchors]
 
-    def floor_with_room_at(self, position: Point) -> str | None:
-        floor = floor_at(self._floors.heights, position[2]) if self._floors.heights else None
-        return floor if floor and self._rooms.outlines.near(floor, shapely.Point(position[:2])) else None
-
     def update(self, changes: SceneChanges, settled: bool) -> None:
         # When the last floor goes, what stood on it is cleared away at its old height.
         heights = self._floors.heights or self._state.record("floors", "heights", {})
@@ -117,6 +113,12 @@ class SpaceLayer(Layer):
             areas[floor] += [tile.square_m for tile in tiles if floor in moved]
         for thing in self._landmarks(changes):
             areas[floor_at(heights, thing.box.center[2])].append(shapely.Point(thing.box.center[:2]))
+        if "room" in changes.edits:
+            points = [[*xy, edit["z"]] for edit in self._state.edits("room") for xy in edit["points_xy"]]
+            # The earlier points are those of an edit that has been undone.
+            for x, y, z in points + self._state.record("edited", "room points", []):
+                areas[floor_at(heights, z)].append(shapely.Point(x, y))
+            self._state.put_record("edited", "room points", points)
         self._update_appearances(redone, heights, changes)
         self._put_floors(changed)
         objects = self._state.objects if moved else {*changes.objects, *self._objects_near(changed)}
@@ -167,7 +169,7 @@ class SpaceLayer(Layer):
         for number, floor in enumerate(sorted(heights, key=heights.__getitem__), 1):
             if floor in graph.nodes:
                 corners[floor] += np.reshape(graph.nodes[floor].properties["bounds_xy"], (2, 2)).tolist()
-            bounds = np.round([np.min(corners[floor] or [(0, 0)], 0), np.max(corners[floor] or [(0, 0)], 0)], 3)
+            bounds = np.round([np.min(corners[floor] or [[0.0, 0.0]], 0), np.max(corners[floor] or [[0.0, 0.0]], 0)], 3)
             position = [*bounds.mean(0).tolist(), heights[floor]]
             properties = {"label": f"floor {number}", "position": position, "bounds_xy": bounds.ravel().tolist()}
             graph.put_node("Floor", floor, properties)

@@ -12,6 +12,7 @@ from scenekb.ingest.space.floors import floor_at
 from scenekb.ingest.space.grid import CELL_M
 from scenekb.ingest.space.naming import RoomNamer
 from scenekb.ingest.space.open_plan import Anchor, Part, divide_by_anchors, divide_by_things
+from scenekb.ingest.space.room_edits import edited
 from scenekb.ingest.space.room_links import link_room
 from scenekb.ingest.space.shapes import Shapes
 from scenekb.scene.graph import Edge, NodeKind
@@ -61,10 +62,13 @@ class Rooms:
         self, floor: str, area_m: shapely.Geometry, newcomers: list[str], heights: Mapping[str, float]
     ) -> tuple[dict[str, Part], set[str]]:
         """Divides the spaces around the area again. Returns their rooms, and what may now be in another room."""
-        spaces, earlier = self._around(floor, area_m)
+        edits = [edit for edit in self._state.edits("room") if floor_at(heights, edit["z"]) == floor]
+        # A merged room lies in several spaces, which can only be divided again together.
+        merged = [shapely.multipoints(edit["points_xy"]) for edit in edits if edit["action"] == "merge"]
+        spaces, earlier = self._around(floor, shapely.union_all([area_m, *merged]))
         members = self._by_floor(self._members(earlier).union(newcomers), heights).get(floor, [])
         tree = shapely.STRtree(self._positions(members))
-        parts = _identified(self._divide(floor, spaces, members, tree), earlier, self._state)
+        parts = _identified(edited(self._divide(floor, spaces, members, tree), edits), earlier, self._state)
         gone = sorted(earlier.keys() - parts.keys())
         displaced = self._members(gone)
         for room in gone:

@@ -12,7 +12,9 @@ from scipy import ndimage
 from scenekb.errors import InvalidInput, Missing, TooLarge
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
-from scenekb.ingest.commands.occupancy import ImportPlaces, NameRoom
+from scenekb.ingest.commands.edits import UndoEdit
+from scenekb.ingest.commands.occupancy import ImportPlaces
+from scenekb.ingest.commands.rooms import EditRoom
 from scenekb.ingest.space.doorways import find_doorways
 from scenekb.ingest.space.grid import CELL_M, FREE, NO_LINTEL, OCCUPIED, Grid, cell_of, center_m
 from scenekb.ingest.space.layer import SpaceLayer
@@ -180,18 +182,48 @@ def test_a_label_that_the_table_lacks_counts_as_its_synonym(offline):
     assert [nodes_of(offline.site, "Room")[room_of(offline.site, key)]["label"] for key in "ab"] == ["kitchen", "room"]
 
 
-def test_given_names_divide_a_space_and_outlast_changes(offline):
-    paint(offline, np.pad(np.ones((200, 100), bool), 2))
-    NameRoom(label="dock", position=(1, 2, 0)).apply(offline.site)
-    NameRoom(label="packing", position=(9, 2, 0)).apply(offline.site)
+def edit(offline, action, room, **details):
+    made = EditRoom(edit={"action": action, "room": room, **details}).apply(offline.site)
     offline.checkpoint()
+    return made
+
+
+def undo(offline, made):
+    UndoEdit(id=made["id"]).apply(offline.site)
+    offline.checkpoint()
+
+
+def test_a_split_and_a_name_outlast_changes_until_undone(offline):
+    paint(offline, np.pad(np.ones((200, 100), bool), 2))
+    split = edit(offline, "split", room_at(offline.site, (1, 2)), points_xy=[(1, 2), (9, 2)])
+    named = edit(offline, "rename", room_at(offline.site, (1, 2)), label="dock")
     offline.restart()
     put(offline, "bed", "bed", 2, 2)
     paint(offline, np.ones((60, 100), bool), (200, 2))
-    rooms = nodes_of(offline.site, "Room")
-    assert [rooms[room_at(offline.site, (x, 2))]["label"] for x in (2, 12)] == ["dock", "packing"]
-    with pytest.raises(Missing, match="No room holds"):
-        NameRoom(label="garden", position=(-5, 0, 0)).apply(offline.site)
+    assert room_at(offline.site, (2, 2)) != room_at(offline.site, (12, 2))
+    assert nodes_of(offline.site, "Room")[room_of(offline.site, "bed")]["label"] == "dock"
+    with pytest.raises(InvalidInput, match="inside room"):
+        edit(offline, "split", room_at(offline.site, (1, 2)), points_xy=[(1, 2), (-5, 0)])
+    with pytest.raises(Missing, match="no room 'bed'"):
+        edit(offline, "rename", "bed", label="garden")
+    undo(offline, named)
+    undo(offline, split)
+    assert [room["label"] for room in nodes_of(offline.site, "Room").values()] == ["bedroom"]
+
+
+def test_rooms_merged_across_a_wall_stay_one_until_undone(offline):
+    paint(offline, row_of_offices(4))
+    before = sorted(room["area_m2"] for room in nodes_of(offline.site, "Room").values())
+    first, last = (room_at(offline.site, office_center(number)) for number in (0, 3))
+    merged = edit(offline, "merge", first, others=[last])
+    offline.restart()
+    put(offline, "fridge", "fridge", *office_center(3))
+    offline.checkpoint()
+    assert room_of(offline.site, "fridge") == room_at(offline.site, office_center(0))
+    assert len(nodes_of(offline.site, "Room")) == len(before) - 1
+    undo(offline, merged)
+    assert sorted(room["area_m2"] for room in nodes_of(offline.site, "Room").values()) == before
+    assert room_of(offline.site, "fridge") == room_at(offline.site, office_center(3))
 
 
 def test_spheres_under_a_high_ceiling_make_no_floor_and_no_free_ground(offline):
