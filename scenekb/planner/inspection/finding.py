@@ -20,8 +20,8 @@ from scenekb.planner.inspection.proposals import Proposal, embedding_of
 from scenekb.scene.objects import View
 
 # Beliefs, among some 350 rivals. A wrong name may reach 0.4 on one crop, but seldom holds from elsewhere.
-_WORTH_A_SECOND_LOOK = 0.12
-_SURE_FROM_SEVERAL_VIEWS = 0.35
+_WORTH_A_SECOND_LOOK = 0.2
+_SURE_FROM_TWO_VIEWS = 0.25
 _SURE_FROM_ONE_VIEW = 0.7
 _MOST_PER_PHRASE = 6
 _OTHER_VIEW_M = 0.2
@@ -48,10 +48,12 @@ def jpeg_of(image: Image, side_px: int) -> bytes:
 
 def _confirmed(models: Models, phrase: str, proposal: Proposal, box: Box, photos: dict[int, Photo]) -> Find | None:
     photo, others = photos[proposal.view.keyframe], _other_views(proposal, photos)
-    embeddings = [proposal.embedding, *(embedding_of(photos[view.keyframe], view, models.embedder) for view in others)]
-    embedding = models.vocabulary.appearance(embeddings).embedding
+    seconds = [embedding_of(photos[view.keyframe], view, models.embedder) for view in others]
+    clearest = np.argsort(-belief(models, phrase, seconds))[:1].tolist() if others else []  # the rest may be blurred
+    others = [others[row] for row in clearest]
+    embedding = models.vocabulary.appearance([proposal.embedding, *(seconds[row] for row in clearest)]).embedding
     (confidence,) = belief(models, phrase, [embedding])
-    if confidence < (_SURE_FROM_SEVERAL_VIEWS if others else _SURE_FROM_ONE_VIEW):
+    if confidence < (_SURE_FROM_TWO_VIEWS if others else _SURE_FROM_ONE_VIEW):
         return None
     views, center_xy = [proposal.view, *others], np.array(box.center[:2])
     keyframes = [photos[view.keyframe].keyframe for view in views]
@@ -69,8 +71,8 @@ def _confirmed(models: Models, phrase: str, proposal: Proposal, box: Box, photos
 
 
 def _other_views(proposal: Proposal, photos: dict[int, Photo]) -> list[View]:
-    """The two largest, from cameras that stood elsewhere."""
+    """The three largest, from cameras that stood elsewhere."""
     here = photos[proposal.view.keyframe].keyframe.map_T_camera[:3, 3]
     moved = [photo for photo in photos.values() if math.dist(photo.keyframe.map_T_camera[:3, 3], here) > _OTHER_VIEW_M]
     views = filter(None, (photo.view_of(proposal.points) for photo in moved))
-    return sorted(views, key=lambda view: -(view.right - view.left) * (view.bottom - view.top))[:2]
+    return sorted(views, key=lambda view: -(view.right - view.left) * (view.bottom - view.top))[:3]

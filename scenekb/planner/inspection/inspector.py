@@ -1,13 +1,15 @@
 """Runs one inspection: captions first, then masks for what was named, then one change to the map."""
 
 import hashlib
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
-from typing import Any, NamedTuple, Self
+from functools import cache, partial
+from typing import Any, NamedTuple, Self, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scenekb.errors import Busy, Missing, Unavailable
@@ -22,7 +24,7 @@ from scenekb.perception.models import Models
 from scenekb.perception.slow import models as slow
 from scenekb.planner.inspection.checking import belief, names_in
 from scenekb.planner.inspection.finding import finds_of, jpeg_of
-from scenekb.planner.inspection.photos import Photo
+from scenekb.planner.inspection.photos import TILES, WHOLE, Photo, Window
 from scenekb.planner.inspection.proposals import Proposal, grounded_proposals, seeded_proposals
 from scenekb.planner.inspection.scope import Scope, scope_at, scope_for
 from scenekb.planner.llm.client import Llm
@@ -36,7 +38,10 @@ from scenekb.scene.objects import SceneObject
 _CAPTIONS_PER_VICINITY = 3
 _SURE_CAPTION = 0.5
 _MOST_WAITING = 8
-_REMEMBERED_KEYFRAMES = 16
+_SEARCHED_TILES = 3
+_REMEMBERED = 64
+
+T = TypeVar("T")
 
 
 class Question(NamedTuple):
@@ -87,7 +92,7 @@ class Inspector:
         self._captioner = vision.model if vision else slow.CAPTIONER
         self._maskers = [*filter(None, [grounder]), slow.MASKER]
         self._turn, self._queue = threading.Lock(), threading.Semaphore(_MOST_WAITING)
-        self._proposed: dict[tuple[str, int, bytes], list[Proposal]] = {}
+        self._memory: dict[object, Any] = {}
 
     @property
     def why_no_captions(self) -> str | None:
@@ -97,7 +102,7 @@ class Inspector:
         self._slow.close()
 
     def inspect(self, reader: MapReader, request: Inspect, by: str) -> Inspection:
-        phrase = request.phrase and " ".join(request.phrase.lower().split())
+        phrase = request.phrase and re.sub(r"^(?:an?|the|my) ", "", " ".join(request.phrase.lower().split()))
         scope = scope_at(reader, request.id) if request.id else scope_for(reader, self._models, phrase or "")
         only_named = not phrase and [thing.id for thing in scope.things] == [request.id]
         if not (slow.is_installed() or (only_named and self._vision)):
@@ -149,15 +154,19 @@ class Inspector:
 
     def _caption(self, thing: SceneObject, photo: Photo) -> Caption:
         text = self._say(object_crop(photo.color, thing.views[0][1:], photo.roll_deg), _WHAT_IS_IT)
-        name = next(iter(names_in(text)), None)
-        confidence = belief(self._models, name, [thing.appearance.embedding])[0] if name and thing.appearance else 0
+        looks = [thing.appearance.embedding] if thing.appearance else []
+        beliefs = [(belief(self._models, name, looks)[0], name) for name in names_in(text) if looks]
+        confidence, name = max(beliefs, default=(0, None))
         label = name if confidence >= _SURE_CAPTION else None
         return Caption(id=thing.id, text=text, label=label, confidence=confidence, keyframe=photo.keyframe.id)
 
     def _find(self, reader: MapReader, scope: Scope, phrase: str | None, photo: Callable[[int], Photo]) -> list[Find]:
         searched = [photo(keyframe) for keyframe in scope.searched]
         phrases = [phrase] if phrase else names_in(self._say(searched[0].upright, _WHAT_IS_THERE))
-        proposals = [one for each in searched if phrases for one in self._proposals(reader, each, phrases)]
+        windows = (
+            [(each, WHOLE) for each in searched] if scope.bounds else self._likeliest(reader, searched, phrases[0])
+        )
+        proposals = [one for part in windows if phrases for one in self._proposals(reader, *part, phrases)]
         if bounds := scope.bounds:
             proposals = [one for one in proposals if bounds.overlaps(Box.around(one.points.mean(0, keepdims=True)))]
         photos = {each.keyframe.id: each for each in searched}
@@ -167,16 +176,29 @@ class Inspector:
         finds = [find for wanted in phrases for find in finds_of(self._models, wanted, proposals, photos)]
         return sorted(finds, key=lambda find: -find.confidence)
 
-    def _proposals(self, reader: MapReader, photo: Photo, phrases: list[str]) -> list[Proposal]:
+    def _proposals(self, reader: MapReader, photo: Photo, window: Window, phrases: list[str]) -> list[Proposal]:
+        embedder = self._models.embedder
         if self._grounder:
-            return grounded_proposals(photo, self._slow, self._models.embedder, self._grounder, phrases)
-        key = reader.row.uid, photo.keyframe.id, photo.keyframe.map_T_camera.tobytes()
-        self._proposed[key] = self._proposed.pop(key, None) or seeded_proposals(
-            photo, self._slow, self._models.embedder
-        )
-        if len(self._proposed) > _REMEMBERED_KEYFRAMES:
-            del self._proposed[next(iter(self._proposed))]
-        return self._proposed[key]
+            return grounded_proposals(photo, self._slow, embedder, self._grounder, phrases)
+        return self._remembered(reader, photo, window, lambda: seeded_proposals(photo, window, self._slow, embedder))
+
+    def _likeliest(self, reader: MapReader, photos: list[Photo], phrase: str) -> list[tuple[Photo, Window]]:
+        """The best tile of each of the best pictures. A small thing shows in a tile, and SAM sees it enlarged."""
+        embed, best = self._models.embedder.embed_images, []
+        for photo in photos:
+            tiles = [np.ascontiguousarray(tile.of(photo.upright)) for tile in TILES]
+            vectors = self._remembered(reader, photo, None, partial(list, (embed([tile])[0] for tile in tiles)))
+            beliefs = belief(self._models, phrase, vectors)
+            best.append((beliefs.max(), photo, TILES[beliefs.argmax()]))
+        return [(photo, tile) for _, photo, tile in sorted(best, key=lambda entry: -entry[0])[:_SEARCHED_TILES]]
+
+    def _remembered(self, reader: MapReader, photo: Photo, window: Window | None, work: Callable[[], T]) -> T:
+        """Work that serves every phrase."""
+        key = reader.row.uid, photo.keyframe.id, photo.keyframe.map_T_camera.tobytes(), window
+        self._memory[key] = self._memory.pop(key, None) or work()
+        if len(self._memory) > _REMEMBERED:
+            del self._memory[next(iter(self._memory))]
+        return self._memory[key]
 
 
 def _report(reader: MapReader, result: dict[str, Any], cached: bool) -> Inspection:

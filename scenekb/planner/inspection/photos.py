@@ -22,6 +22,23 @@ class Lifted(NamedTuple):
     view: View
 
 
+class Window(NamedTuple):
+    """A part of the upright picture, in shares of its sides."""
+
+    left: float = 0
+    top: float = 0
+    side: float = 1
+
+    def of(self, image: np.ndarray) -> np.ndarray:
+        height, width = image.shape[:2]
+        rows = slice(round(self.top * height), round((self.top + self.side) * height))
+        return image[rows, round(self.left * width) : round((self.left + self.side) * width)]
+
+
+WHOLE = Window()
+TILES = [Window(left / 4, top / 4, 0.5) for left in range(3) for top in range(3)]
+
+
 class Photo:
     """Views are in the keyframe's own pixels. Only `upright` and the masks on it are turned."""
 
@@ -37,10 +54,11 @@ class Photo:
     def upright(self) -> Image:
         return np.ascontiguousarray(np.rot90(self.color, self._turns))
 
-    def lift(self, upright_logits: Floats) -> Lifted | None:
+    def lift(self, logits: Floats, window: Window = WHOLE) -> Lifted | None:
         """None if too little of the mask has depth."""
-        logits = np.ascontiguousarray(np.rot90(upright_logits, -self._turns))
-        mask = _largest_part(cv2.resize(logits, self.color.shape[1::-1]) > 0)
+        mask = np.zeros(self.color.shape[:2], bool)
+        part = window.of(np.rot90(mask, self._turns))
+        part[:] = _largest_part(cv2.resize(logits, part.shape[::-1]) > 0)
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         core = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8), iterations=1 + min(width, height) // 25)
         points = self._points[core[self._pixels[:, 1], self._pixels[:, 0]] > 0]

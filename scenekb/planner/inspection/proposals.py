@@ -12,12 +12,12 @@ from scenekb.geometry.arrays import Floats, Image
 from scenekb.perception.crops import object_crop
 from scenekb.perception.interfaces import Embedder
 from scenekb.perception.slow.models import SlowModels
-from scenekb.planner.inspection.photos import Lifted, Photo
+from scenekb.planner.inspection.photos import WHOLE, Lifted, Photo, Window
 from scenekb.scene.objects import View
 
 _SEED_WIDTH_PX = 320
-_MOST_SEEDS = 96
-_MOST_PROPOSALS = 56
+_MOST_SEEDS = 64
+_MOST_PROPOSALS = 48
 _LEAST_QUALITY = 0.45
 _AREA_SHARES = (0.0008, 0.3)
 _SAME_MASK_IOU = 0.6
@@ -30,16 +30,17 @@ class Proposal(NamedTuple):
     embedding: Floats
 
 
-def seeded_proposals(photo: Photo, slow: SlowModels, embedder: Embedder) -> list[Proposal]:
+def seeded_proposals(photo: Photo, window: Window, slow: SlowModels, embedder: Embedder) -> list[Proposal]:
     """These do not depend on what is looked for."""
-    return _proposals(photo, embedder, *slow.masks(photo.upright, seeds_px(photo.upright)))
+    image = window.of(photo.upright)
+    return _proposals(photo, window, embedder, *slow.masks(image, seeds_px(image)))
 
 
 def grounded_proposals(
     photo: Photo, slow: SlowModels, embedder: Embedder, grounder: str, phrases: Sequence[str]
 ) -> list[Proposal]:
     boxes_px = slow.ground(grounder, photo.upright, phrases)
-    return _proposals(photo, embedder, *slow.masks(photo.upright, boxes_px)) if len(boxes_px) else []
+    return _proposals(photo, WHOLE, embedder, *slow.masks(photo.upright, boxes_px)) if len(boxes_px) else []
 
 
 def embedding_of(photo: Photo, view: View, embedder: Embedder) -> Floats:
@@ -58,8 +59,8 @@ def seeds_px(image: Image) -> Floats:
     return (seeds[deepest, ::-1] + 0.5) / scale
 
 
-def _proposals(photo: Photo, embedder: Embedder, logits: Floats, qualities: Floats) -> list[Proposal]:
-    lifted: list[Lifted] = [found for row in _distinct(logits, qualities) if (found := photo.lift(logits[row]))]
+def _proposals(photo: Photo, window: Window, embedder: Embedder, logits: Floats, qualities: Floats) -> list[Proposal]:
+    lifted: list[Lifted] = [found for row in _distinct(logits, qualities) if (found := photo.lift(logits[row], window))]
     return [
         Proposal(points[:: len(points) // _KEPT_POINTS + 1].copy(), view, embedding_of(photo, view, embedder))
         for points, view in lifted[:_MOST_PROPOSALS]

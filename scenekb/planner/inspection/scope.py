@@ -14,7 +14,8 @@ from scenekb.scene.objects import SceneObject
 
 _SEARCHED_KEYFRAMES = 3
 _WITNESS_KEYFRAMES = 10
-_CUES = 8
+_CUES = 5
+_SPREAD_KEYFRAMES = 10
 _AROUND_M = 0.5
 
 
@@ -22,14 +23,16 @@ _AROUND_M = 0.5
 class Scope:
     things: list[SceneObject]  # each has a view
     bounds: Box | None  # of what may be found
+    spread: tuple[int, ...] = ()  # keyframes from all over the map, for a search with no bounds
 
     @property
     def searched(self) -> list[int]:
-        """The first thing's best view, then those that show most of the things."""
+        """Within bounds: the first thing's best view, then those that show most of the things."""
+        if not self.bounds:
+            return list(dict.fromkeys([*(thing.views[0].keyframe for thing in self.things), *self.spread]))
         seen = Counter(keyframe for thing in self.things for keyframe in thing.keyframes)
         best = sorted({view.keyframe for thing in self.things for view in thing.views}, key=lambda k: (-seen[k], k))
-        firsts = [thing.views[0].keyframe for thing in self.things[: 1 if self.bounds else None]]
-        return list(dict.fromkeys(firsts + best))[:_SEARCHED_KEYFRAMES]
+        return list(dict.fromkeys([self.things[0].views[0].keyframe, *best]))[:_SEARCHED_KEYFRAMES]
 
     @property
     def witnesses(self) -> list[int]:
@@ -51,7 +54,7 @@ def scope_at(reader: MapReader, target: str) -> Scope:
 
 
 def scope_for(reader: MapReader, models: Models, phrase: str) -> Scope:
-    """Around the objects whose own crop, or wider view, is most like the phrase."""
+    """Around the objects whose own crop, or wider view, is most like the phrase; and a sample of the rest."""
     (vector,) = models.embedder.embed_texts([phrase])
     hits = [
         hit for kind in ("object", "surroundings") for hit in reader.nearest(kind, vector, models.embedder_name, 32)
@@ -59,7 +62,8 @@ def scope_for(reader: MapReader, models: Models, phrase: str) -> Scope:
     cues = list(dict.fromkeys(hit.id for hit in sorted(hits, key=lambda hit: -hit.similarity)))[:_CUES]
     if not (things := [thing for thing in _things(reader, cues) if thing.views]):
         raise InvalidInput(f"Map {reader.name!r} has no pictures to look at. Ingest a recording first.")
-    return Scope(things, None)
+    keyframes = reader.keyframe_ids()
+    return Scope(things, None, tuple(keyframes[:: len(keyframes) // _SPREAD_KEYFRAMES + 1]))
 
 
 def _things(reader: MapReader, ids: list[str]) -> list[SceneObject]:
