@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
-from scenekb.api.dependencies import ReaderDep, ServiceDep
+from scenekb.api.dependencies import GrantDep, ReaderDep, ServiceDep
 from scenekb.queries.answers import Answer
 from scenekb.queries.ask import ask
 from scenekb.queries.typed.language import Query
@@ -18,9 +18,9 @@ class Question(BaseModel):
 
 
 @router.post("/maps/{map}/ask")
-def ask_in_words(service: ServiceDep, reader: ReaderDep, question: Question) -> Answer:
+def ask_in_words(service: ServiceDep, reader: ReaderDep, grant: GrantDep, question: Question) -> Answer:
     """Answers a question or a request in plain words, and gives the typed query that it became."""
-    return ask(reader, service.models, question.text)
+    return service.planner.improve(reader.name, grant, question.text, ask(reader, service.models, question.text))
 
 
 @router.post("/maps/{map}/query")
