@@ -115,7 +115,7 @@ def _best(piece: Piece, candidates: list[Candidate]) -> Candidate | None:
     """Looks at an earlier, different shape are forgotten."""
     shape = piece.shape
     # A glimpse may be noise if it is small and came with no mask, or a passer-by if its spot was empty before.
-    doubtful = piece.is_newcomer or shape.size < (20 if shape.kind is Kind.OUTLINED else 200)
+    doubtful = (piece.is_newcomer and not shape.name) or shape.size < (20 if shape.kind is Kind.OUTLINED else 200)
     if not candidates or (shape.is_glimpse and doubtful):
         return None
     if piece.looked_at is None or iou(piece.looked_at, piece.shape.box) < _RESHAPED_IOU:

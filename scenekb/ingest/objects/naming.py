@@ -95,10 +95,15 @@ class Namer:
         if not _is_object(group[0], group_label) or any(member.number in shape.apart for member in group):
             return False
         noun = _noun(group_label.name)
+        if group_label.confidence < _UNSURE:
+            return False
         if _noun(label.name) == noun:
             is_small = max(leader.box.size) < _FURNITURE_M  # two books side by side are two books
             return iou(shape.box, leader.box) > 0.1 if is_small else not (shape.stands_alone and leader.stands_alone)
         if label.confidence > _SURE or shape.kind is not Kind.SOLID or shape.is_supported:
+            return False
+        # A part lies mostly within its whole. Otherwise it is a neighbour, whose crop shows the same things.
+        if not leader.box.grown(0.1).overlaps(Box(shape.box.center, shape.box.center)):
             return False
         likelihoods = softmax(LOGITS_PER_COSINE * (self.vocabulary.vectors @ self.appearance([piece]).embedding))
         return bool(likelihoods[self._nouns == noun].sum() > _PART_LIKELIHOOD)
@@ -122,7 +127,8 @@ def _is_object(piece: Piece, label: Label) -> bool:
         return True
     _, left, top, right, bottom = piece.looks[0].view
     seen_well = label.confidence > _LOST or min(right - left, bottom - top) > _CLEAR_PX
-    return seen_well and bool(shape.hints or (shape.kind is Kind.SOLID and (shape.is_supported or shape.size > 500)))
+    stands = shape.size > 80 if shape.kind is Kind.LYING else shape.is_supported or shape.size > 500
+    return seen_well and (stands or bool(shape.hints))
 
 
 @cache

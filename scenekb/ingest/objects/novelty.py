@@ -30,7 +30,8 @@ def is_novel(work: Workspace, comparison: Comparison) -> bool:
     # Real poses contradict one another by centimetres. What was seen from here before is no news, fused or not.
     new[new] = ~twin.shows(comparison.scan.points[new], comparison.scan.normals[new], comparison.scan.lab[new])
     refuted = (work.tiles[tile]["point"][own == SEEN_THROUGH] for tile, own in comparison.pixels.items())
-    return _is_much(new) or sum(np.count_nonzero(~twin.sees_through(points)) for points in refuted) > _GONE_SURFELS
+    gone = sum(int(np.count_nonzero(~twin.sees_through(points))) for points in refuted)
+    return _is_much(new) or gone > _GONE_SURFELS
 
 
 def _is_much(new: Bools) -> bool:

@@ -70,6 +70,7 @@ def patches_of(cloud: Cloud, sightings: list[Sighting]) -> Patches:
     canvas.paint(np.where(on_top, flats, -1), Kind.LYING)
     canvas.paint(np.where(on_top, -1, flats), Kind.HANGING)
     canvas.paint(_rows(cloud, *in_crowds(cloud, ~is_structure & (flats < 0) & ~on_top, sightings)), Kind.CROWD)
+    panels = np.full(len(faces), -1)
     if not any(sighting.segments.masks is not None for sighting in sightings):
         panels = _panels(cloud, np.where(flats < 0, walls, -1))
         canvas.paint(panels, Kind.WALL)
@@ -87,7 +88,9 @@ def patches_of(cloud: Cloud, sightings: list[Sighting]) -> Patches:
     floor_z = np.full(len(used) + 1, np.nan)
     floor_z[labels[faces >= 0]] = structure.floor_z[faces[faces >= 0]]
     kinds, names = [canvas.kinds[n] for n in used], [canvas.names[n] for n in used]
-    borders = np.bincount(labels[next_to(cloud, labels >= 0, is_structure)], minlength=len(used))
+    borders = np.bincount(
+        labels[next_to(cloud, (labels >= 0) & (panels < 0), is_structure | (panels >= 0))], minlength=len(used)
+    )
     return Patches(labels, is_structure, kinds, names, floor_z[:-1], borders)
 
 

@@ -18,6 +18,7 @@ from scenekb.ingest.objects.segmenters import Region, Segments, roll_deg
 from scenekb.ingest.objects.surfels import Tile, tile_key
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.map_state import MapState
+from scenekb.scene.objects import View
 
 _DEPTH_STEP, _LAB_STEP = 2, 4
 _OTHER_COLOR = 20
@@ -55,6 +56,14 @@ class Sighting:
     def look(self, points: Floats, normals: Floats) -> tuple[Floats, Bools]:
         """Each point's pixel in the colour image, and whether the keyframe saw it there."""
         return _look(points, normals, self.lens, self.position)
+
+    def glare(self, view: View) -> float:
+        """The share of a part of the colour image that is burnt out. The two cameras' offset matters little here."""
+        depth, color = self.lens.depth_intrinsics * _DEPTH_STEP / _LAB_STEP, self.lens.color_intrinsics
+        corners = (np.reshape(view[1:], (2, 2)) - color[2:]) / color[:2] * depth[:2] + depth[2:]
+        (left, top), (right, bottom) = corners.clip(0).astype(int).tolist()
+        lightness = self.lab[top : bottom + 1, left : right + 1, 0]
+        return float(np.count_nonzero(lightness > 96) / (lightness.size or 1))
 
     def shows(self, points: Floats, normals: Floats, lab: Floats) -> Bools:
         """Where the keyframe saw a surface of this colour."""

@@ -79,10 +79,11 @@ def _walls(cloud: Cloud, summary: Summary, members: list[Ints], floor_z: Floats)
         ends_m = side_m.min(), side_m.max()
         ahead_m, side_m, above_m = ((summary.centers - center) @ axes).T
         reach_m = np.maximum(ends_m[0] - side_m, side_m - ends_m[1]).clip(0)
-        flush = (np.abs(ahead_m) < _FLUSH_M + 0.01 * reach_m) & (summary.normals @ normal > 0.85) & (reach_m < 2)
+        flush = (np.abs(ahead_m) < _FLUSH_M + 0.02 * reach_m) & (summary.normals @ normal > 0.85) & (reach_m < 2)
         plane = flush & (np.abs(above_m) < 1.5)
         top_z = summary.highs[plane & (reach_m < 1), 2].max()
         is_wall = summary.highs[face, 2] - floor_z[face] > _HEADROOM_M + 0.1
+        is_wall |= summary.areas_m2[plane & (wall >= 0) & (reach_m < 1)].sum() > 0.15  # it continues one
         if not is_wall and summary.areas_m2[plane].sum() > 0.5 and not top_z - floor_z[face] < 1.1:
             hidden = _behind((points - center) @ axes, normals @ normal, ends_m, top_z - center[2])
             is_wall = hidden < 0.15 * summary.sizes[plane & (reach_m < 0.5)].sum()

@@ -37,7 +37,7 @@ class Gone(NamedTuple):
 
 
 class _Window:
-    """The tiles to be cut afresh. A piece that reaches out of them, or is as it was, is frozen: it keeps its surfels."""
+    """The tiles to be cut afresh. A piece that reaches out of them, or is as it was, is frozen and stays."""
 
     def __init__(self, work: Workspace, fused: set[Tile], touched: set[int]) -> None:
         reach = fused.union(*(tiles_around(work.pieces[number].shape.box) for number in touched))
@@ -71,7 +71,8 @@ def _is_as_it_was(piece: Piece, count: int, unowned: Surfels) -> bool:
     """A finished piece is cut again only if it has lost or gained much. Cutting clutter twice never gives the same."""
     if not piece.finished_at or count < (1 - _MUCH) * piece.shape.size:
         return False
-    points, (low, high) = unowned["point"][unowned["born"] > piece.finished_at], piece.shape.box.grown(TOUCH_M)
+    points = unowned["point"][unowned["born"] > piece.finished_at]
+    low, high = piece.shape.box.grown(_MUCH * max(piece.shape.box.size) / 2)  # where the rest of it would be
     return bool(np.count_nonzero(((points > low) & (points < high)).all(1)) < _MUCH * piece.shape.size)
 
 

@@ -16,6 +16,7 @@ from scenekb.scene.objects import View
 
 _MASK_WIDTH_PX = 160
 _KEYFRAME_SAMPLE = 32
+_GLARE_COST = 0.7
 _FLAT_M = 0.07
 _LEAST_VISIBLE = 0.12
 _ENOUGH_PX = 220  # the embedder scales a larger crop down
@@ -51,14 +52,15 @@ def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candi
         for index in np.flatnonzero(rows[:, 0]).tolist():
             quality, *box = rows[index].tolist()
             view = View(sighting.keyframe, *map(round, box))
-            found[index].append(Candidate(quality * sighting.sharpness**2, view, sighting))
+            quality *= sighting.sharpness**2 * (1 - _GLARE_COST * sighting.glare(view))
+            found[index].append(Candidate(quality, view, sighting))
         if before.any():
             empty, covered = (
                 np.add.reduceat(f, ends - counts, dtype=int) for f in (sighting.sees_through(points), visible)
             )
             # Depth cannot tell a flat thing from its table, so for those any look by an earlier run will do.
             bare = (covered > 0.7 * counts) & is_flat & (deployments != sighting.deployment)
-            for index in np.flatnonzero(before & ((empty > 0.35 * counts) | bare)).tolist():
+            for index in np.flatnonzero(before & ((empty > np.maximum(0.15 * counts, 2 * covered)) | bare)).tolist():
                 vacancies[index] += 1
                 found[index].clear()  # all those saw only what it now stands on
     for piece, candidates, vacant in zip(pieces, found, vacancies.tolist(), strict=True):
