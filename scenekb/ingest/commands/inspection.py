@@ -14,7 +14,8 @@ from scenekb.ingest.site import Site
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject, View
 
-_PART_MARGIN_M = 0.05
+_PART_MARGIN_M = 0.02
+_HOLDER_TIMES = 2.5  # within the box of a thing that is not this much longer, a find is part of it
 
 
 class Provenance(BaseModel):
@@ -128,6 +129,8 @@ def _known_as(state: MapState, find: Find) -> str | None:
     for key in [*state.object_index.overlapping(find.box), *sorted(state.held)]:
         thing = state.objects.get(key) or state.held[key]
         within = thing.box.grown(_PART_MARGIN_M).overlaps(Box(find.box.center, find.box.center))
-        if same_place(thing.box, find.box) or (within and thing.label.split()[-1:] == find.label.split()[-1:]):
+        is_alike = thing.label.split()[-1:] == find.label.split()[-1:]
+        is_no_holder = max(thing.box.size) < _HOLDER_TIMES * max(find.box.size)
+        if same_place(thing.box, find.box) or (within and (is_alike or is_no_holder)):
             return key
     return None

@@ -14,7 +14,7 @@ _DEPTH_PIXELS = 320 * 240
 _FEWEST_POINTS = 20
 _DEPTH_GAP_M = 0.05  # a jump in range inside a mask is depth that belongs to what is behind or in front
 _HIDDEN_M, _HIDDEN_PER_M = 0.03, 0.025
-_VISIBLE_SHARE = 0.5
+_HIDDEN_SHARE = 0.3
 
 
 class Lifted(NamedTuple):
@@ -70,15 +70,16 @@ class Photo:
         return Lifted(transform(self.keyframe.map_T_camera, body), view)
 
     def view_of(self, points_map: Floats) -> View | None:
-        """Where these points show; None if they are out of the picture, hidden, or no longer there."""
+        """Where these points show; None if they are out of the picture or hidden."""
         frame, points = self.keyframe.frame, transform(self._depth_T_map, points_map)
         in_color = frame.color_camera.project(transform(frame.color_T_depth, points))
         in_depth = frame.depth_camera.project(points)
         framed = _inside(in_color, self.color) & _inside(in_depth, frame.depth_m)
         columns, rows = in_depth[framed].round().astype(int).T
         range_m = points[framed, 2]
-        agreeing = np.abs(frame.depth_m[rows, columns] - range_m) < _HIDDEN_M + _HIDDEN_PER_M * range_m
-        if framed.mean() < 0.9 or agreeing.sum() < _VISIBLE_SHARE * len(points):
+        # Only what is nearer counts: shiny things have no depth, or too much, from some sides.
+        hidden = frame.depth_m[rows, columns] < range_m - _HIDDEN_M - _HIDDEN_PER_M * range_m
+        if framed.mean() < 0.9 or hidden.mean() > _HIDDEN_SHARE:
             return None
         return View(self.keyframe.id, *np.r_[in_color[framed].min(0), in_color[framed].max(0) + 1].astype(int).tolist())
 
