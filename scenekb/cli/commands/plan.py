@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from scenekb.cli.answers import FrameOption, RadiusOption
-from scenekb.cli.commands.route import _point
+from scenekb.cli.commands.route import parse_point
 from scenekb.cli.session import JsonOption, MapOption, connect, emit, printable, say
 from scenekb.errors import ScenekbError
 
@@ -34,7 +34,7 @@ def plan(
     """Find what a task needs, and the steps: scenekb plan "I bought ice cream, where should it go?" --map home"""
     request = {
         "text": text,
-        "start": start and _point(start, needs_z=deployment is not None),
+        "start": start and parse_point(start, needs_z=deployment is not None),
         "watch_s": watch,
         "inspect": inspect,
         "deployment": deployment,
