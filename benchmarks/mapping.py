@@ -24,7 +24,7 @@ from scenekb.settings import load_settings
 from scenekb.sources.recording import open_recording
 
 VOXEL_M = 0.025
-BASELINE_FRAMES = 20
+BASELINE_FRAMES = 12
 
 
 def ours(keyframes):
@@ -43,7 +43,8 @@ def ours(keyframes):
 
 
 def downsampled(points):
-    return points[np.unique(np.floor(points / VOXEL_M).astype(int), axis=0, return_index=True)[1]]
+    cells = ((points - points.min(0)) / VOXEL_M).astype(int)
+    return points[np.unique(np.ravel_multi_index(cells.T, cells.max(0) + 1), return_index=True)[1]]
 
 
 def point_clouds(keyframes):
@@ -57,7 +58,7 @@ def point_clouds(keyframes):
             cloud = downsampled(points[masks == number])
             low, high = cloud.min(0), cloud.max(0)
             near = [n for n, tree in enumerate(objects) if (tree.mins <= high).all() and (low <= tree.maxes).all()]
-            shares = [(objects[n].query(cloud)[0] < VOXEL_M).mean() for n in near]
+            shares = [np.isfinite(objects[n].query(cloud, distance_upper_bound=VOXEL_M)[0]).mean() for n in near]
             if shares and max(shares) > 0.5:
                 best = near[np.argmax(shares)]
                 objects[best] = KDTree(downsampled(np.concatenate([objects[best].data, cloud])))
