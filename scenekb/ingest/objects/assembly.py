@@ -10,7 +10,7 @@ from scenekb.ingest.objects.bodies import Body, Contact, bodies_of, join, labels
 from scenekb.ingest.objects.boxes import names_of, numbers_in, votes_of
 from scenekb.ingest.objects.cloud import Cloud
 from scenekb.ingest.objects.patches import Kind, Patches
-from scenekb.ingest.objects.scraps import is_seam, is_thing
+from scenekb.ingest.objects.scraps import is_seam, without_scraps
 from scenekb.ingest.objects.shelving import with_shelving
 from scenekb.ingest.objects.sightings import Sighting
 from scenekb.ingest.objects.support import (
@@ -38,7 +38,7 @@ def assemble(cloud: Cloud, patches: Patches, sightings: list[Sighting]) -> list[
     bodies = join(bodies, _detected_together)
     bodies = join(bodies, _same_row)
     bodies = join(with_shelving(bodies), _attached)
-    bodies = [body for body in outlined + join(bodies, _held_up) if is_thing(body)]
+    bodies = without_scraps(outlined + join(bodies, _held_up))
     for body, name in zip(bodies, names_of([body.votes for body in bodies]), strict=True):
         body.hint = body.hint or name
     return bodies

@@ -23,6 +23,7 @@ class Cloud(NamedTuple):
     normals: Floats
     colors: Floats  # Lab, with lightness scaled by LIGHTNESS
     masks: Ints
+    born: Ints  # the keyframe that first saw each
     links: Ints  # n x _MAX_LINKS, of which the first `degree` count
     degree: Ints
 
@@ -36,7 +37,15 @@ def cloud_of(surfels: Surfels) -> Cloud:
     offsets = np.array([0, 1, rows - 1, rows, rows + 1]) * layers
     links, degree = _link(points[order], codes[order], order, offsets)
     colors = surfels["lab"] * np.array([LIGHTNESS, 1, 1], np.float32)
-    return Cloud(points, np.ascontiguousarray(surfels["normal"]), colors, surfels["mask"].copy(), links, degree)
+    return Cloud(
+        points,
+        np.ascontiguousarray(surfels["normal"]),
+        colors,
+        surfels["mask"].copy(),
+        surfels["born"].copy(),
+        links,
+        degree,
+    )
 
 
 @compiled

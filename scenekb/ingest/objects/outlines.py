@@ -26,8 +26,8 @@ def outlines_of(cloud: Cloud, patches: Ints, sightings: list[Sighting]) -> Outli
     if not masked or patches.max() < 0:
         return Outlines(np.full(len(patches), -1), [])
     chosen, ends = _samples(patches)
-    points, normals = cloud.points[chosen], cloud.normals[chosen]
-    seen_in = np.column_stack([_majority(*_numbers(sighting, points, normals), ends) for sighting in masked])
+    points, normals, born = cloud.points[chosen], cloud.normals[chosen], cloud.born[chosen]
+    seen_in = np.column_stack([_majority(*_numbers(sighting, points, normals, born), ends) for sighting in masked])
     summary = summarize(cloud, patches)
     pairs = np.concatenate(
         [contacts_between(cloud, patches)[0], _mates(seen_in, summary.sizes, summary.lows, summary.highs)]
@@ -51,8 +51,9 @@ def _samples(patches: Ints) -> tuple[Ints, Ints]:
     return order[bounds[owners] + (2 * ranks + 1) * sizes[owners] // (2 * counts[owners])], ends
 
 
-def _numbers(sighting: Sighting, points: Floats, normals: Floats) -> tuple[Ints, Bools]:
+def _numbers(sighting: Sighting, points: Floats, normals: Floats, born: Ints) -> tuple[Ints, Bools]:
     pixels, visible = sighting.look(points, normals)
+    visible &= born <= sighting.keyframe  # an earlier keyframe saw whatever was there before
     return sighting.masks_at(pixels, visible), visible
 
 

@@ -1,14 +1,24 @@
 """Bodies that are artefacts of the sensor or of the cutting, and not worth a look."""
 
+from collections import defaultdict
+
 from scenekb.ingest.objects.bodies import Body, Contact
 from scenekb.ingest.objects.patches import Kind
 from scenekb.ingest.objects.support import area_m2, shared_area_m2
 
 
-def is_thing(body: Body) -> bool:
+def without_scraps(bodies: list[Body]) -> list[Body]:
+    things, namesakes = list(filter(_is_thing, bodies)), defaultdict(list)
+    for body in things:
+        if body.name:
+            namesakes[body.name].append(body)
+    return [body for body in things if not any(_is_splinter(body, other) for other in namesakes[body.name or ""])]
+
+
+def _is_thing(body: Body) -> bool:
     """Whether there is enough of a body for it to be more than noise."""
     if body.kind is Kind.OUTLINED:
-        return body.size >= (5 if body.name else 12) and not any(_is_splinter(body, other) for other in body.contacts)
+        return body.size >= (5 if body.name else 12)
     if body.kind is Kind.SOLID and is_seam(body):
         return False
     if body.kind is Kind.HANGING and (body.size < 80 or body.border > 0.5 * body.size):
@@ -25,9 +35,9 @@ def is_seam(body: Body) -> bool:
 
 
 def _is_splinter(body: Body, other: Body) -> bool:
-    """Where like things touch, masks disagree on a few surfels, which then make a group of their own."""
-    inside = all(other.low[i] - 0.03 < body.low[i] and body.high[i] < other.high[i] + 0.03 for i in range(3))
-    return bool(body.name) and body.name == other.name and inside and area_m2(body) < 0.4 * area_m2(other)
+    """Masks disagree on a few surfels at a thing's edge, which then make a group of their own under its name."""
+    inside = all(other.low[i] - 0.05 < body.low[i] and body.high[i] < other.high[i] + 0.05 for i in range(3))
+    return inside and area_m2(body) < 0.4 * area_m2(other)
 
 
 def _is_halo(flat: Body, other: Body, contact: Contact) -> bool:
