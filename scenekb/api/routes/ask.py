@@ -1,26 +1,23 @@
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict
 
 from scenekb.api.dependencies import GrantDep, ReaderDep, ServiceDep
-from scenekb.queries.answers import Answer
+from scenekb.queries.answers import Answer, Asking
 from scenekb.queries.ask import ask
+from scenekb.queries.history.questions import ask_about_the_past
+from scenekb.queries.matches import for_robot
 from scenekb.queries.typed.language import Query
 from scenekb.queries.typed.run import run_query
-from scenekb.scene.fields import Text
 
 router = APIRouter(tags=["queries"])
 
 
-class Question(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    text: Text
-
-
 @router.post("/maps/{map}/ask")
-def ask_in_words(service: ServiceDep, reader: ReaderDep, grant: GrantDep, question: Question) -> Answer:
+def ask_in_words(service: ServiceDep, reader: ReaderDep, grant: GrantDep, question: Asking) -> Answer:
     """Answers a question or a request in plain words, and gives the typed query that it became."""
-    return service.planner.improve(reader.name, grant, question.text, ask(reader, service.models, question.text))
+    if past := ask_about_the_past(reader, service.models, question.text):
+        return past
+    answer = service.planner.improve(reader.name, grant, question.text, ask(reader, service.models, question.text))
+    return for_robot(reader, answer, question.deployment, question.robot_radius_m)
 
 
 @router.post("/maps/{map}/query")

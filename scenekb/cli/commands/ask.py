@@ -1,12 +1,19 @@
 import typer
 
-from scenekb.cli.answers import TextArgument, answer_each
+from scenekb.cli.answers import FrameOption, RadiusOption, TextArgument, answer_each
 from scenekb.cli.session import JsonOption, MapOption, connect
 
 app = typer.Typer()
 
 
 @app.command()
-def ask(text: TextArgument, map_name: MapOption, as_json: JsonOption = False) -> None:
+def ask(
+    text: TextArgument,
+    map_name: MapOption,
+    deployment: FrameOption = None,
+    radius_m: RadiusOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Answer in plain words: scenekb ask "how many mugs are on the table?" --map home"""
-    answer_each(text, connect().map(map_name).ask, as_json)
+    scene = connect().map(map_name)
+    answer_each(text, lambda one: scene.ask(one, deployment=deployment, robot_radius_m=radius_m), as_json)
