@@ -103,7 +103,8 @@ def scripted_llm():
             script.headers.append(self.headers)
             reply = script.replies.pop(0) if len(script.replies) > 1 else script.replies[0]
             if isinstance(reply, float):
-                return time.sleep(reply)
+                time.sleep(reply)
+                return
             body = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
             self.send_response(reply if isinstance(reply, int) else 200)
             for header in ("Content-Type", "application/json"), ("Content-Length", len(body)), ("Retry-After-Ms", 1):

@@ -46,7 +46,9 @@ def test_a_mask_on_the_upright_picture_lifts_to_the_thing_alone(roll_deg):
     assert points[:, 1] == pytest.approx(4e6 + 1, abs=1e-3)
     is_high_in_the_picture = photo.upright[..., 0].nonzero()[0].mean() < len(photo.upright) / 2
     assert is_high_in_the_picture == (points[:, 2].mean() > 1)
-    assert photo.view_of(points) and not card_photo(roll_deg, card_m=0.5).view_of(points)
+    span = photo.spanning(view, points)
+    assert photo.view_of(points, span) == pytest.approx(view, abs=1)
+    assert not card_photo(roll_deg, card_m=0.5).view_of(points, span)
 
 
 def perceived(key, label, box=MUG, **fields):
@@ -116,7 +118,9 @@ def kitchen(host, data):
 def test_slow_mode_adds_a_real_thing_that_lasts(host, kitchen):
     host.using()
     before = {thing["label"] for thing in kitchen.export()["objects"]}
-    (sink,) = kitchen.post("inspect", {"phrase": "the sink"})["added"]
+    seen = kitchen.post("inspect", {"phrase": "the sink"})
+    assert seen["added"], seen["text"]
+    (sink,) = seen["added"]
     assert "sink" not in before and math.dist(np.mean(list(sink["box"].values()), axis=0), SINK) < 0.4
     assert not kitchen.post("inspect", {"phrase": "toaster"})["added"]
     host.restart()

@@ -30,7 +30,30 @@ def test_a_task_splits_into_ordered_parts(task, parts):
     assert list(parts_of(task)) == parts
 
 
-@given(st.lists(st.sampled_from("put it the mug in to and then , . ; bought where should away 水".split())))
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "put",
+                "it",
+                "the",
+                "mug",
+                "in",
+                "to",
+                "and",
+                "then",
+                ",",
+                ".",
+                ";",
+                "bought",
+                "where",
+                "should",
+                "away",
+                "水",
+            ]
+        )
+    )
+)
 def test_no_part_is_blank(words):
     assert all(wanted.strip() for _, wanted in parts_of(" ".join(words)))
 

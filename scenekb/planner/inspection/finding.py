@@ -72,7 +72,8 @@ def _confirmed(models: Models, phrase: str, proposal: Proposal, box: Box, photos
 
 def _other_views(proposal: Proposal, photos: dict[int, Photo]) -> list[View]:
     """The three largest, from cameras that stood elsewhere."""
-    here = photos[proposal.view.keyframe].keyframe.map_T_camera[:3, 3]
+    own = photos[proposal.view.keyframe]
+    here, span = own.keyframe.map_T_camera[:3, 3], own.spanning(proposal.view, proposal.points)
     moved = [photo for photo in photos.values() if math.dist(photo.keyframe.map_T_camera[:3, 3], here) > _OTHER_VIEW_M]
-    views = filter(None, (photo.view_of(proposal.points) for photo in moved))
+    views = filter(None, (photo.view_of(proposal.points, span) for photo in moved))
     return sorted(views, key=lambda view: -(view.right - view.left) * (view.bottom - view.top))[:3]

@@ -69,8 +69,16 @@ class Photo:
         view = View(self.keyframe.id, left, top, left + width, top + height)
         return Lifted(transform(self.keyframe.map_T_camera, body), view)
 
-    def view_of(self, points_map: Floats) -> View | None:
-        """Where these points show; None if they are out of the picture or hidden."""
+    def spanning(self, view: View, points_map: Floats) -> Floats:
+        """Points all over a view, at the range of these. Depth may cover only a part of a shiny or dark thing."""
+        frame, camera = self.keyframe.frame, self.keyframe.frame.color_camera
+        color_T_map = frame.color_T_depth @ self._depth_T_map
+        u, v = np.meshgrid(np.linspace(view.left, view.right, 8), np.linspace(view.top, view.bottom, 8))
+        rays = np.dstack([(u - camera.cx) / camera.fx, (v - camera.cy) / camera.fy, np.ones_like(u)]).reshape(-1, 3)
+        return transform(invert(color_T_map), rays * np.median(transform(color_T_map, points_map)[:, 2]))
+
+    def view_of(self, points_map: Floats, span_map: Floats) -> View | None:
+        """Where the span shows; None if the points are out of the picture or hidden."""
         frame, points = self.keyframe.frame, transform(self._depth_T_map, points_map)
         in_color = frame.color_camera.project(transform(frame.color_T_depth, points))
         in_depth = frame.depth_camera.project(points)
@@ -81,7 +89,9 @@ class Photo:
         hidden = frame.depth_m[rows, columns] < range_m - _HIDDEN_M - _HIDDEN_PER_M * range_m
         if framed.mean() < 0.9 or hidden.mean() > _HIDDEN_SHARE:
             return None
-        return View(self.keyframe.id, *np.r_[in_color[framed].min(0), in_color[framed].max(0) + 1].astype(int).tolist())
+        span = frame.color_camera.project(transform(frame.color_T_depth @ self._depth_T_map, span_map))
+        pixels = np.vstack([in_color[framed], span[_inside(span, self.color)]])
+        return View(self.keyframe.id, *np.r_[pixels.min(0), pixels.max(0) + 1].astype(int).tolist())
 
     def _measured(self) -> tuple[Floats, Floats]:
         frame = self.keyframe.frame
