@@ -17,7 +17,7 @@ install: .venv/installed
 
 ## Install everything, then run every check and test.
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 ## The checks, and the tests that need neither the databases nor the models.
 quick: lint

@@ -75,7 +75,8 @@ def _thing_and_time(words: list[str]) -> tuple[str, str, Moment] | None:
 def _where_was(reader: MapReader, models: Models, thing: str, when: str, moment: Moment) -> Answer:
     present = ask(reader, models, thing)
     gone = [event for event in events_of(reader) if event.kind == "removed"]
-    named = Labels([event.label for event in gone]).named_by(thing, lambda text: label_cosines(reader, models, text))
+    noun = (present.query or {}).get("find", {}).get("description") or thing
+    named = Labels([event.label for event in gone]).named_by(noun, lambda text: label_cosines(reader, models, text))
     ids = [match.id for match in present.matches] + [event.object_id for event in gone if event.label in named]
     placed = sorted(objects_at(reader, moment.until_ns, ids), key=lambda found: ids.index(found.id))
     if not placed:
