@@ -26,7 +26,7 @@ from tests.inventory import WORKBENCH
 from tests.planner.serving import says
 
 CAMERA = Camera(160, 120, 100, 100, 79.5, 59.5)
-SINK = (-1.2, 2.95, -0.65)  # in the kitchen's map; model-labelled
+SINK = (-1.2, 3.1, -0.65)  # in the kitchen's map, midway between the counter's edge and the wall; model-labelled
 MUG = Box((0, 0, 0.75), (0.1, 0.1, 0.85))
 
 
