@@ -37,7 +37,7 @@ def test_our_siglip_graphs_agree_with_open_clip(torch):
     from scenekb.perception.adapters.open_clip_embedder import OpenClipEmbedder
 
     theirs = OpenClipEmbedder(siglip.MODELS[0], "cpu")
-    ours = siglip.SiglipEmbedder(siglip.MODELS[0], Settings().cache / "models", side_px=224)
+    ours = siglip.SiglipEmbedder(siglip.MODELS[0], Settings().cache / "models")
     images, texts = [CAT[:224, :224], COFFEE[:224, 200:424]], ["Bring the T-shirt, please!", "café_table"]
     assert (ours.embed_images(images) * theirs.embed_images(images)).sum(1).min() > 0.98
     assert (ours.embed_texts(texts) * theirs.embed_texts(texts)).sum(1).min() > 0.995

@@ -20,15 +20,14 @@ _NO_PUNCTUATION = str.maketrans("_", " ", string.punctuation.replace("_", ""))
 
 
 class SiglipEmbedder:
-    def __init__(self, name: str, cache_folder: Path, side_px: int = 160) -> None:
-        """The model was trained at 224 px, which takes twice as long as 160."""
+    def __init__(self, name: str, cache_folder: Path) -> None:
         folder = converted(cache_folder, name, "siglip")
         self.name = name
-        self._side = side_px // _PATCH_PX
         self._image_tower, self._text_tower = Network(folder / "image.onnx"), Network(folder / "text.onnx")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokens = np.load(folder / "tokens.npy", mmap_mode="r")
-        self._positions = _resized(np.load(folder / "positions.npy"), self._side)
+        positions = np.load(folder / "positions.npy")
+        self._side, self._positions = len(positions), positions.reshape(-1, positions.shape[-1])
 
     def embed_images(self, images: Sequence[Image]) -> Floats:
         return unit_rows(self._embed_image, images, self._tokens.shape[1])
@@ -57,12 +56,6 @@ def _focus(image: Image, side: int) -> Floats:
         return np.zeros((1, 1, 1, side**2), np.float32)
     cover = cv2.resize(image[..., 3].astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
     return np.log(np.clip(2 * cover / max(cover.max(), 1e-6), _BACKGROUND_WEIGHT, 1)).reshape(1, 1, 1, -1)
-
-
-def _resized(positions: Floats, side: int) -> Floats:
-    channels = np.moveaxis(positions, -1, 0)
-    resized = [cv2.resize(channel, (side, side), interpolation=cv2.INTER_CUBIC) for channel in channels]
-    return np.stack(resized, axis=-1).reshape(side**2, -1)
 
 
 def _canonical(text: str) -> str:
