@@ -187,7 +187,9 @@ class Inspector:
         embed, best = self._models.embedder.embed_images, []
         for photo in photos:
             tiles = [np.ascontiguousarray(tile.of(photo.upright)) for tile in TILES]
-            vectors = self._remembered(reader, photo, None, partial(list, (embed([tile])[0] for tile in tiles)))
+            vectors: list[Floats] = self._remembered(
+                reader, photo, None, partial(list, (embed([tile])[0] for tile in tiles))
+            )
             beliefs = belief(self._models, phrase, vectors)
             best.append((beliefs.max(), photo, TILES[beliefs.argmax()]))
         return [(photo, tile) for _, photo, tile in sorted(best, key=lambda entry: -entry[0])[:_SEARCHED_TILES]]

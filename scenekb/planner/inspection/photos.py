@@ -104,7 +104,7 @@ class Photo:
 
 
 def _inside(pixels: Floats, image: np.ndarray) -> Bools:
-    return ((pixels >= 0) & (pixels <= np.subtract(image.shape[1::-1], 1))).all(1)
+    return np.asarray(((pixels >= 0) & (pixels <= np.subtract(image.shape[1::-1], 1))).all(1))
 
 
 def _largest_part(mask: Bools) -> Bools:

@@ -142,8 +142,9 @@ class Round:
         confirmed, unconfirmed = [], []
         for number, (goal, candidates) in enumerate(zip(plan.goals, judged, strict=True)):
             kept = [each for each in candidates if each.confirmed == goal.met]
-            facts = [(dict(each.match) | {"goal": robot.facing(each.match.id)}, each.reason) for each in kept]
-            things = [Judged(**match, reason=reason, goals=[number]) for match, reason in facts]
+            things = [Judged(**dict(each.match), reason=each.reason, goals=[number]) for each in kept]
+            for thing in things:
+                thing.goal = robot.facing(thing.id)
             confirmed.append(things if goal.met else [])
             unconfirmed.append([] if goal.met else things)
         plan.steps = robot.steps(plan.goals, confirmed)
