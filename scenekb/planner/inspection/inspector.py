@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scenekb.errors import Busy, Missing, Unavailable
-from scenekb.geometry.arrays import Image
+from scenekb.geometry.arrays import Floats, Image
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.graphstore.store import Store
