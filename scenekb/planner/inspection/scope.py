@@ -23,7 +23,7 @@ _AROUND_M = 0.5
 class Scope:
     things: list[SceneObject]  # each has a view
     bounds: Box | None  # of what may be found
-    spread: tuple[int, ...] = ()  # keyframes from all over the map, for a search with no bounds
+    spread: tuple[int, ...] = ()  # keyframes from all over the map, newest first, for a search with no bounds
 
     @property
     def searched(self) -> list[int]:
@@ -63,7 +63,7 @@ def scope_for(reader: MapReader, models: Models, phrase: str) -> Scope:
     if not (things := [thing for thing in _things(reader, cues) if thing.views]):
         raise InvalidInput(f"Map {reader.name!r} has no pictures to look at. Ingest a recording first.")
     keyframes = reader.keyframe_ids()
-    return Scope(things, None, tuple(keyframes[:: len(keyframes) // _SPREAD_KEYFRAMES + 1]))
+    return Scope(things, None, tuple(keyframes[:: -(len(keyframes) // _SPREAD_KEYFRAMES + 1)]))
 
 
 def _things(reader: MapReader, ids: list[str]) -> list[SceneObject]:
