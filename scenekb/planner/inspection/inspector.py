@@ -107,14 +107,16 @@ class Inspector:
         only_named = not phrase and [thing.id for thing in scope.things] == [request.id]
         if not (slow.is_installed() or (only_named and self._vision)):
             raise Unavailable(slow.NOT_INSTALLED)
-        key = self._key(request.id, phrase, scope)
+        key = self._key(reader, request.id, phrase, scope)
         earlier = reader.record("inspection", key)
         result = earlier or self._look(reader, scope, phrase, only_named, key, by)
         return _report(self._store.reader(reader.name), result, cached=bool(earlier))
 
-    def _key(self, target: str | None, phrase: str | None, scope: Scope) -> str:
+    def _key(self, reader: MapReader, target: str | None, phrase: str | None, scope: Scope) -> str:
         """What inspections add must not change it; a better view must."""
-        views = [view for thing in scope.things for view in thing.views] if target else scope.searched
+        origins = reader.records("provenance", [thing.id for thing in scope.things])
+        mapped = [thing for thing in scope.things if origins.get(thing.id, {}).get("change") != "added"]
+        views = [view for thing in mapped for view in thing.views] if target else scope.spread
         asked = target, phrase, views, self._captioner, self._maskers, self._models.embedder_name
         return hashlib.sha256(repr(asked).encode()).hexdigest()[:32]
 
