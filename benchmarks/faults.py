@@ -143,6 +143,8 @@ def run(fleet, kill_count, frame_count=24, seed=0):
         sender = threading.Thread(target=ingest, args=[scenes[-1], frames, 0.1])
         sender.start()
         while kills.total() < kill_count:
+            if kills.total() >= len(VICTIMS):  # kills that come faster than restarts would let no ingest finish
+                until_done(lambda: (client.request("GET", "/ready"), fleet.address("worker")))
             sender.join(rng.uniform(0.2, 4))
             if not sender.is_alive():
                 break

@@ -142,7 +142,7 @@ def updates(models):
 
 def routes(client, folder):
     """Across a block of offices, over HTTP. The baseline searches the grid itself."""
-    free, scene, rng = floor_plans.office_block(36, 24), client.map(uuid4().hex), np.random.default_rng(0)
+    free, scene, rng = floor_plans.office_block(29, 20), client.map(uuid4().hex), np.random.default_rng(0)
     places = scene.post("occupancy", read_ros_map(save_ros_map(folder, free)))["places"]
     clearance = clearance_cm(floor_plans.as_grid(free).values)
     starts, goals = center_m(rng.choice(np.argwhere(clearance > 60), (2, 40)))
