@@ -1,5 +1,6 @@
 """A change to a map other than a frame. It waits its turn in the map's queue, and is made whole or not at all."""
 
+from abc import abstractmethod
 from functools import cache
 from typing import Any, ClassVar
 
@@ -20,9 +21,9 @@ class Command(BaseModel):
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         Command.kinds[cls.__name__] = cls
 
+    @abstractmethod
     def apply(self, site: Site) -> dict[str, Any]:
         """Raises a ScenekbError to refuse."""
-        raise NotImplementedError
 
 
 class Settle(Command):

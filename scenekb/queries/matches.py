@@ -5,6 +5,7 @@ from urllib.parse import quote, urlencode
 
 import numpy as np
 
+from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.queries.answers import Answer, BoxJson, Match, Named
 from scenekb.queries.routes import goal_poses, in_deployment_frame
@@ -60,5 +61,5 @@ def whereabouts(match: Match) -> str:
     """For example "on the table in the kitchen"."""
     parts = [("on", match.on), ("in", match.inside), ("in", match.room)]
     named = " ".join(f"{word} the {holder.label}" for word, holder in parts if holder)
-    x, y, z = ((low + high) / 2 for low, high in zip(match.box.min, match.box.max, strict=True))
+    x, y, z = Box(match.box.min, match.box.max).center
     return named or f"at ({x:.2f}, {y:.2f}, {z:.2f})"

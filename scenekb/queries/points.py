@@ -3,6 +3,7 @@
 import numpy as np
 
 from scenekb.geometry.poses import transform
+from scenekb.geometry.thinning import one_per_cell
 from scenekb.scene.frame import Keyframe
 
 POINT = np.dtype([("position_m", "<f8", 3), ("rgb", "u1", 3)])
@@ -14,8 +15,7 @@ _CELL_M = 0.03
 def colored_points(keyframes: list[Keyframe]) -> np.ndarray:
     """In the map frame, one to a cell."""
     points = np.concatenate([np.empty(0, POINT), *map(_points_of, keyframes)])
-    cells = np.floor(points["position_m"] / _CELL_M).astype(np.int64) @ [1, 2**21, 2**42]
-    return points[np.unique(cells, return_index=True)[1]]
+    return points[one_per_cell(points["position_m"], _CELL_M)]
 
 
 def _points_of(keyframe: Keyframe) -> np.ndarray:

@@ -1,30 +1,26 @@
 from fastapi import APIRouter
-from pydantic import BaseModel
 
 from scenekb.api.dependencies import MapName, ServiceDep
+from scenekb.api.routes.upkeep import Revision
 from scenekb.ingest.commands.corrections import CorrectPoses, NewPoses, Reembed, RemoveDeployment
 from scenekb.scene.names import checked_name
 
 router = APIRouter(tags=["corrections"])
 
 
-class Corrected(BaseModel):
-    revision: int
-
-
 @router.put("/maps/{map}/deployments/{deployment}/poses")
-def correct_poses(service: ServiceDep, name: MapName, deployment: str, poses: NewPoses) -> Corrected:
+def correct_poses(service: ServiceDep, name: MapName, deployment: str, poses: NewPoses) -> Revision:
     """Moves what a deployment saw, as after a loop closure."""
-    return Corrected(**service.run(name, CorrectPoses(deployment=checked_name(deployment), poses=poses)))
+    return Revision(**service.run(name, CorrectPoses(deployment=checked_name(deployment), poses=poses)))
 
 
 @router.delete("/maps/{map}/deployments/{deployment}")
-def remove_deployment(service: ServiceDep, name: MapName, deployment: str) -> Corrected:
+def remove_deployment(service: ServiceDep, name: MapName, deployment: str) -> Revision:
     """Deletes its frames, and derives the map again from the others."""
-    return Corrected(**service.run(name, RemoveDeployment(deployment=checked_name(deployment))))
+    return Revision(**service.run(name, RemoveDeployment(deployment=checked_name(deployment))))
 
 
 @router.post("/maps/{map}/reembed")
-def reembed(service: ServiceDep, name: MapName) -> Corrected:
+def reembed(service: ServiceDep, name: MapName) -> Revision:
     """Embeds the map's stored views with the model that the service runs now."""
-    return Corrected(**service.run(name, Reembed()))
+    return Revision(**service.run(name, Reembed()))

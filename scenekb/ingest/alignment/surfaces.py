@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from scenekb.geometry.arrays import Floats, Pose
 from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import invert, pose_from, transform
+from scenekb.geometry.thinning import one_per_cell
 from scenekb.scene.frame import Keyframe
 
 CELL_M = 0.05
@@ -52,7 +53,7 @@ class Surfaces:
     def __init__(self, views: Sequence[DepthView]) -> None:
         self.views = views
         both = np.concatenate([np.empty((0, 6)), *(view.points_and_normals() for view in views)])
-        _, first = np.unique(np.floor(both[:, :3] / CELL_M).astype(np.int64) @ [1, 2**21, 2**42], return_index=True)
+        first = one_per_cell(both[:, :3], CELL_M)
         self.points, self.normals = both[first, :3], both[first, 3:]
 
     def judge(self, points: Floats) -> tuple[int, int]:

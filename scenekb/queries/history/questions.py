@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from scenekb.errors import InvalidInput
+from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer, Match
@@ -81,7 +82,7 @@ def _where_was(reader: MapReader, models: Models, thing: str, when: str, moment:
     placed = sorted(objects_at(reader, moment.until_ns, ids), key=lambda found: ids.index(found.id))
     if not placed:
         return _answer(reader, [], f"The map knew of nothing like {thing!r} {when}.")
-    x, y, z = ((low + high) / 2 for low, high in zip(placed[0].box.min, placed[0].box.max, strict=True))
+    x, y, z = Box(placed[0].box.min, placed[0].box.max).center
     answer = _answer(reader, placed, f"The {placed[0].label} was at ({x:.2f}, {y:.2f}, {z:.2f}) {when}.")
     return answer.model_copy(update={"unused": present.unused})
 
