@@ -32,7 +32,7 @@ def changed(home, rooms, rng):
     loaded = {thing.holder for thing in things}
     portable = [thing for thing in things if thing.label in PORTABLE and thing.id not in loaded]
     tables = [thing for thing in things if thing.label in ("table", "kitchen island", "coffee table", "desk")]
-    chosen, truth = rng.sample(portable, 4), []
+    chosen, truth = rng.sample(portable, min(4, len(portable))), []
 
     def free_spot():
         floor = rng.choice(rooms).outline.buffer(-0.35).difference(home.obstacles.buffer(0.35))
@@ -40,8 +40,8 @@ def changed(home, rooms, rng):
         return by_wall.boundary.interpolate(rng.random(), normalized=True).coords[0]
 
     for thing in chosen[:2]:
-        table = rng.choice([table for table in tables if table.id != thing.holder])
-        home = home.moving(thing.id, on=table.id) if thing.holder else home.moving(thing.id, free_spot())
+        others = [table.id for table in tables if table.id != thing.holder] if thing.holder else []
+        home = home.moving(thing.id, on=rng.choice(others)) if others else home.moving(thing.id, free_spot())
         truth.append(("moved", thing.id, home.thing(thing.id).box))
     # A thing removed here and its twin added there would be a move.
     for label in [label for label in ADDED if label not in {thing.label for thing in chosen}][:2]:
