@@ -51,6 +51,10 @@ def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> 
     if not (updated := rows(connection, statement, step, model, map_id)):
         raise Missing("The map has been deleted.")
     _write_graph(connection, map_id, delta.graph, updated[0][0])
+    # Readers learn from a node's revision that its vectors have changed.
+    if unstamped := list({key for _, key in delta.vectors} - delta.graph.nodes.keys()):
+        stamp = "UPDATE nodes SET revision = %s WHERE map_id = %s AND id = ANY(%b) AND properties IS NOT NULL"
+        rows(connection, stamp, updated[0][0], map_id, unstamped)
     vectors = {key: v and (v.model, float(v.baseline), HalfVector(v.values)) for key, v in delta.vectors.items()}
     _write(connection, map_id, "vectors", vectors)
     _write(connection, map_id, "records", {key: body and (body,) for key, body in delta.records.items()})

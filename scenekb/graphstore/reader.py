@@ -1,8 +1,6 @@
 """Reads one map. Everything returned is at least as new as `revision`."""
 
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -17,6 +15,7 @@ from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
 from scenekb.graphstore.projector import Projector
+from scenekb.graphstore.revision_cache import RevisionCache
 from scenekb.scene.deployment import Deployment
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.graph import Edge, EdgeType, GraphDelta, Node, NodeKind, Properties, Vector
@@ -25,41 +24,13 @@ from scenekb.scene.stored_frame import keyframe_of
 
 T = TypeVar("T")
 
+_MOST_FOLLOWED = 5000  # past so many changes, reading everything again is as quick
+
 
 class Hit(NamedTuple):
     id: str
     similarity: float
     baseline: float
-
-
-class _Slot:
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.revision = -1
-        self.value: Any = None
-
-
-class RevisionCache:
-    """Values derived from a map, kept until it changes."""
-
-    def __init__(self, capacity: int = 512) -> None:
-        self._slots: OrderedDict[tuple[str, Hashable], _Slot] = OrderedDict()
-        self._capacity = capacity
-        self._lock = threading.Lock()
-
-    def get(self, map_row: MapRow, key: Hashable, build: Callable[[], T]) -> T:
-        with self._lock:
-            slot = self._slots[map_row.uid, key] = self._slots.pop((map_row.uid, key), _Slot())
-            if len(self._slots) > self._capacity:
-                self._slots.popitem(last=False)
-        with slot.lock:
-            if slot.revision < map_row.revision:
-                slot.value, slot.revision = build(), map_row.revision
-            return slot.value
-
-    def forget(self, map_row: MapRow) -> None:
-        with self._lock:
-            self._slots = OrderedDict(item for item in self._slots.items() if item[0][0] != map_row.uid)
 
 
 class MapReader:
@@ -90,7 +61,35 @@ class MapReader:
         return self._postgres.rows(statement, self.row.id, *parameters)
 
     def cached(self, key: Hashable, build: Callable[[], T]) -> T:
-        return self._cache.get(self.row, key, build)
+        return self._cache.get(self.row, key, lambda *_: build())
+
+    def followed(self, key: Hashable, fetch: Callable[[Collection[str] | None], dict[str, T]]) -> Mapping[str, T]:
+        """What `fetch(None)` gives, by node id. After a change, only the ids that it touched are fetched again.
+
+        An entry may depend on its node, that node's vectors and its edges, and on nothing else.
+        """
+
+        def renew(old: dict[str, T] | None, revision: int) -> dict[str, T]:
+            if old is None or (touched := self._touched_after(revision)) is None:
+                return fetch(None)
+            fresh = fetch(touched) if touched else {}
+            if all(old.get(node_id) == fresh.get(node_id) for node_id in touched):
+                return old
+            return {node_id: entry for node_id, entry in old.items() if node_id not in touched} | fresh
+
+        return self._cache.get(self.row, key, renew)
+
+    def _touched_after(self, revision: int) -> set[str] | None:
+        """None if they are many."""
+
+        def load() -> set[str] | None:
+            newer = "WHERE map_id = %s AND revision > %s ORDER BY revision LIMIT %s"
+            nodes = self._rows(f"SELECT id FROM nodes {newer}", revision, _MOST_FOLLOWED)
+            edges = self._rows(f"SELECT source, target FROM edges {newer}", revision, _MOST_FOLLOWED)
+            are_few = max(len(nodes), len(edges)) < _MOST_FOLLOWED
+            return {node_id for row in nodes + edges for node_id in row} if are_few else None
+
+        return self.cached(("touched", revision), load)
 
     @cached_property
     def driver(self) -> neo4j.Driver:
@@ -103,13 +102,24 @@ class MapReader:
         with explained(), self.driver.session(database="neo4j", default_access_mode=neo4j.READ_ACCESS) as session:
             return [dict(record) for record in session.run(query, parameters, map=self.name)]
 
-    def nearest(self, kind: str, vector: Any, model: str, limit: int, ids: Collection[str] | None = None) -> list[Hit]:
+    def nearest(
+        self,
+        kind: str,
+        vector: Any,
+        model: str,
+        limit: int | None = None,
+        ids: Collection[str] | None = None,
+        least_margin: float | None = None,
+    ) -> list[Hit]:
         """An exact scan, by how far the cosine exceeds each vector's baseline. Another model's vectors sort first."""
         only, listed = _only("key", ids)
-        statement = f"""SELECT key, model, baseline,
-            CASE WHEN model = %s THEN -(embedding <#> %b) - baseline END AS margin
-            FROM vectors WHERE map_id = %s AND kind = %s {only} ORDER BY margin DESC NULLS FIRST, key LIMIT %s"""
-        found = self._postgres.rows(statement, model, HalfVector(vector), self.row.id, kind, *listed, limit)
+        margin = "CASE WHEN model = %s THEN -(embedding <#> %b) - baseline ELSE 'Infinity' END"
+        query = [model, HalfVector(vector)]
+        if least_margin is not None:
+            only, listed = f"{only} AND {margin} >= %s", [*listed, *query, least_margin]
+        statement = f"""SELECT key, model, baseline, {margin} AS margin
+            FROM vectors WHERE map_id = %s AND kind = %s {only} ORDER BY margin DESC, key LIMIT %s"""
+        found = self._postgres.rows(statement, *query, self.row.id, kind, *listed, limit)
         if found and found[0][1] != model:
             raise other_embedder(found[0][1], model)
         return [Hit(key, margin + baseline, baseline) for key, _, baseline, margin in found]
@@ -201,5 +211,5 @@ class MapReader:
         )
 
 
-def _only(column: str, values: Collection[str] | None) -> tuple[str, list[list[str]]]:
+def _only(column: str, values: Collection[str] | None) -> tuple[str, list[Any]]:
     return ("", []) if values is None else (f"AND {column} = ANY(%b::text[])", [list(values)])

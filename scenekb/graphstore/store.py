@@ -14,7 +14,8 @@ from scenekb.graphstore.catalog import MapRow
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Postgres
 from scenekb.graphstore.projector import Projector
-from scenekb.graphstore.reader import MapReader, RevisionCache
+from scenekb.graphstore.reader import MapReader
+from scenekb.graphstore.revision_cache import RevisionCache
 from scenekb.graphstore.tokens import Tokens
 from scenekb.migrations.runner import migrate_neo4j
 

@@ -23,7 +23,8 @@ def find(reader: MapReader, models: Models, text: str, limit: int) -> Answer:
         said = f"The best match for {text!r} is the {matches[0].label} {whereabouts(matches[0])}."
         return Answer(status="found", matches=matches, text=said, revision=reader.revision)
     # What was too small or too flat to be an object may still show in the wider view of a neighbour.
-    near = _first(reader, scored(margins_above(reader, models, text, "surroundings", 0)), min(limit, _MOST_NEAR))
+    hinted = best_first(scored(margins_above(reader, models, text, "surroundings", 0)))
+    near = _first(reader, hinted, min(limit, _MOST_NEAR))
     said = f"Nothing in the map matches {text!r}."
     if near:
         said += f" Something like it may be near the {near[0].label} {whereabouts(near[0])}."
@@ -36,8 +37,8 @@ def _serving_a_need(reader: MapReader, models: Models, text: str) -> dict[str, f
     for name, fit in (names_for(models.words, need[1]) if need else {}).items():
         for key, score in match_objects(reader, models, name).items():
             scores[key] = max(scores.get(key, 0), MATCH + (score - MATCH) * fit)
-    return scores
+    return best_first(scores)
 
 
-def _first(reader: MapReader, scores: Mapping[str, float], limit: int) -> list[Match]:
-    return describe(reader, dict(islice(best_first(scores).items(), limit)))
+def _first(reader: MapReader, ranked: Mapping[str, float], limit: int) -> list[Match]:
+    return describe(reader, dict(islice(ranked.items(), limit)))

@@ -1,7 +1,10 @@
 """Which objects a description really matches, by their labels and their looks."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Collection, Mapping
+from functools import partial
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from scenekb.graphstore.reader import MapReader
 from scenekb.perception.calibration import MATCH, margin_scores
 from scenekb.perception.models import Models
 from scenekb.queries.appearance_matching import NEAR_MISS, Likeness, likenesses, margins_of
-from scenekb.queries.label_matching import match_labels
+from scenekb.queries.label_matching import labelled_ids, labels_named
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import nouns, words_of
 
@@ -18,18 +21,53 @@ _RIVAL_GAP = 0.06  # in cosine plus margin: what is this much less alike than th
 _SHARE_OF_LOOKS = 0.1  # in the score of a thing that is labelled as asked
 
 
-def match_objects(reader: MapReader, models: Models, text: str) -> dict[str, float]:
+class _Candidate(NamedTuple):
+    """An object that is labelled as asked, or else looks like it."""
+
+    label: str
+    confidence: float
+    is_perceived: bool
+    margin: float | None  # None for one that was never seen
+    cosine: float = 0.0
+
+
+def match_objects(reader: MapReader, models: Models, text: str) -> Mapping[str, float]:
     """Best first. A label comes before a likeness: it also knows a thing's size and what a detector called it."""
-    scores = match_labels(reader, models, text)
-    labelled = margins_of(reader, models, text, scores)
-    for key in _doubtful(reader, labelled):
-        del scores[key], labelled[key]
-    for key, score in scored(labelled).items():
+
+    def match() -> dict[str, float]:
+        named = labels_named(reader, models, text)
+        fetch = partial(_candidates, reader, models, text, named)
+        return _scores(text, named, reader.followed(("candidates", text, frozenset(named)), fetch))
+
+    return reader.cached(("matches", text), match)
+
+
+def _candidates(
+    reader: MapReader, models: Models, text: str, labels: Collection[str], ids: Collection[str] | None
+) -> dict[str, _Candidate]:
+    alike = likenesses(reader, models, text, ids)
+    nodes = reader.nodes("Object", {*labelled_ids(reader, labels), *alike} if ids is None else ids)
+    margins = margins_of(reader, models, text, [key for key, node in nodes.items() if node["label"] in labels])
+    found = {}
+    for key, node in nodes.items():
+        label, confidence, is_perceived = sys.intern(node["label"]), node["confidence"], node["source"] == "perceived"
+        if label in labels:
+            found[key] = _Candidate(label, confidence, is_perceived, margins.get(key))
+        elif key in alike:
+            found[key] = _Candidate(label, confidence, is_perceived, alike[key].margin, alike[key].cosine)
+    return found
+
+
+def _scores(text: str, named: Mapping[str, float], candidates: Mapping[str, _Candidate]) -> dict[str, float]:
+    labelled = {key: one for key, one in candidates.items() if one.label in named and not _is_doubtful(one)}
+    # A label that perception is unsure of makes a weaker match.
+    scores = {key: MATCH + (named[one.label] - MATCH) * one.confidence for key, one in labelled.items()}
+    margins = {key: one.margin for key, one in labelled.items() if one.margin is not None}
+    for key, score in scored(margins).items():
         scores[key] += _SHARE_OF_LOOKS * (max(score, MATCH) - scores[key])
-    alike = {key: likeness for key, likeness in likenesses(reader, models, text).items() if key not in scores}
-    ceiling = min((scores[key] for key in labelled), default=1)
-    credible = _credible(reader, text, alike, max(labelled.values(), default=None))
-    for key, score in scored(_ranked(credible)).items():
+    ceiling = min((scores[key] for key in margins), default=1)
+    alike = {key: one for key, one in candidates.items() if one.label not in named}
+    for key, score in scored(_ranked(_credible(text, alike, max(margins.values(), default=None)))).items():
         scores[key] = MATCH + (score - MATCH) * (ceiling - MATCH) / (1 - MATCH)
     return best_first(scores)
 
@@ -39,30 +77,25 @@ def scored(margins: Mapping[str, float]) -> dict[str, float]:
 
 
 def best_first(scores: Mapping[str, float]) -> dict[str, float]:
-    return dict(sorted(scores.items(), key=lambda item: (-item[1], item[0])))
+    return {key: scores[key] for key in sorted(sorted(scores), key=scores.__getitem__, reverse=True)}
 
 
-def _doubtful(reader: MapReader, margins: Mapping[str, float]) -> list[str]:
+def _is_doubtful(one: _Candidate) -> bool:
     """Everything seen gets its best label, even a scrap that looks like nothing."""
-    unlike = [key for key, margin in margins.items() if margin < -NEAR_MISS]
-    nodes = reader.nodes("Object", unlike) if unlike else {}
-    return [key for key, node in nodes.items() if node["source"] == "perceived" and node["confidence"] < _SURE_LABEL]
+    return one.is_perceived and one.confidence < _SURE_LABEL and (one.margin or 0) < -NEAR_MISS
 
 
-def _credible(
-    reader: MapReader, text: str, alike: Mapping[str, Likeness], best_labelled: float | None
-) -> dict[str, Likeness]:
+def _credible(text: str, alike: Mapping[str, _Candidate], best_labelled: float | None) -> dict[str, Likeness]:
     """Of the things that look like the text under another label, those that it may be, given that label."""
-    nodes = reader.nodes("Object", alike) if alike else {}
-    labels = Labels({node["label"] for node in nodes.values()})
+    labels = Labels({one.label for one in alike.values()})
     mentioned = {label for word in set(words_of(text)) for label in labels.named_by(word, lambda _: {})}
     of_its_kind = labels.named_by(_noun_of(text), lambda _: {}) if best_labelled is None else mentioned
     found, contradicted = {}, set()
-    for key, node in nodes.items():
-        margin = alike[key].margin + NEAR_MISS * (node["label"] in of_its_kind)
+    for key, one in alike.items():
+        margin = (one.margin or 0) + NEAR_MISS * (one.label in of_its_kind)
         if margin >= max(0, best_labelled or 0):
-            found[key] = Likeness(alike[key].cosine, margin)
-            if node["confidence"] >= _SURE_LABEL and node["label"] not in (*mentioned, *of_its_kind):
+            found[key] = Likeness(one.cosine, margin)
+            if one.confidence >= _SURE_LABEL and one.label not in (*mentioned, *of_its_kind):
                 contradicted.add(key)
     if best_labelled is not None:  # a crop shows the neighbours too: a row of books looks much like "bookshelf"
         return {key: likeness for key, likeness in found.items() if key not in contradicted}

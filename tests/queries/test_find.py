@@ -9,6 +9,8 @@ import skimage.data
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.graphstore import ledger
+from scenekb.ingest.label_vectors import LabelVectorLayer
+from scenekb.ingest.site import Site
 from scenekb.queries.find import find
 from scenekb.queries.matching import match_objects
 from scenekb.scene.objects import Appearance, SceneObject
@@ -23,17 +25,27 @@ def thing(key, label, confidence=0.9, looks=None, source="perceived", surroundin
 
 
 @pytest.fixture
-def map_of(store, models):
-    def make(*things):
-        store.create_map(name := f"find-{uuid.uuid4().hex[:8]}", models.embedder_name)
+def change(store, models):
+    def commit(name, put=(), drop=()):
         row = store.reader(name).row
         with store.postgres.connection() as connection:
-            state = ledger.load(connection, row)
-            for one in things:
-                state.put_object(one)
+            site = Site(ledger.load(connection, row), models, None, [LabelVectorLayer])
+            for one in put:
+                site.state.put_object(one)
+            for key in drop:
+                site.state.drop_object(key)
             with connection.transaction():
-                ledger.commit(connection, row.id, state.take_delta(), models.embedder_name)
+                ledger.commit(connection, row.id, site.checkpoint(settled=True), models.embedder_name)
         return store.reader(name)
+
+    return commit
+
+
+@pytest.fixture
+def map_of(store, models, change):
+    def make(*things):
+        store.create_map(name := f"find-{uuid.uuid4().hex[:8]}", models.embedder_name)
+        return change(name, things)
 
     return make
 
@@ -117,10 +129,24 @@ def test_a_need_finds_what_serves_it(map_of, models):
     assert find(reader, models, "somewhere to sleep", 5).status == "not_found"
 
 
-def test_no_match_is_lost_among_many(map_of, models, like, monkeypatch):
-    monkeypatch.setattr("scenekb.queries.appearance_matching._FIRST_LIMIT", 4)
-    valve = like("valve", 0.02)
-    faint = Appearance(valve.embedding * np.float32(0.5), 0.48)
-    matches = [thing(f"match {number}", "pipe", looks=faint) for number in range(30)]
-    others = [thing(f"other {number}", "pipe", looks=like("valve", -0.05)) for number in range(30)]
-    assert set(match_objects(map_of(*matches, *others), models, "valve")) == {one.id for one in matches}
+def test_a_phrase_asked_before_follows_every_kind_of_change(map_of, change, models, like):
+    """Each step is compared with a new map of the same objects, of which nothing is remembered."""
+    valve, unlike = like("valve", 0.03), like("valve", -0.05)
+    things = {"a": thing("a", "pipe", 0.3, valve), "b": thing("b", "pipe", 0.3, unlike, surroundings=unlike)}
+    reader, answers = map_of(*things.values()), []
+    steps = [
+        ([], []),
+        ([thing("b", "pipe", 0.3, valve, surroundings=unlike)], []),  # only its vector changes
+        ([thing("c", "valve", 1.0, source="imported")], ["a"]),
+        ([thing("c", "hose", source="imported"), thing("b", "pipe", 0.3, unlike, surroundings=unlike)], []),
+        ([thing("b", "pipe", 0.3, unlike, surroundings=valve)], []),
+        ([thing("b", "pipe", 0.3, unlike)], []),
+    ]
+    for put, drop in steps:
+        things = {key: one for key, one in things.items() if key not in drop} | {one.id: one for one in put}
+        followed = find(change(reader.name, put, drop), models, "valve", 5)
+        afresh = find(map_of(*things.values()), models, "valve", 5)
+        assert (followed.matches, followed.near) == (afresh.matches, afresh.near)
+        answers.append(([match.id for match in followed.matches], [match.id for match in followed.near]))
+    assert answers == [(["a"], []), (["a", "b"], []), (["c", "b"], []), ([], []), ([], ["b"]), ([], [])]
+    assert list(reader.records("label")) == ["hose", "pipe"]

@@ -1,7 +1,9 @@
-"""Loads what a typed query is evaluated on, once for each revision of a map."""
+"""Loads what a typed query is evaluated on, and follows the map as it changes."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
@@ -12,14 +14,21 @@ from scenekb.queries.typed.scene import Room, Scene
 from scenekb.queries.uses import names_for
 
 _REMEMBERED_PHRASES = 256
+_ALL = "MATCH (o:Object {map: $map})"
+_LISTED = "UNWIND $ids AS id MATCH (o:Object {map: $map, id: id}) USING INDEX o:Object(map, id) WITH o"
 # One row of lists: a row for each object takes several times as long to receive.
-_OBJECTS = """MATCH (o:Object {map: $map})
-    RETURN collect([o.id, o.label, o.source = 'imported', o.box_min, o.box_max]) AS rows"""
-_HELD = "MATCH (a:Object {map: $map})-[r:ON|IN]->(b:Object) RETURN collect([a.id, type(r), b.id]) AS rows"
+_OBJECTS = "RETURN collect([o.id, o.label, o.source = 'imported', o.box_min, o.box_max]) AS rows"
+_HELD = "MATCH (o)-[r:ON|IN]->(b:Object) RETURN collect([o.id, type(r), b.id]) AS rows"
+_HOUSED = "MATCH (r:Room)-[:CONTAINS]->(o) RETURN collect([o.id, r.id]) AS rows"
 _ROOMS = """MATCH (r:Room {map: $map})
-    RETURN r.id AS id, r.label AS label, head([(f:Floor)-[:CONTAINS]->(r) | f.id]) AS floor,
-        [(r)-[:CONTAINS]->(o:Object) | o.id] AS objects ORDER BY id"""
+    RETURN r.id AS id, r.label AS label, head([(f:Floor)-[:CONTAINS]->(r) | f.id]) AS floor ORDER BY id"""
 _FLOORS = "MATCH (f:Floor {map: $map}) RETURN f.id AS id ORDER BY f.position.z"
+
+
+class _Entry(NamedTuple):
+    row: Any
+    held: Sequence[Any]
+    room: str | None
 
 
 def namer_of(reader: MapReader, models: Models) -> Namer:
@@ -35,12 +44,27 @@ def _namer(reader: MapReader, models: Models) -> Namer:
     return Namer(
         scene,
         cosines=remembered(partial(label_cosines, reader, models)),
-        seen=remembered(seen),
+        seen=seen,
         serving=lambda need: names_for(models.words, need),
     )
 
 
 def _scene(reader: MapReader) -> Scene:
+    entries = reader.followed("scene", partial(_entries, reader))
+    housed = defaultdict(list)
+    for key, entry in entries.items():
+        housed[entry.room].append(key)
     levels = {floor["id"]: level for level, floor in enumerate(reader.cypher(_FLOORS))}
-    rooms = [Room(r["id"], r["label"], levels.get(r["floor"]), r["objects"]) for r in reader.cypher(_ROOMS)]
-    return Scene(reader.cypher(_OBJECTS)[0]["rows"], reader.cypher(_HELD)[0]["rows"], rooms)
+    rooms = [Room(r["id"], r["label"], levels.get(r["floor"]), housed[r["id"]]) for r in reader.cypher(_ROOMS)]
+    held = (edge for entry in entries.values() for edge in entry.held)
+    return Scene([entry.row for entry in entries.values()], held, rooms)
+
+
+def _entries(reader: MapReader, ids: Collection[str] | None) -> dict[str, _Entry]:
+    def rows(ending: str) -> list[Any]:
+        return reader.cypher(f"{_ALL if ids is None else _LISTED} {ending}", ids=list(ids or ()))[0]["rows"]
+
+    held, room_of = defaultdict(list), dict(rows(_HOUSED))
+    for edge in sorted(rows(_HELD)):
+        held[edge[0]].append(edge)
+    return {row[0]: _Entry(row, held.get(row[0], ()), room_of.get(row[0])) for row in rows(_OBJECTS)}
