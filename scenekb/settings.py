@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     neo4j_url: SecretStr | None = None
 
     device: str = "auto"
+    ray_address: str | None = None
     embedder: str | None = None
     detector: str | None = None
     vocabulary: Path | None = None

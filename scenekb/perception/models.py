@@ -1,31 +1,35 @@
 """The models of one process, each loaded when first used."""
 
-import ctypes
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cached_property
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from scenekb.errors import Unavailable
-from scenekb.perception.cpu import detr, siglip
 from scenekb.perception.cpu.words import WordEncoder
 from scenekb.perception.interfaces import Detector, Embedder, TextEncoder
 from scenekb.perception.label_lists import built_in_labels, extended, read_labels
+from scenekb.perception.loading import (
+    DEFAULT_DETECTOR,
+    DEFAULT_EMBEDDER,
+    has_gpu,
+    load_detector,
+    load_embedder,
+    needing,
+)
 from scenekb.perception.phrases import PromptedEmbedder
 from scenekb.perception.vocabulary import Vocabulary, label_vectors
 from scenekb.settings import Settings
 
-Model = TypeVar("Model")
+if TYPE_CHECKING:
+    from scenekb.perception.cluster import Cluster
 
-_ULTRALYTICS = "ultralytics:"
+Model = TypeVar("Model")
 
 
 class Models:
     def __init__(self, settings: Settings) -> None:
-        self.embedder_name = settings.embedder or siglip.MODELS[0]
+        self.embedder_name = settings.embedder or DEFAULT_EMBEDDER
         self._settings = settings
         self._cache = settings.cache / "models"
         self._loaded: dict[str, Any] = {}
@@ -51,7 +55,7 @@ class Models:
     def device(self) -> str:
         if self._settings.device != "auto":
             return self._settings.device
-        return "cuda" if _has_gpu() else "cpu"
+        return "cuda" if has_gpu() else "cpu"
 
     def warm(self) -> None:
         """Load everything now. On first use, downloads and conversions overlap."""
@@ -65,43 +69,22 @@ class Models:
             return self._loaded[load.__name__]
 
     def _load_embedder(self) -> Embedder:
-        if self.device == "cpu" and self.embedder_name in siglip.MODELS:
-            return PromptedEmbedder(siglip.SiglipEmbedder(self.embedder_name, self._cache))
-        with _needing("torch", f"Running {self.embedder_name} on {self.device}"):
-            from scenekb.perception.adapters.open_clip_embedder import OpenClipEmbedder
-        return PromptedEmbedder(OpenClipEmbedder(self.embedder_name, self.device))
+        if self._settings.ray_address:
+            return PromptedEmbedder(self._once(self._join_cluster).embedder(self.embedder_name))
+        return PromptedEmbedder(load_embedder(self.embedder_name, self.device, self._cache))
 
     def _load_detector(self) -> Detector:
-        name = self._settings.detector or detr.MODEL
-        if self.device == "cpu" and name == detr.MODEL:
-            return detr.DetrDetector(self._cache)
-        if name.startswith(_ULTRALYTICS):
-            with _needing("ultralytics", f"Running {name}"):
-                from scenekb.perception.adapters.ultralytics_detector import UltralyticsDetector
+        name = self._settings.detector or DEFAULT_DETECTOR
+        if self._settings.ray_address:
+            return self._once(self._join_cluster).detector(name)
+        return load_detector(name, self.device, self._cache)
 
-                return UltralyticsDetector(Path(name.removeprefix(_ULTRALYTICS)).expanduser(), self.device)
-        with _needing("torch", f"Running {name} on {self.device}"):
-            from scenekb.perception.adapters.hub_detectors import HubDetector
-        return HubDetector(name, self.device)
+    def _join_cluster(self) -> "Cluster":
+        with needing("ray", "SCENEKB_RAY_ADDRESS"):
+            from scenekb.perception.cluster import Cluster
+        return Cluster(self._settings.ray_address or "", self._settings.device)
 
     def _load_vocabulary(self) -> Vocabulary:
         own = self._settings.vocabulary
         names = extended(built_in_labels(), read_labels(own) if own else [])
         return Vocabulary(names, label_vectors(self.embedder, names, self._cache))
-
-
-@contextmanager
-def _needing(extra: str, purpose: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise Unavailable(f"{purpose} needs {error.name}. Install scenekb with its `{extra}` extra.") from error
-
-
-def _has_gpu() -> bool:
-    try:
-        ctypes.CDLL("libcuda.so.1")  # asked first, because importing torch costs seconds and 300 MB
-        import torch
-    except (OSError, ModuleNotFoundError):
-        return False
-    return torch.cuda.is_available()

@@ -57,7 +57,8 @@ class ChangeLog:
                 self._state.put_record(
                     "departed", piece.object_id, object_record(self._state.unedited[piece.object_id])
                 )
-                entry = piece.object_id, piece.last_keyframe, piece.shape.color, piece.seen_ns, noticed_ns, deployment
+                last_keyframe = piece.last_recognized or piece.last_keyframe
+                entry = piece.object_id, last_keyframe, piece.shape.color, piece.seen_ns, noticed_ns, deployment
                 self._departures.append(Departure(*entry))
                 self._left_now = True
 

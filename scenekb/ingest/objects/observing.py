@@ -105,6 +105,7 @@ class Observer:
                 piece.doubt = max(0.0, piece.doubt - 2 * confirmed / piece.shape.size)
                 if not piece.doubt:
                     piece.note_seen(keyframe.id, keyframe.deployment, keyframe.seen_ns)
+                    piece.last_recognized = keyframe.id if confirmed > unclear else piece.last_recognized
                     self._batch.confirmed.add(number)
         return raised_doubt
 

@@ -51,6 +51,7 @@ class Piece:
     seen_ns: dict[str, list[int]] = field(default_factory=dict)  # first and last, by deployment
     object_id: str | None = None
     last_keyframe: int = 0  # the last to confirm it, kept or not
+    last_recognized: int = 0  # the last to see it in its own colours, and not merely a surface where it was
     finished_at: int = 0  # the last keyframe to have seen it when it got its final looks
     is_newcomer: bool = False  # its spot had been seen without it
     doubt: float = 0.0  # grows with each view of its empty spot; at 1 it is gone
