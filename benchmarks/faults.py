@@ -13,7 +13,9 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -118,7 +120,7 @@ def recorded_frames(count):
 def ingest(scene, frames, pause_s=0.0):
     until_done(lambda: scene.put("deployments/run", {}))
     for index, body in enumerate(frames):
-        until_done(lambda index=index, body=body: send_frame(scene, "run", str(index), body))
+        until_done(partial(send_frame, scene, "run", str(index), body))
         time.sleep(pause_s)
     until_done(lambda: scene.post("deployments/run/settle"))
 
@@ -127,11 +129,11 @@ def faults_of(scene, frames, reference):
     graph = until_done(scene.export)
     faults = [f"{part} differ" for part in graph if part not in ("map", "revision") and graph[part] != reference[part]]
     faults += until_done(lambda: scene.get("audit"))["differences"]
-    lost = [i for i, body in enumerate(frames) if until_done(lambda i=i, b=body: send_frame(scene, "run", str(i), b))]
+    lost = [i for i, body in enumerate(frames) if until_done(partial(send_frame, scene, "run", str(i), body))]
     return faults + [f"frame {index} was acknowledged, then lost or set aside" for index in lost]
 
 
-def run(fleet, kill_count, frame_count=24, seed=0):
+def run(fleet, kill_count, frame_count=24, seed=0, say=lambda _: None):
     """Returns the kills by victim, and each map's faults."""
     client, frames, rng = fleet.client(), recorded_frames(frame_count), random.Random(seed)
     ingest(client.map("undisturbed"), frames)
@@ -140,17 +142,16 @@ def run(fleet, kill_count, frame_count=24, seed=0):
     kills, scenes = Counter(), []
     while kills.total() < kill_count:
         scenes.append(client.map(f"disturbed {len(scenes)}"))
-        sender = threading.Thread(target=ingest, args=[scenes[-1], frames, 0.1])
-        sender.start()
+        sender = ThreadPoolExecutor(1).submit(ingest, scenes[-1], frames, 0.1)
         while kills.total() < kill_count:
             if kills.total() >= len(VICTIMS):  # kills that come faster than restarts would let no ingest finish
                 until_done(lambda: (client.request("GET", "/ready"), fleet.address("worker")))
-            sender.join(rng.uniform(0.2, 4))
-            if not sender.is_alive():
+            if wait([sender], rng.uniform(0.05, 3)).done:
                 break
             victim = min(VICTIMS, key=lambda name: kills[name] + 3 * rng.random() * (kills.total() >= len(VICTIMS)))
             kills[victim] += fleet.kill(victim)
-        sender.join()
+        sender.result()
+        say(f"{kills.total()} kills so far")
     return kills, [faults_of(scene, frames, reference) for scene in scenes]
 
 
@@ -160,7 +161,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, running_fleet(Path(folder)) as fleet:
-        kills, faults = run(fleet, arguments.kills, seed=arguments.seed)
+        kills, faults = run(fleet, arguments.kills, seed=arguments.seed, say=partial(print, flush=True))
     print(f"{kills.total()} kills {dict(kills)} over {len(faults)} ingests; {sum(map(bool, faults))} with faults")
     for number, found in enumerate(faults):
         for fault in found:

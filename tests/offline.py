@@ -15,6 +15,19 @@ from scenekb.scene.working_graph import WorkingGraph
 from scenekb.sources.recording import open_recording
 
 
+class KeptRecords:
+    """Records by (kind, key), as a `MapState` reads them from its store."""
+
+    def __init__(self, records):
+        self._records = records
+
+    def keys(self, kind):
+        return sorted(key for own_kind, key in self._records if own_kind == kind)
+
+    def bodies(self, kind, keys):
+        return [(key, self._records[kind, key]) for key in keys]
+
+
 class OfflineMap:
     """Keeps what the stores would: `records`, `vectors`, `crops` and the keyframes that added something."""
 
@@ -22,7 +35,8 @@ class OfflineMap:
         self.models, self.layers = models, layers
         self.records, self.vectors, self.crops, self.keyframes = {}, {}, {}, {}
         self._next_id, self._uncommitted = 1, {}
-        self.site = Site(MapState(models.embedder_name), models, self.keyframes.__getitem__, layers, self.kept)
+        state = MapState(models.embedder_name, stored=KeptRecords(self.records))
+        self.site = Site(state, models, self.keyframes.__getitem__, layers, self.kept)
 
     def add(self, frames, map_T_world=None, deployment="d1", restart_at_checkpoints=False):
         map_T_world = np.eye(4) if map_T_world is None else map_T_world
@@ -52,6 +66,7 @@ class OfflineMap:
         for keyframe_id in [key for key, keep in self._uncommitted.items() if not keep]:
             del self.keyframes[keyframe_id]
         self._uncommitted = {}
+        self.site.state.release_committed()
         return delta
 
     def kept(self):
@@ -72,7 +87,7 @@ class OfflineMap:
         """Rebuilds the site from what is stored, as after a crash."""
         graph = self.site.state.graph
         graph = WorkingGraph(dict(sorted(graph.nodes.items())), dict(sorted(graph.edges.items())))
-        state = MapState(self.site.state.model, graph, [(*key, body) for key, body in self.records.items()])
+        state = MapState(self.site.state.model, graph, KeptRecords(self.records))
         self.site = Site(state, self.models, self.keyframes.__getitem__, self.layers, self.kept)
 
 

@@ -1,12 +1,14 @@
 """Every failure leaves the API as {"code", "message"}."""
 
+import errno
+
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from scenekb.errors import InvalidInput, ScenekbError, validation_message
+from scenekb.errors import InvalidInput, ScenekbError, Unavailable, validation_message
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "2"}}
 
@@ -23,8 +25,9 @@ def failure_response(error: ScenekbError) -> JSONResponse:
 
 def handle_failures(app: FastAPI) -> None:
     @app.exception_handler(ScenekbError)
-    async def expected(_: Request, error: ScenekbError) -> JSONResponse:
-        return failure_response(error)
+    async def expected(request: Request, error: ScenekbError) -> JSONResponse:
+        likely_cause = isinstance(error, Unavailable) and request.app.state.service.full_disk()
+        return failure_response(likely_cause or error)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -40,4 +43,6 @@ def handle_failures(app: FastAPI) -> None:
 
     @app.exception_handler(Exception)
     async def bug(_: Request, error: Exception) -> JSONResponse:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            return failure_response(Unavailable("The disk of SCENEKB_HOME is full. Free some space, and try again."))
         return failure_response(ScenekbError("scenekb failed. The service's log has the traceback; please report it."))

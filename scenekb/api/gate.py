@@ -37,6 +37,8 @@ class Gate:
                 grant = scope.setdefault("state", {})["grant"] = await self._grant(headers.get("authorization", ""))
                 self._charge(grant)
                 require(grant, rule, map_name)
+            if rule.role != "read" and scope["method"] in ("PUT", "POST") and (full := self._service.full_disk()):
+                raise full
             _check_size(int(headers.get("content-length", 0)), rule)
         except ScenekbError as error:
             return await failure_response(error)(scope, receive, send)

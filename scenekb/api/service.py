@@ -1,5 +1,6 @@
 """What the routes share: the stores, the warm models and the worker."""
 
+import shutil
 import time
 from contextlib import suppress
 from importlib.metadata import version
@@ -17,6 +18,8 @@ from scenekb.planner.planner import Planner
 from scenekb.queries import ask
 from scenekb.services.databases import Endpoints
 from scenekb.settings import Settings
+
+_DISK_RESERVE_MB = 256  # for the frames that have been acknowledged, and for both databases' logs
 
 
 def load_models(settings: Settings) -> Models:
@@ -54,6 +57,16 @@ class Service:
 
     def status(self) -> dict[str, Any]:
         return {"version": version("scenekb"), "embedder": self.models.embedder_name, **self.store.health()}
+
+    def full_disk(self) -> Unavailable | None:
+        """Changes stop before the private PostgreSQL runs out of disk, since it would then stop answering too."""
+        home = self.settings.home.expanduser()
+        if self.settings.postgres_url or (free_mb := shutil.disk_usage(home).free >> 20) >= _DISK_RESERVE_MB:
+            return None
+        return Unavailable(
+            f"The disk of SCENEKB_HOME is full: {free_mb} MB are free, and scenekb needs {_DISK_RESERVE_MB}. "
+            "Nothing stored was harmed. Free some space, and try again."
+        )
 
     def run(self, name: str, command: Command, create: bool = False) -> dict[str, Any]:
         """Returns when the change can be queried."""

@@ -1,9 +1,9 @@
 """Loads a map's state, and commits its changes. Only the holder of the map's lock may commit."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from pgvector import HalfVector
 
@@ -32,7 +32,22 @@ def try_lock(connection: Connection, map_row: MapRow) -> bool:
     return bool(rows(connection, "SELECT pg_try_advisory_lock(%s::bigint)", map_row.id)[0][0])
 
 
+class _StoredRecords(NamedTuple):
+    connection: Connection
+    map_id: int
+
+    def keys(self, kind: str) -> list[str]:
+        statement = "SELECT coalesce(array_agg(key ORDER BY key), '{}') FROM records WHERE map_id = %s AND kind = %s"
+        return list(rows(self.connection, statement, self.map_id, kind)[0][0])
+
+    def bodies(self, kind: str, keys: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        statement, rest = "SELECT key, body FROM records WHERE map_id = %s AND kind = %s AND key = ANY(%b)", iter(keys)
+        while batch := list(islice(rest, _ROWS_PER_STATEMENT)):
+            yield from rows(self.connection, statement, self.map_id, kind, batch)
+
+
 def load(connection: Connection, map_row: MapRow) -> MapState:
+    """The state goes on reading records through this connection."""
     live = "WHERE map_id = %s AND properties IS NOT NULL"
     nodes = rows(connection, f"SELECT id, kind, properties FROM nodes {live} ORDER BY id", map_row.id)
     edges = rows(connection, f"SELECT source, type, target, properties FROM edges {live} ORDER BY 1, 2, 3", map_row.id)
@@ -40,8 +55,7 @@ def load(connection: Connection, map_row: MapRow) -> MapState:
         {node_id: Node(kind, unpack(body)) for node_id, kind, body in nodes},
         {Edge(source, edge_type, target): unpack(body) for source, edge_type, target, body in edges},
     )
-    records = rows(connection, "SELECT kind, key, body FROM records WHERE map_id = %s", map_row.id)
-    return MapState(map_row.model, graph, records)
+    return MapState(map_row.model, graph, _StoredRecords(connection, map_row.id))
 
 
 def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> None:

@@ -73,10 +73,11 @@ def waiting_maps(connection: Connection) -> list[str]:
     return [name for (name,) in rows(connection, waiting)]
 
 
-def next_entry(connection: Connection, map_id: int, after_seq: int) -> Entry | None:
-    statement = """SELECT seq, command, arguments, strikes FROM queue
-                   WHERE map_id = %s AND seq > %s AND outcome IS NULL ORDER BY seq LIMIT 1"""
-    return next((Entry(*row) for row in rows(connection, statement, map_id, after_seq)), None)
+def next_entry(connection: Connection, map_id: int, after_seq: int, command: str | None = None) -> Entry | None:
+    """With `command`, the next of that kind."""
+    statement = """SELECT seq, command, arguments, strikes FROM queue WHERE map_id = %s AND seq > %s
+        AND outcome IS NULL AND coalesce(%s, command) IS NOT DISTINCT FROM command ORDER BY seq LIMIT 1"""
+    return next((Entry(*row) for row in rows(connection, statement, map_id, after_seq, command)), None)
 
 
 def stored_frame(connection: Connection, map_id: int, keyframe_id: int) -> StoredFrame:

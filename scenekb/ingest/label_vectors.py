@@ -10,7 +10,7 @@ from scenekb.scene.objects import SceneChanges
 class LabelVectorLayer(Layer):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._uses = Counter(thing.label for thing in context.state.objects.values())
+        self._uses = Counter(node["label"] for _, node in context.state.object_nodes())
 
     def update(self, changes: SceneChanges, settled: bool) -> None:
         state = self.context.state

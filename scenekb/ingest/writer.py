@@ -12,6 +12,7 @@ from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection
 from scenekb.ingest.command import Settle, command_kind
+from scenekb.ingest.commands.corrections import Reembed
 from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT, Site
 from scenekb.perception.models import Models
 from scenekb.scene.frame import Keyframe
@@ -70,10 +71,20 @@ class MapWriter:
         if entry.strikes >= MAX_STRIKES:
             self._give_up(entry)
         elif entry.command is None:
+            self._reembed_first()
             self._observe(entry.seq)
         else:
             self._run(entry)
         return True
+
+    def _reembed_first(self) -> None:
+        """Frames that were waiting when the embedder changed would hold up the very command that they wait for."""
+        is_held_up = self.site.state.model != self._models.embedder_name
+        if is_held_up and (entry := queue.next_entry(self._connection, self._map.id, self._seq, Reembed.__name__)):
+            if entry.strikes >= MAX_STRIKES:
+                self._give_up(entry)
+            else:
+                self._run(entry)
 
     def _load_keyframe(self, keyframe_id: int) -> Keyframe:
         stored = queue.stored_frame(self._connection, self._map.id, keyframe_id)
@@ -132,6 +143,7 @@ class MapWriter:
         with self.site.context.stopwatch("commit"), self._connection.transaction():
             ledger.commit(self._connection, self._map.id, delta, self.site.state.model)
             yield
+        self.site.state.release_committed()
 
     @contextmanager
     def _on_trial(self, seqs: Collection[int]) -> Iterator[None]:

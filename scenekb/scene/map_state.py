@@ -1,46 +1,44 @@
 """The writer's copy of one map: what every layer reads and writes between two commits."""
 
-from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+from scenekb.geometry.box import Box
 from scenekb.geometry.box_index import BoxIndex
 from scenekb.scene import object_records
 from scenekb.scene.events import Event
-from scenekb.scene.graph import MapDelta, Vector
+from scenekb.scene.graph import MapDelta, Properties, Vector
 from scenekb.scene.objects import Appearance, Primitive, SceneChanges, SceneObject
 from scenekb.scene.packing import pack, unpack
+from scenekb.scene.shelf import Shelf, StoredRecords
 from scenekb.scene.working_graph import WorkingGraph
-
-# Objects and primitives are held unpacked; holding their bytes as well would double the writer's memory.
-_HELD_UNPACKED = ("object", "primitive")
 
 
 class MapState:
     """A layer keeps whatever it needs after a restart in records, and rebuilds its caches from this state."""
 
-    def __init__(
-        self, model: str, graph: WorkingGraph | None = None, records: Iterable[tuple[str, str, bytes]] = ()
-    ) -> None:
+    def __init__(self, model: str, graph: WorkingGraph | None = None, stored: StoredRecords | None = None) -> None:
         self.model = model  # the embedder that made every appearance in this map
         self.graph = graph or WorkingGraph()
-        self._records: defaultdict[str, dict[str, bytes]] = defaultdict(dict)
-        for kind, key, body in records:
-            self._records[kind][key] = body
-        self.objects = {key: object_records.object_from(record) for key, record in self.records("object").items()}
-        self.primitives = {key: object_records.primitive_from(r) for key, r in self.records("primitive").items()}
+        self._stored = stored
+        self._records: dict[str, Shelf[bytes]] = {}
+        self.objects = Shelf(stored, "object", lambda body: object_records.object_from(unpack(body)))
+        self.primitives = Shelf(stored, "primitive", lambda body: object_records.primitive_from(unpack(body)))
         # What perception or an import says of each object that a person has edited.
         self.held = {key: object_records.object_from(record) for key, record in self.records("unedited").items()}
         self.unedited: Mapping[str, SceneObject] = ChainMap(self.held, self.objects)
-        for kind in _HELD_UNPACKED:
-            del self._records[kind]
         self._delta = MapDelta()
         self._changes = SceneChanges()
 
     @cached_property
     def object_index(self) -> BoxIndex:
-        return BoxIndex({thing.id: thing.box for thing in self.objects.values()})
+        return BoxIndex({key: Box(node["box_min"], node["box_max"]) for key, node in self.object_nodes()})
+
+    def object_nodes(self) -> Iterator[tuple[str, Properties]]:
+        """Unlike `objects`, these are all in memory."""
+        return ((key, node.properties) for key, node in self.graph.nodes.items() if node.kind == "Object")
 
     def new_id(self, prefix: str) -> str:
         """Never reused, and never one that an import has taken."""
@@ -51,20 +49,34 @@ class MapState:
         return f"{prefix}{number}"
 
     def record(self, kind: str, key: str, default: Any = None) -> Any:
-        body = self._records[kind].get(key)
+        body = self._shelf(kind).get(key)
         return default if body is None else unpack(body)
 
     def records(self, kind: str) -> dict[str, Any]:
-        return {key: unpack(body) for key, body in sorted(self._records[kind].items())}
+        return {key: unpack(body) for key, body in sorted(self._shelf(kind).items())}
+
+    def record_keys(self, kind: str) -> list[str]:
+        return sorted(self._shelf(kind))
 
     def put_record(self, kind: str, key: str, value: Any) -> None:
-        body = pack(value)
-        if self._records[kind].get(key) != body:
-            self._records[kind][key] = self._delta.records[kind, key] = body
+        shelf, body = self._shelf(kind), pack(value)
+        if shelf.get(key) != body:
+            shelf[key] = self._delta.records[kind, key] = body
 
     def drop_record(self, kind: str, key: str) -> None:
-        if self._records[kind].pop(key, None) is not None:
+        if key in (shelf := self._shelf(kind)):
+            del shelf[key]
             self._delta.records[kind, key] = None
+
+    def release_committed(self) -> None:
+        shelves: list[Shelf[Any]] = [self.objects, self.primitives, *self._records.values()]
+        for shelf in shelves:
+            shelf.release()
+
+    def _shelf(self, kind: str) -> Shelf[bytes]:
+        if kind not in self._records:
+            self._records[kind] = Shelf(self._stored, kind, bytes)
+        return self._records[kind]
 
     def put_vector(self, kind: str, key: str, vector: Vector | None) -> None:
         """Makes a vector searchable in pgvector. None removes it."""

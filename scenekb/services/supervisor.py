@@ -17,6 +17,7 @@ from scenekb.services.logs import last_lines, open_log
 _START_TIMEOUT_S = 600  # crash recovery on a busy machine
 _STOP_TIMEOUT_S = 60
 _MAX_RESTART_DELAY_S = 30.0
+_STEADY_S = 10.0  # a server that cannot start has failed by then
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +110,7 @@ class Supervisor:
             if self._process.poll() is None:
                 continue
             log.warning("%s ended with status %d; starting it again", self._server.title, self._process.returncode)
-            crashing = time.monotonic() - started < _MAX_RESTART_DELAY_S
+            crashing = time.monotonic() - started < _STEADY_S
             delay_s = min(2 * delay_s + 0.25, _MAX_RESTART_DELAY_S) if crashing else 0.0
             if not self._closing.wait(delay_s):
                 started = time.monotonic()

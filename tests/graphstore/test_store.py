@@ -18,13 +18,13 @@ class Writing:
     def __init__(self, store, name):
         self.store, self.name = store, name
         store.create_map(name, "model")
-        self.row = store.reader(name).row
-        with store.postgres.connection() as connection:
-            self.state = ledger.load(connection, self.row)
+        self.row, self._opened = store.reader(name).row, store.postgres.own_connection()
+        self.connection = self._opened.__enter__()
+        self.state = ledger.load(self.connection, self.row)
 
     def commit(self):
-        with self.store.postgres.connection() as connection, connection.transaction():
-            ledger.commit(connection, self.row.id, self.state.take_delta(), "model")
+        with self.connection.transaction():
+            ledger.commit(self.connection, self.row.id, self.state.take_delta(), "model")
         return self.store.reader(self.name)
 
     def chain(self, count):

@@ -17,6 +17,7 @@ from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject
 from scenekb.scene.working_graph import WorkingGraph
 from scenekb.sources.simulator import generate_home
+from tests.offline import KeptRecords
 
 
 def thing(key, x, y, size, z=0.0, keyframes=()):
@@ -188,7 +189,7 @@ def test_any_edits_leave_a_partition_and_a_restart_changes_nothing(rounds):
     site, records = new_site(), {}
     for things, dropped in rounds:
         graph = site.state.graph
-        stored = [(*key, body) for key, body in records.items() if body]
+        stored = KeptRecords({key: body for key, body in records.items() if body})
         restarted = new_site(MapState("none", WorkingGraph(graph.nodes, graph.edges), stored))
         for each in site, restarted:
             for key in sorted({f"thing{number}" for number in dropped} & set(each.state.objects)):

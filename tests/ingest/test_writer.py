@@ -2,6 +2,7 @@ import uuid
 
 import pytest
 
+from scenekb.errors import Conflict
 from scenekb.graphstore import queue
 from scenekb.ingest.command import Settle
 from scenekb.ingest.commands.deployments import OpenDeployment
@@ -55,3 +56,17 @@ def test_a_frame_that_keeps_killing_the_process_is_set_aside(store, models, queu
     queue.strike(connection, row.id, [3], MAX_STRIKES - 1)
     drain(connection, row, models)
     assert [key for _, key, _ in store.reader(row.name).set_aside()] == ["0"]
+
+
+def test_frames_that_wait_for_another_embedder_do_not_hold_up_reembedding(store, models, queued):
+    connection, row = queued
+    assert MapWriter(connection, row, models).step()
+    connection.execute("UPDATE maps SET model = 'an earlier one' WHERE id = %s", [row.id])
+    row = store.reader(row.name).row
+    with pytest.raises(Conflict, match="an earlier one"):
+        drain(connection, row, models)
+    queue.add_command(connection, row.id, "Reembed", b"{}")
+    drain(connection, row, models)
+    reader = store.reader(row.name)
+    assert (reader.model, reader.backlog(), reader.set_aside()) == (models.embedder_name, 0, [])
+    assert {vector.model for vector in reader.vectors("object").values()} == {models.embedder_name}

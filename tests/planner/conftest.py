@@ -9,8 +9,9 @@ from tests.planner.serving import Host, scripted_llm
 
 @pytest.fixture(scope="session")
 def host(tmp_path_factory, models):
-    with open_databases(Settings(home=tmp_path_factory.mktemp("planner"))) as endpoints:
-        own = Host(endpoints, models).restart()
+    home = tmp_path_factory.mktemp("planner")
+    with open_databases(Settings(home=home)) as endpoints:
+        own = Host(home, endpoints, models).restart()
         yield own
         own.stop()
 

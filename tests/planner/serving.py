@@ -16,7 +16,8 @@ from scenekb.settings import Settings
 
 
 class Host:
-    def __init__(self, endpoints, models):
+    def __init__(self, home, endpoints, models):
+        self._home = home
         self._endpoints, self._models, self._running = endpoints, models, ExitStack()
         self._port, self.client, self.settings = 0, None, None
 
@@ -25,7 +26,9 @@ class Host:
         self.settings = settings
         listener = self._running.enter_context(listen("127.0.0.1", self._port))
         self._port = listener.getsockname()[1]
-        self.service = self._running.enter_context(Service(Settings(**settings), self._endpoints, "t", self._models))
+        self.service = self._running.enter_context(
+            Service(Settings(home=self._home, **settings), self._endpoints, "t", self._models)
+        )
         server = uvicorn.Server(uvicorn.Config(create_app(self.service), log_config=None, timeout_graceful_shutdown=1))
         self.client = self.client or Client(local_url(listener), "t")
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

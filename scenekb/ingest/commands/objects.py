@@ -63,6 +63,7 @@ class ImportObjects(Command):
 
     def apply(self, site: Site) -> dict[str, Any]:
         state = site.state
+        state.objects.read(given.id for given in self.objects)
         for given in self.objects:
             thing, before = given.scene_object(), state.unedited.get(given.id)
             if before.source != "imported" if before else given.id in state.graph.nodes:

@@ -15,6 +15,7 @@ from scenekb.ingest.objects.scan import scan_of
 from scenekb.ingest.objects.segmenters import NOTHING, DetectorSegmenter, Segmenter, Segments, supplied_masks
 from scenekb.ingest.objects.sightings import Sighting, sighting_of
 from scenekb.ingest.objects.surfels import Surfels, Tile
+from scenekb.ingest.objects.witnesses import Witnesses
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.scene.frame import Keyframe
 
@@ -57,7 +58,10 @@ class Observer:
             raised_doubt = self._weigh(keyframe, comparison)
             if useful := remembered is not None or raised_doubt or is_novel(work, comparison):
                 self._keep(keyframe, comparison, is_late, remembered)
-        return useful
+            witnesses = Witnesses(work.state, scan, keyframe.deployment)
+            if kept := useful or witnesses.are_lacking():
+                witnesses.add()
+        return kept
 
     def finish(self, settled: bool) -> Batch:
         with self._background:

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from scenekb.geometry.box import Box
 from scenekb.geometry.poses import transform
 from scenekb.ingest.layer import Context, Remap
+from scenekb.ingest.objects import witnesses
 from scenekb.ingest.objects.changes import ChangeLog
 from scenekb.ingest.objects.looking import Looker
 from scenekb.ingest.objects.naming import Namer
@@ -39,12 +40,12 @@ def reembed(context: Context, namer: Namer, _remap: Remap) -> None:
 
 
 def replay(context: Context, namer: Namer, remap: Remap) -> None:
-    """No model runs: keyframes keep their segments, and each new piece takes over the looks of the one it continues."""
+    """Keyframes keep their segments, and each new piece takes over the looks of the one that it continues."""
     state = context.state
     old = [piece for piece in _all_pieces(Workspace(state)) if piece.looks] + _recalled(state, remap.removed_deployment)
-    _drop_all(state, "surfels", "piece", "tile_sightings", "tile_cleared")
+    _drop_all(state, "surfels", "piece", "tile_sightings", "tile_cleared", witnesses.RECORD)
     state.drop_record("objects", "unfinished")
-    for key in state.records("sighting"):
+    for key in state.record_keys("sighting"):
         if int(key) not in remap.new_T_old:
             state.drop_record("sighting", key)
     _fuse_again(context, remap)
@@ -64,12 +65,12 @@ def replay(context: Context, namer: Namer, remap: Remap) -> None:
 
 
 def _all_pieces(work: Workspace) -> list[Piece]:
-    return [work.pieces[number] for number in sorted(map(int, work.state.records("piece")))]
+    return [work.pieces[number] for number in sorted(map(int, work.state.record_keys("piece")))]
 
 
 def _drop_all(state: MapState, *kinds: str) -> None:
     for kind in kinds:
-        for key in state.records(kind):
+        for key in state.record_keys(kind):
             state.drop_record(kind, key)
 
 
@@ -88,18 +89,20 @@ def _fuse_again(context: Context, remap: Remap) -> None:
             work = Workspace(context.state)
             observer = Observer(context, work)
             for keyframe in keyframes:
-                was_fused = context.state.record("sighting", str(keyframe.id)) is not None
-                observer.observe(keyframe, work.sightings[keyframe.id].segments if was_fused else NOTHING)
+                if context.state.record("sighting", str(keyframe.id)) is not None:
+                    observer.observe(keyframe, work.sightings[keyframe.id].segments)
+                else:  # only the loss of a deployment can make it show something that no other keyframe does
+                    observer.observe(keyframe, None if remap.removed_deployment else NOTHING)
             track(work, observer.finish(settled=False))
             work.save()
 
 
 def _continuation(work: Workspace, old: Piece, remap: Remap) -> tuple[float, int]:
     """How many of an old piece's surfels the best new piece has, and its number, or 0."""
-    views = [look.view.keyframe for look in old.looks] + old.keyframes
-    motion = next((remap.new_T_old[keyframe] for keyframe in views if keyframe in remap.new_T_old), None)
-    if motion is None:
+    if old.seen_ns.keys() == {remap.removed_deployment}:
         return 0, 0
+    views = [look.view.keyframe for look in old.looks] + old.keyframes
+    motion = next((remap.new_T_old[keyframe] for keyframe in views if keyframe in remap.new_T_old), np.eye(4))
     points = transform(motion, old.shape.sample[:, :3] + work.origin) - work.origin
     surfels = joined(work.tiles[tile] for tile in tiles_around(Box.around(points).grown(_SAME_SURFACE_M)))
     nearest = KDTree(surfels["point"]).query(points, distance_upper_bound=_SAME_SURFACE_M)[1]

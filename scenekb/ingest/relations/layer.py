@@ -32,6 +32,7 @@ class RelationLayer(Layer):
         keys: Iterable[str] = state.objects
         if len(things) <= _WHOLE_MAP_SHARE * len(state.objects):
             keys = {key for thing in things for key in state.object_index.overlapping(_reach(thing.box))}
+        state.objects.read(keys)
         return [state.objects[key] for key in sorted(keys)]
 
 

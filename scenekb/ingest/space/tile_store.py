@@ -42,4 +42,4 @@ class TileStore:
         return True
 
     def tiles(self) -> list[Tile]:
-        return [Tile.from_key(key) for key in self.state.records(self.kind)]
+        return [Tile.from_key(key) for key in self.state.record_keys(self.kind)]

@@ -38,9 +38,9 @@ class Views:
 
     def forget_ground(self, remaining: Container[int]) -> None:
         """Keeps only the embeddings, of the keyframes that remain."""
-        for key in self._state.records("views"):
+        for key in self._state.record_keys("views"):
             self._state.drop_record("views", key)
-        for view in self._state.records("view"):
+        for view in self._state.record_keys("view"):
             if int(view) not in remaining:
                 self._state.drop_record("view", view)
 

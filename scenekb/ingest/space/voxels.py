@@ -59,7 +59,7 @@ class Voxels:
             self._state.drop_record("voxels", _name(key))
 
     def stored(self) -> list[Key]:
-        names = (name.split() for name in self._state.records("voxels"))
+        names = (name.split() for name in self._state.record_keys("voxels"))
         return [(int(x), int(y), int(z)) for x, y, z in names]
 
     def tiles_of(self, keys: list[Key], heights: Mapping[str, float]) -> set[Tile]:

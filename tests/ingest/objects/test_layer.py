@@ -32,16 +32,19 @@ def first_run(models):
     return OfflineMap(models, (ObjectLayer,)).add(frames_of())
 
 
-@pytest.fixture
-def kitchen(first_run):
-    """The mapped kitchen, reopened from its records."""
-    own = copy.copy(first_run)
+def reopened(offline):
+    own = copy.copy(offline)
     own.records, own.vectors, own.crops, own.keyframes = (
         dict(d) for d in (own.records, own.vectors, own.crops, own.keyframes)
     )
     own._uncommitted = {}
     own.restart()
     return own
+
+
+@pytest.fixture
+def kitchen(first_run):
+    return reopened(first_run)
 
 
 def found(offline, thing):
@@ -75,22 +78,22 @@ def test_without_masks_a_chair_is_whole_and_its_twin_is_another(models):
     assert len(objects) <= 1.5 * len(HOME.things)
 
 
-def test_a_second_lap_adds_nothing_and_credits_both_deployments(kitchen):
-    ids, kept = set(kitchen.site.state.objects), len(kitchen.keyframes)
-    kitchen.add(frames_of(noise_seed=1), deployment="d2")
+def test_more_laps_add_nothing_and_credit_every_deployment(kitchen):
+    ids, kept = set(kitchen.site.state.objects), len(kitchen.add(frames_of(noise_seed=1), deployment="d2").keyframes)
+    kitchen.add(frames_of(noise_seed=2), deployment="d3")
     assert set(kitchen.site.state.objects) == ids
     assert len(kitchen.keyframes) <= kept + 2
-    assert found(kitchen, HOME.thing("table_1")).deployments == ("d1", "d2")
+    assert found(kitchen, HOME.thing("table_1")).deployments == ("d1", "d2", "d3")
     assert events(kitchen) == []
 
 
-def test_a_restart_at_each_checkpoint_gives_the_same_records(kitchen, first_run):
-    frames, other = frames_of(HOME.without("mug_1"), TOUR + TOUR[::-1]), copy.copy(kitchen)
-    other.records, other.keyframes, other._uncommitted = dict(kitchen.records), dict(kitchen.keyframes), {}
-    other.restart()
+def test_a_restart_at_each_checkpoint_gives_the_same_records(kitchen, first_run, monkeypatch):
+    frames, other, forgetful = frames_of(HOME.without("mug_1"), TOUR + TOUR[::-1]), reopened(kitchen), reopened(kitchen)
     kitchen.add(frames)
     other.add(frames, restart_at_checkpoints=True)
-    assert kitchen.records == other.records != first_run.records
+    monkeypatch.setattr("scenekb.scene.shelf._MOST_HELD", 0)
+    forgetful.add(frames)
+    assert kitchen.records == other.records == forgetful.records != first_run.records
 
 
 def test_moved_removed_and_added_things_are_told_apart(kitchen):
@@ -174,6 +177,16 @@ def test_removing_a_deployment_undoes_what_it_saw(kitchen):
     for key, thing in kitchen.site.state.objects.items():
         assert iou(thing.box, before[key].box) > 0.9
         assert thing.deployments == ("d1",)
+        assert {view.keyframe for view in thing.views} <= kitchen.keyframes.keys()
+
+
+def test_what_a_later_deployment_only_confirmed_outlasts_the_first(kitchen):
+    before = dict(kitchen.site.state.objects)
+    kitchen.add(frames_of(noise_seed=1), deployment="d2").remap(removed_deployment="d1")
+    assert kitchen.site.state.objects.keys() == before.keys()
+    for key, thing in kitchen.site.state.objects.items():
+        assert (thing.label, thing.deployments) == (before[key].label, ("d2",))
+        assert iou(thing.box, before[key].box) > 0.5
         assert {view.keyframe for view in thing.views} <= kitchen.keyframes.keys()
 
 

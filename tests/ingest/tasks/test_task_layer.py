@@ -19,6 +19,7 @@ from scenekb.scene.graph import Edge
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import Appearance, Primitive, SceneObject
 from scenekb.scene.working_graph import WorkingGraph
+from tests.offline import KeptRecords
 
 AXES = ["set the table", "move the stack of books", "fetch the brown textbook"]
 TABLE, STACK, TEXTBOOK = AXES
@@ -73,7 +74,7 @@ class World:
         return delta
 
     def reopened(self):
-        records = [(kind, key, body) for (kind, key), body in self.stored.items() if body is not None]
+        records = KeptRecords({key: body for key, body in self.stored.items() if body is not None})
         graph = WorkingGraph(self.state.graph.nodes, self.state.graph.edges)
         return World(self.models, MapState(self.state.model, graph, records))
 
