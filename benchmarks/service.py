@@ -1,85 +1,234 @@
-"""Times the commands and endpoints on imported maps: python -m benchmarks.service [--objects 100 10000 100000]
+"""Times every command and endpoint, cold and warm: python -m benchmarks.service [--objects 100 10000 100000]
 
-Uses the local service, and maps of its own that it deletes. "First" is the first call after a change to the map.
+Each map is a simulated kitchen that is ingested, with that many objects imported beside it. Cold is the first call.
+Warm is the p95 of the next calls over HTTP, and the next run of a command, which is a whole process. What changes
+much of a map runs once, as its command.
 """
 
 import argparse
+import json
+import os
+import re
 import shutil
 import subprocess
 import sys
 import time
-import uuid
+from functools import partial
+from itertools import cycle
 
 import numpy as np
+import typer
 
 from benchmarks.relations import furnished
-from scenekb.cli.session import connect
+from benchmarks.serving import milliseconds, own_service
+from scenekb.cli.main import build_app
+from scenekb.client.upload import send_frame
+from scenekb.scene.frame_codec import encode_frame
+from scenekb.sources.simulator import SimulatedRecording, small_kitchen
+from tests.floor_plans import save_ros_map
+from tests.sources.writers import plain_folder
 
 ONE_HOP = "MATCH (a:Object {map: $map, id: $id})-[:ON|BESIDE]->(b) RETURN b.label"
+LARGEST_SEEN = """MATCH (o:Object {map: $map, source: 'perceived'})
+    RETURN o.id ORDER BY o.box_max[0] - o.box_min[0] DESC LIMIT 1"""
+QUESTION = "which chair is closest to the refrigerator?"
+MOST_REPEATS, REPEAT_S = 100, 2.0
+MAP = "site"
 
 
-def timed(call):
-    start = time.perf_counter()
-    call()
-    return (time.perf_counter() - start) * 1e3
+def show(name, cold_ms, warm_ms=None):
+    warm = "" if warm_ms is None else f"{warm_ms:10.1f}"
+    print(f"  {name:<44}{cold_ms:10.1f}{warm}", flush=True)
 
 
-def report(name, call, repeats=0):
-    first_ms = timed(call)
-    later = f"{np.percentile([timed(call) for _ in range(repeats)], 95):9.1f} ms p95" if repeats else ""
-    print(f"  {name:<34} {first_ms:9.1f} ms first {later}", flush=True)
+def over_http(name, call):
+    cold_ms, warm_ms, start = milliseconds(call), [], time.monotonic()
+    while len(warm_ms) < MOST_REPEATS and time.monotonic() - start < REPEAT_S:
+        warm_ms.append(milliseconds(call))
+    show(name, cold_ms, np.percentile(warm_ms, 95))
 
 
-def open_viewer(client, name, count):
+class Commands:
+    def __init__(self, home):
+        self.folder, self.used = home / "files", set()
+        self.folder.mkdir()
+        self._environment = os.environ | {"SCENEKB_HOME": str(home), "SCENEKB_MAP": MAP}
+
+    def once(self, command, *arguments, note=""):
+        """Returns what it printed."""
+        outputs = []
+        show(f"scenekb {command} {note}", milliseconds(lambda: outputs.append(self._run(command, arguments))))
+        return outputs[0]
+
+    def twice(self, command, *arguments, note=""):
+        show(f"scenekb {command} {note}", *(milliseconds(partial(self._run, command, arguments)) for _ in range(2)))
+
+    def _run(self, command, arguments):
+        self.used.add(command)
+        words = [sys.executable, "-m", "scenekb", *command.split(), *map(str, arguments)]
+        done = subprocess.run(words, input="", capture_output=True, text=True, env=self._environment, cwd=self.folder)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+
+def build(commands, frames, count):
+    plain_folder(frames, commands.folder / "kitchen")
+    things = []
+    for number, thing in enumerate(furnished(count)):
+        low, high = np.add(thing.box, (20, 0, 0)).tolist()
+        things.append({"id": f"t{number}", "label": thing.label, "box": {"min": low, "max": high}})
+    (commands.folder / "objects.json").write_text(json.dumps({"objects": things}))
+    commands.twice("check", "kitchen")
+    commands.twice("ingest", "kitchen", "--deployment", "first", note=f"({len(frames)} frames)")
+    commands.once("import", "objects.json")
+    plan = save_ros_map(commands.folder, np.pad(np.ones((160, 80), bool), 2), origin=[-12, 0, 0])
+    commands.once("import", plan, note="(a floor plan)")
+
+
+def query(scene, commands, start):
+    mug = scene.find("mug", limit=1)["matches"][0]["id"]
+    [[seen]] = scene.cypher(LARGEST_SEEN)["rows"]
+    typed = {"find": {"description": "mug", "where": [{"kind": "on", "to": [{"description": "table"}]}]}}
+    over_http("find", partial(scene.find, "chair"))
+    over_http("find, of nothing", partial(scene.find, "piano"))
+    over_http("ask", partial(scene.ask, QUESTION))
+    over_http("query", partial(scene.post, "query", typed))
+    over_http("cypher, one hop", partial(scene.cypher, ONE_HOP, id=mug))
+    over_http("route", partial(scene.post, "route", {"start": start, "to": seen}))
+    for path, parameters in {
+        "": {},
+        "rooms": {},
+        "edits": {},
+        "tasks": {},
+        "plans": {},
+        "points": {},
+        "deployments/first": {},
+        "crop": {"id": seen},
+        "timeline": {"id": mug},
+        "changes": {"since": "first"},
+        "past": {"at": "first"},
+        "feed": {"after": scene.get()["revision"]},
+    }.items():
+        over_http(f"GET {path or 'the map'}", partial(scene.get, path, **parameters))
+    for path in ("/status", "/health", "/ready", "/metrics", "/maps", "/tokens"):
+        over_http(f"GET {path}", partial(scene.client.request, "GET", path))
+    where = "--from={},{}".format(*start)
+    for command in (
+        ["status"],
+        ["find", "sofa"],
+        ["ask", "how many mugs are on a table?"],
+        ["cypher", "MATCH (o:Object {map: $map}) RETURN count(o)"],
+        ["route", seen, where],
+        ["history", mug],
+        ["changes", "--since", "first"],
+        ["past", "first"],
+        ["plan", "put the mug in the sink", where, "--no-inspect"],
+        ["inspect", "--at", seen],
+        ["mcp"],
+        *([f"{group} list"] for group in ("maps", "rooms", "edit", "tasks", "plans", "tokens", "deployments")),
+    ):
+        commands.twice(*command)
+    for suffix in ("json", "png", "graphml", "glb"):
+        commands.once("export", "-o", f"map.{suffix}", note=f"({suffix})")
+
+
+def change(scene, commands):
+    edits = ({"action": "relabel", "object": "t0", "label": label} for label in cycle(["box", "crate"]))
+    over_http("an edit, through to Neo4j", lambda: scene.post("edits/objects", next(edits)))
+    show("find, just after it", milliseconds(partial(scene.find, "chair")))
+    show("ask, just after it", milliseconds(partial(scene.ask, QUESTION)))
+    for command, *arguments in (["relabel", "t1", "crate"], ["merge", "t2", "t3"], ["split", "t4"], ["dismiss", "t5"]):
+        commands.once(f"edit {command}", *arguments)
+    commands.once("edit missing", "t6")
+    commands.once("edit undo", scene.get("edits")[-1]["id"])
+    hall = min(scene.get("rooms"), key=lambda room: room["position"][0])["id"]
+    commands.once("rooms rename", hall, "hall")
+    commands.once("rooms split", hall, "--at=-11,2", "--at=-5,2")
+    commands.once("rooms merge", *[room["id"] for room in scene.get("rooms") if room["position"][0] < -3])
+    commands.once("tasks set", "chores", "wash the mug", "take out the trash")
+    truth = {"wash the mug": [{"center": [0, 0, 0.8], "extents": [0.1, 0.1, 0.1]}]}
+    (commands.folder / "truth.json").write_text(json.dumps(truth))
+    commands.once("evaluate", "truth.json", "--tasks", "chores")
+    commands.once("tasks delete", "chores")
+    plan = scene.post("plans", {"text": "find the piano", "watch_s": 60, "inspect": False})["id"]
+    commands.once("plans show", plan)
+    commands.once("plans cancel", plan)
+    commands.once("tokens create", "robot", "--all-maps")
+    commands.once("tokens revoke", "robot")
+    places = {"places": [{"position": [-8, 8, 1], "clearance_m": 1}]}
+    over_http("POST places", partial(scene.post, "places", places))
+
+
+def keep(scene, commands, frames):
+    commands.once("maps verify", MAP)
+    commands.once("maps backup", MAP, "site.zip")
+    scene.client.request("DELETE", scene.path)
+    commands.once("maps restore", MAP, "site.zip")
+    show("opening it for more ingest", milliseconds(partial(scene.put, "deployments/later", {"same_frame": True})))
+    bodies = enumerate(map(encode_frame, frames * MOST_REPEATS))
+    show("a first keyframe, until it can be queried", milliseconds(partial(send_and_settle, scene, bodies)))
+    over_http("one more", partial(send_and_settle, scene, bodies))
+    np.savetxt(commands.folder / "pose.txt", np.eye(4))
+    commands.once("deployments correct", "later", "--map-from-world", "pose.txt")
+    commands.once("deployments remove", "later", "--yes")
+    commands.once("maps reembed", MAP, note="(same model)")
+    commands.once("maps rebuild", MAP)
+    commands.once("maps delete", MAP, "--yes")
+
+
+def send_and_settle(scene, bodies):
+    key, body = next(bodies)
+    send_frame(scene, "later", str(key), body)
+    scene.post("deployments/later/settle")
+
+
+def open_viewer(scene):
     from playwright.sync_api import sync_playwright
 
+    count = scene.get()["nodes"]["Object"]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(f"{client.url}/#map={name}")
-        page.fill("#token", client.token)
+        page.set_default_timeout(120_000)
+        page.goto(f"{scene.client.url}/#map={scene.name}")
+        page.fill("#token", scene.client.token)
 
         def until_drawn():
             page.press("#token", "Enter")
             page.wait_for_selector(f"#summary:has-text('{count} objects')")
             page.wait_for_selector("#labels span")
 
-        report("the viewer, until drawn", until_drawn)
+        show("the viewer, until drawn", milliseconds(until_drawn))
 
 
-def measure(client, count):
-    things = [{"id": thing.id, "label": thing.label, "box": thing.box._asdict()} for thing in furnished(count)]
-    scene, copy = (client.map(f"benchmark-{uuid.uuid4().hex[:8]}") for _ in range(2))
-    one, label = things[count // 2], things[count // 2]["label"]
-    command = [sys.executable, "-m", "scenekb", "find", label, "--map", scene.name]
-    print(f"{len(things):,} objects")
-    report("import", lambda: scene.import_objects(things))
-    try:
-        report("find", lambda: scene.find(label), 50)
-        report("one-hop Cypher", lambda: scene.cypher(ONE_HOP, id=one["id"]), 100)
-        report("`scenekb find`, a whole process", lambda: subprocess.run(command, check=True, capture_output=True), 5)
-        report("timeline", lambda: scene.get("timeline", id=one["id"]), 20)
-        report("changes", lambda: scene.get("changes", since="yesterday"), 1)
-        report("export", scene.export)
-        if shutil.which("chromium") and count <= 10_000:
-            open_viewer(client, scene.name, len(things))
-        edit = {"action": "relabel", "object": one["id"], "label": "crate"}
-        report("an edit, through to Neo4j", lambda: scene.post("edits/objects", edit), 10)
-        report("verify", lambda: scene.get("audit"))
-        backups = []
-        report("backup", lambda: backups.append(scene.get("backup")))
-        report("restore", lambda: copy.request("PUT", "backup", content=backups[0]))
-        report("opening the copy, and an edit", lambda: copy.post("edits/objects", edit))
-        report("delete", copy.delete)
-    finally:
-        scene.delete()
+def untimed(client, commands):
+    """So that a new command or route cannot go unmeasured unnoticed."""
+    names = set()
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        names |= {f"{name} {inner}" for inner in getattr(command, "commands", ())} or {name}
+    answered = re.findall(r'route="([^"]+)",status="2', client.request("GET", "/metrics").decode())
+    routes = client.request("GET", "/openapi.json")["paths"].keys() - set(answered)
+    return sorted(names - commands.used - {"up", "down"}) + sorted(routes)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--objects", type=int, nargs="+", default=[100, 10_000])
-    client = connect()
-    for count in parser.parse_args().objects:
-        measure(client, count)
+    parser.add_argument("--objects", type=int, nargs="+", default=[100, 10_000, 100_000])
+    home, tour = small_kitchen()
+    frames = [frame for _, frame in SimulatedRecording(home, tour, start_ns=time.time_ns()).frames()]
+    counts = parser.parse_args().objects
+    with own_service() as (client, folder):
+        commands, scene = Commands(folder), client.map(MAP)
+        for count in counts:
+            print(f"{f'{count:,} objects':<46}{'cold ms':>10}{'warm ms':>10}")
+            build(commands, frames, count)
+            query(scene, commands, [*tour[5][:2, 3].tolist(), 0.0])
+            if shutil.which("chromium"):
+                open_viewer(scene)
+            change(scene, commands)
+            keep(scene, commands, frames)
+        print("Not timed:", ", ".join(untimed(client, commands)))
+        commands.once("down")
+        commands.once("up")
 
 
 if __name__ == "__main__":

@@ -5,9 +5,7 @@ python -m benchmarks.space [plans] [homes] [updates] [routes] [--plans FOLDER] [
 
 import argparse
 import os
-import tempfile
 import time
-from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -17,7 +15,7 @@ import shapely
 from scipy import ndimage
 from skimage.graph import route_through_array
 
-from scenekb.client import Client
+from benchmarks.serving import own_service
 from scenekb.exchange.ros_map import read_ros_map
 from scenekb.geometry.poses import pose_from
 from scenekb.ingest.commands.occupancy import ImportOccupancy
@@ -26,7 +24,6 @@ from scenekb.ingest.space.layer import SpaceLayer
 from scenekb.ingest.space.places import clearance_cm
 from scenekb.ingest.space.tile_store import TileStore
 from scenekb.perception.models import Models
-from scenekb.services import daemon
 from scenekb.settings import load_settings
 from scenekb.sources.simulator import Sensor, SimulatedRecording, generate_home, plan_tour
 from tests import floor_plans
@@ -34,18 +31,6 @@ from tests.floor_plans import f1, nodes_of, numbered, outlines_of, precision_and
 from tests.offline import OfflineMap
 
 RADII_M = (0.15, 0.25, 0.33, 0.45)
-
-
-@contextmanager
-def own_service():
-    with tempfile.TemporaryDirectory() as folder:
-        settings = load_settings().model_copy(update={"home": Path(folder)})
-        try:
-            address = daemon.start(settings, say=lambda _: None)
-            with Client(address.url, address.token) as client:
-                yield client, Path(folder)
-        finally:
-            daemon.stop(settings)
 
 
 def plans(models, folder):

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from scenekb.errors import Busy, Conflict, InvalidInput, Missing
-from scenekb.graphstore import ledger, projector, queue
+from scenekb.graphstore import delta_statements, ledger, projector, queue
 from scenekb.migrations.runner import migrate_neo4j, migrate_postgres
 from scenekb.scene.graph import Edge, Vector
 
@@ -61,15 +61,16 @@ def test_an_empty_delta_makes_no_revision(writing):
 
 
 def test_a_projection_cut_short_is_finished_by_the_next(store, writing, monkeypatch):
-    monkeypatch.setattr(projector, "_ROWS_PER_TRANSACTION", 4)
-    reader, whole = writing.chain(20), projector._batches
+    for module in (projector, delta_statements):
+        monkeypatch.setattr(module, "ROWS_PER_TRANSACTION", 4)
+    reader, whole = writing.chain(20), projector.batches
 
     def cut_short(*arguments):
         yield from list(whole(*arguments))[:7]
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(projector, "_batches", cut_short)
+        patch.setattr(projector, "batches", cut_short)
         store.projector.project(writing.name)
     assert len(place_ids(reader)) == 20
     assert store.audit(writing.name) == (1, [])

@@ -39,7 +39,8 @@ def card_photo(roll_deg, card_m=1.0):
 @pytest.mark.parametrize("roll_deg", [0, 90, 180, -90])
 def test_a_mask_on_the_upright_picture_lifts_to_the_thing_alone(roll_deg):
     photo = card_photo(roll_deg)
-    points, view = photo.lift(photo.upright[..., 0].astype(np.float32) - 128)
+    points, view, mask = photo.lift(photo.upright[..., 0].astype(np.float32) - 128)
+    assert np.array_equal(photo.showing_only(view, mask), np.maximum(photo.color, 128))
     assert view == View(7, 100, 20, 140, 50)
     assert points[:, 1] == pytest.approx(4e6 + 1, abs=1e-3)
     is_high_in_the_picture = photo.upright[..., 0].nonzero()[0].mean() < len(photo.upright) / 2

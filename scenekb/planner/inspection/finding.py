@@ -21,7 +21,8 @@ from scenekb.scene.objects import View
 
 # Beliefs, among some 350 rivals. A wrong name may reach 0.4 on one crop, but seldom holds from elsewhere.
 _WORTH_A_SECOND_LOOK = 0.2
-_SURE_FROM_TWO_VIEWS = 0.25
+_PLAUSIBLE_ALONE = 0.05  # with its surroundings painted out, which costs even a true name much
+_SURE_FROM_TWO_VIEWS = 0.35
 _SURE_FROM_ONE_VIEW = 0.7
 _MOST_PER_PHRASE = 6
 _OTHER_VIEW_M = 0.2
@@ -36,6 +37,8 @@ def finds_of(models: Models, phrase: str, proposals: Sequence[Proposal], photos:
         points, box = trimmed(proposals[row].points)
         if beliefs[row] < _WORTH_A_SECOND_LOOK or sizes.logits(box, math.nan)[0] < _WRONG_SIZE_LOGITS:
             continue
+        if not _holds_alone(models, phrase, proposals[row], photos[proposals[row].view.keyframe]):
+            continue
         if find := _confirmed(models, phrase, proposals[row]._replace(points=points), box, photos):
             yield find
 
@@ -44,6 +47,12 @@ def jpeg_of(image: Image, side_px: int) -> bytes:
     scale = min(1, side_px / max(image.shape))
     size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
     return cv2.imencode(".jpg", cv2.resize(image, size, interpolation=cv2.INTER_AREA)[..., ::-1])[1].tobytes()
+
+
+def _holds_alone(models: Models, phrase: str, proposal: Proposal, photo: Photo) -> bool:
+    """A patch of wall takes the name of whatever else its crop shows."""
+    alone = object_crop(photo.showing_only(proposal.view, proposal.mask), proposal.view[1:], photo.roll_deg)
+    return bool(belief(models, phrase, list(models.embedder.embed_images([alone])))[0] >= _PLAUSIBLE_ALONE)
 
 
 def _confirmed(models: Models, phrase: str, proposal: Proposal, box: Box, photos: dict[int, Photo]) -> Find | None:

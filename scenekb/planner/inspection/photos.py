@@ -20,6 +20,7 @@ _HIDDEN_SHARE = 0.3
 class Lifted(NamedTuple):
     points: Floats
     view: View
+    mask: Bools  # of the view
 
 
 class Window(NamedTuple):
@@ -67,7 +68,13 @@ class Photo:
         points = points[np.argsort(points[:, 2])]
         body = max(np.split(points, np.flatnonzero(np.diff(points[:, 2]) > _DEPTH_GAP_M) + 1), key=len)
         view = View(self.keyframe.id, left, top, left + width, top + height)
-        return Lifted(transform(self.keyframe.map_T_camera, body), view)
+        return Lifted(transform(self.keyframe.map_T_camera, body), view, mask[top : top + height, left : left + width].copy())
+
+    def showing_only(self, view: View, mask: Bools) -> Image:
+        """The picture with all but this mask painted grey."""
+        painted, window = np.full_like(self.color, 128), (slice(view.top, view.bottom), slice(view.left, view.right))
+        painted[window][mask] = self.color[window][mask]
+        return painted
 
     def spanning(self, view: View, points_map: Floats) -> Floats:
         """Points all over a view, at the range of these. Depth may cover only a part of a shiny or dark thing."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt, maximum_position
 from skimage.segmentation import felzenszwalb, find_boundaries
 
-from scenekb.geometry.arrays import Floats, Image
+from scenekb.geometry.arrays import Bools, Floats, Image
 from scenekb.perception.crops import object_crop
 from scenekb.perception.interfaces import Embedder
 from scenekb.perception.slow.models import SlowModels
@@ -27,6 +27,7 @@ _KEPT_POINTS = 2000
 class Proposal(NamedTuple):
     points: Floats
     view: View
+    mask: Bools  # of the view
     embedding: Floats
 
 
@@ -62,8 +63,8 @@ def seeds_px(image: Image) -> Floats:
 def _proposals(photo: Photo, window: Window, embedder: Embedder, logits: Floats, qualities: Floats) -> list[Proposal]:
     lifted: list[Lifted] = [found for row in _distinct(logits, qualities) if (found := photo.lift(logits[row], window))]
     return [
-        Proposal(points[:: len(points) // _KEPT_POINTS + 1].copy(), view, embedding_of(photo, view, embedder))
-        for points, view in lifted[:_MOST_PROPOSALS]
+        Proposal(points[:: len(points) // _KEPT_POINTS + 1].copy(), view, mask, embedding_of(photo, view, embedder))
+        for points, view, mask in lifted[:_MOST_PROPOSALS]
     ]
 
 
