@@ -6,7 +6,7 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from scenekb.api import routes
-from scenekb.api.failures import Failure, handle_failures
+from scenekb.api.failures import DESCRIBED, handle_failures
 from scenekb.api.gate import Gate
 from scenekb.api.metrics import Timing
 from scenekb.api.service import Service
@@ -22,7 +22,7 @@ def create_app(service: Service) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the description; the gate does the checking
-        responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
+        responses={"4XX": DESCRIBED, "5XX": DESCRIBED},
     )
     app.state.service = service
     for module in modules_of(routes):

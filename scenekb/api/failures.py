@@ -5,7 +5,7 @@ import errno
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from scenekb.errors import InvalidInput, ScenekbError, Unavailable, validation_message
@@ -14,8 +14,15 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503:
 
 
 class Failure(BaseModel):
-    code: str
-    message: str
+    code: str = Field(json_schema_extra={"enum": [k.code for k in (ScenekbError, *ScenekbError.__subclasses__())]})
+    message: str = Field(description="The cause, and what to do")
+
+
+# Spelled out, since FastAPI would give a model the media type of each route's successful answers.
+DESCRIBED = {
+    "description": "A failure",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Failure"}}},
+}
 
 
 def failure_response(error: ScenekbError) -> JSONResponse:

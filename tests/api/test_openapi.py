@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
+from schemathesis.errors import FailureGroup
 from schemathesis.specs.openapi import checks
 
 from benchmarks.serving import own_service
@@ -30,6 +31,9 @@ CHECKS = [
 REAL = {"map": "site", "deployment": "run", "id": "mug", "object": "mug", "at": "run", "since": "run", "to": "mug"}
 
 
+schemathesis.serializer.alias(["application/msgpack", "application/zip"], "application/octet-stream")
+
+
 def with_real_names(case, scene):
     for part in (case.path_parameters, case.query, case.body):
         if isinstance(part, dict):
@@ -45,7 +49,7 @@ def test_no_request_gets_a_server_error_or_an_answer_that_breaks_the_description
         scene.import_objects(WORKBENCH)
         client.download(f"{scene.path}/backup", backup)
         schema = schemathesis.openapi.from_dict(client.request("GET", "/openapi.json"))
-        failures, succeeded = [], set()
+        failures, succeeded = {}, set()
         for operation in (found.ok() for found in schema.get_all_operations()):
             modes = st.one_of([operation.as_strategy(generation_mode=mode) for mode in GenerationMode])
 
@@ -64,13 +68,13 @@ def test_no_request_gets_a_server_error_or_an_answer_that_breaks_the_description
                 succeeded.update([case.operation.label] * (response.status_code < 300))
                 try:
                     case.validate_response(response, checks=CHECKS)
-                except BaseException as failure:
-                    failures.append(f"{case.operation.label}: {failure}")
+                except FailureGroup as failure:
+                    failures[case.operation.label, response.status_code] = failure
 
             call()
             if operation.method.upper() != "GET":
                 for summary in client.maps():
                     client.map(summary["name"]).delete()
                 scene.request("PUT", "backup", content=backup.getvalue())
-        assert not failures, "\n\n".join(failures[:20])
+        assert not failures, "\n".join(f"{key}: {failure}" for key, failure in failures.items())
         assert len(succeeded) > 30, sorted(succeeded)

@@ -5,6 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from scenekb.api.dependencies import ServiceDep
+from scenekb.api.failures import Failure
 from scenekb.errors import Unavailable
 
 router = APIRouter(tags=["service"])
@@ -22,7 +23,7 @@ def health(service: ServiceDep) -> dict[str, bool]:
     return service.store.health()
 
 
-@router.get("/ready")
+@router.get("/ready", responses={503: {"model": Failure}})
 def ready(service: ServiceDep) -> dict[str, bool]:
     """503 unless both databases answer. Needs no token."""
     stores = service.store.health()

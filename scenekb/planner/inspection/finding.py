@@ -25,12 +25,25 @@ _PLAUSIBLE_ALONE = 0.05  # with its surroundings painted out, which costs even a
 _SURE_FROM_TWO_VIEWS = 0.35
 _SURE_FROM_ONE_VIEW = 0.7
 _MOST_PER_PHRASE = 6
+_AS_SURE = 0.9
+_PART_MARGIN_M = 0.01
 _OTHER_VIEW_M = 0.2
 _WRONG_SIZE_LOGITS = -4.0
 
 
-def finds_of(models: Models, phrase: str, proposals: Sequence[Proposal], photos: dict[int, Photo]) -> Iterator[Find]:
+def finds_of(models: Models, phrase: str, proposals: Sequence[Proposal], photos: dict[int, Photo]) -> list[Find]:
     """The likeliest first. `photos` holds the proposals' own keyframes, and others that may show the same things."""
+    finds = list(_likely(models, phrase, proposals, photos))
+    return [find for find in finds if not any(_is_part(find, whole) for whole in finds)]
+
+
+def _is_part(find: Find, whole: Find) -> bool:
+    """Half a keyboard looks as much like a keyboard as all of it does."""
+    within = whole.box.grown(_PART_MARGIN_M).overlaps(Box(find.box.center, find.box.center))
+    return within and sum(whole.box.size) > sum(find.box.size) and whole.confidence > _AS_SURE * find.confidence
+
+
+def _likely(models: Models, phrase: str, proposals: Sequence[Proposal], photos: dict[int, Photo]) -> Iterator[Find]:
     beliefs = belief(models, phrase, [proposal.embedding for proposal in proposals])
     sizes = SizePrior([phrase])
     for row in np.argsort(-beliefs, kind="stable")[:_MOST_PER_PHRASE]:

@@ -68,7 +68,9 @@ class Photo:
         points = points[np.argsort(points[:, 2])]
         body = max(np.split(points, np.flatnonzero(np.diff(points[:, 2]) > _DEPTH_GAP_M) + 1), key=len)
         view = View(self.keyframe.id, left, top, left + width, top + height)
-        return Lifted(transform(self.keyframe.map_T_camera, body), view, mask[top : top + height, left : left + width].copy())
+        return Lifted(
+            transform(self.keyframe.map_T_camera, body), view, mask[top : top + height, left : left + width].copy()
+        )
 
     def showing_only(self, view: View, mask: Bools) -> Image:
         """The picture with all but this mask painted grey."""
