@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import psutil
 import pytest
+import skimage.data
 from scipy.spatial.transform import Rotation
 
 from scenekb.client.upload import upload
@@ -16,7 +17,9 @@ from scenekb.ingest.commands.inspection import Caption, Find, RecordInspection
 from scenekb.ingest.inspected import InspectedLayer
 from scenekb.ingest.site import Site
 from scenekb.perception.slow.models import SlowModels
+from scenekb.planner.inspection.finding import finds_of
 from scenekb.planner.inspection.photos import Photo
+from scenekb.planner.inspection.proposals import Proposal, embedding_of
 from scenekb.scene.frame import Frame, Keyframe
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject, View
@@ -106,39 +109,58 @@ def test_what_cannot_be_inspected_is_refused(host, scene):
         host.holder(scene.name, "read", None).post("inspect", {"id": "mug"})
 
 
+@pytest.mark.slow
+def test_a_surface_does_not_take_the_name_of_what_stands_on_it(models):
+    color, camera = skimage.data.coffee(), Camera(600, 400, 1800, 1800, 299.5, 199.5)
+    pose = pose_from(Rotation.from_euler("X", -90, degrees=True).as_matrix(), (0, 0, 1))
+    photo = Photo(Keyframe(1, "d", 0, pose, Frame(0, color, np.ones((400, 600), np.float32), camera, camera, pose)))
+    rows, columns = np.indices((400, 600))
+    on_cup = np.hypot(rows - 205, columns - 285) < 215
+
+    def finds(mask):
+        points, view, own = photo.lift(mask.astype(np.float32) - 0.5)
+        proposal = Proposal(points, view, own, embedding_of(photo, view, models.embedder))
+        return finds_of(models, "espresso", [proposal], {1: photo})
+
+    assert [find.label for find in finds(on_cup)] == ["espresso"]
+    assert not finds(~on_cup | (rows > 390))
+
+
 @pytest.fixture(scope="module")
-def kitchen(host, data):
-    scene = host.using().client.map("inspected kitchen")
-    upload(scene, open_recording(data / "kitchen"))
+def office(host, data):
+    scene = host.using().client.map("inspected office")
+    upload(scene, open_recording(data / "office"))
     return scene
 
 
 @pytest.mark.slow
-def test_slow_mode_finds_a_real_thing_once_and_remembers_it(host, kitchen):
+def test_slow_mode_adds_a_real_thing_that_fast_mode_missed_and_it_outlasts_a_restart(host, office):
     host.using()
-    seen = kitchen.post("inspect", {"phrase": "the sink"})
-    assert not seen["added"], "fast mode has mapped it, so there must be no second one"
-    assert [known["label"] for known in seen["known"]] == ["sink"]
+    assert office.find("pen")["status"] == "not_found"
+    (pen,) = office.post("inspect", {"phrase": "the pen"})["added"]
+    assert pen["on"]["label"] == "desk" and max(Box(**pen["box"]).size) < 0.2
     host.restart()
-    assert kitchen.post("inspect", {"phrase": "Sink"})["cached"]
+    assert office.find("pen")["matches"][0]["id"] == pen["id"]
+    assert office.get("provenance", id=pen["id"])["change"] == "added"
+    assert office.post("inspect", {"phrase": "Pen"})["cached"]
 
 
 @pytest.mark.slow
-def test_a_remote_caption_must_convince_the_embedder(host, kitchen, llm):
+def test_a_remote_caption_must_convince_the_embedder(host, office, llm):
     host.using(llm_url=llm.url, vlm_model="scripted")
-    controller = kitchen.find("game controller")["matches"][0]
+    mug = office.find("mug")["matches"][0]
     llm.play(says("A toy gun."))
-    seen = kitchen.post("inspect", {"id": controller["id"]})
+    seen = office.post("inspect", {"id": mug["id"]})
     assert [(caption["text"], caption["label"]) for caption in seen["captions"]] == [("A toy gun.", None)]
     assert not seen["relabelled"] and llm.told(0)[0]["image_url"]["url"].startswith("data:image/jpeg")
 
 
 @pytest.mark.slow
-def test_the_local_captioner_names_a_clear_thing(host, kitchen):
+def test_the_local_captioner_names_a_clear_thing(host, office):
     host.using()
-    mug = kitchen.find("white mug")["matches"][0]
-    (caption,) = kitchen.post("inspect", {"id": mug["id"]})["captions"]
-    assert "mug" in caption["text"] or "cup" in caption["text"]
+    clock = office.find("clock")["matches"][0]
+    (caption,) = office.post("inspect", {"id": clock["id"]})["captions"]
+    assert "clock" in caption["text"]
 
 
 @pytest.mark.slow

@@ -34,6 +34,13 @@ def test_what_the_parser_answers_costs_no_call(bench, llm):
     assert not llm.requests
 
 
+def test_no_schema_limits_a_string_which_llama_cpp_cannot_take(bench, llm):
+    llm.play(ANSWER)
+    bench.ask(QUESTION)
+    offer = json.dumps(llm.requests[0]["tools"])
+    assert '"string"' in offer and '"pattern"' not in offer and "maxLength" not in offer
+
+
 def test_errors_go_back_until_the_answer_holds(bench, llm):
     llm.play(
         says("It is the drill."),

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from scenekb.errors import InvalidInput, ScenekbError, Unavailable, validation_message
 from scenekb.planner.llm import prompts
-from scenekb.planner.llm.client import Budget, Llm, Message, ToolCall
+from scenekb.planner.llm.client import Budget, Llm, Message, ToolCall, schema_of
 from scenekb.planner.llm.prompts import FinalAnswer
 from scenekb.planner.relevance import relevant_vicinities
 from scenekb.planner.tools import Tools
@@ -103,7 +103,7 @@ def _escaped(key: str) -> str:
 
 
 def _offer(name: str, form: type[BaseModel]) -> dict[str, Any]:
-    schema = form.model_json_schema()
+    schema = schema_of(form)
     return {
         "type": "function",
         "function": {"name": name, "description": schema.pop("description"), "parameters": schema},

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 
 from scenekb.errors import InvalidInput, Unavailable, validation_message
 from scenekb.settings import Settings
@@ -18,6 +19,20 @@ Message = dict[str, Any]
 
 _REPLY_TOKENS = 2000
 _CHARS_PER_TOKEN = 3
+
+
+class _PlainSchema(GenerateJsonSchema):
+    def str_schema(self, schema: Any) -> dict[str, Any]:
+        # In llama.cpp a pattern lets a string run on past its quote, and a long limit voids the whole grammar.
+        return {"type": "string"}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def schema_of(form: type[BaseModel]) -> dict[str, Any]:
+    """As a server is shown it. The reply is still checked against the whole form."""
+    return form.model_json_schema(schema_generator=_PlainSchema)
 
 
 @dataclass
@@ -85,7 +100,7 @@ class Llm:
     def fill(self, form: type[Form], instructions: str, data: str, budget: Budget) -> Form:
         """A reply that does not fit the form goes back for repair, while the budget lasts."""
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
-        schema = {"type": "json_schema", "json_schema": {"name": form.__name__, "schema": form.model_json_schema()}}
+        schema = {"type": "json_schema", "json_schema": {"name": form.__name__, "schema": schema_of(form)}}
         while True:
             reply = self.chat(messages, budget, response_format=schema)
             try:
