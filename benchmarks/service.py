@@ -153,6 +153,7 @@ def change(scene, commands):
     plan = scene.post("plans", {"text": "find the piano", "watch_s": 60, "inspect": False})["id"]
     commands.once("plans show", plan)
     commands.once("plans cancel", plan)
+    over_http("GET a plan's events", partial(scene.get, f"plans/{plan}/events"))
     commands.once("tokens create", "robot", "--all-maps")
     commands.once("tokens revoke", "robot")
     places = {"places": [{"position": [-8, 8, 1], "clearance_m": 1}]}

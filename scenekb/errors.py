@@ -55,6 +55,9 @@ class Unavailable(ScenekbError):
     http_status = 503
 
 
+KINDS: dict[str, type[ScenekbError]] = {kind.code: kind for kind in [ScenekbError, *ScenekbError.__subclasses__()]}
+
+
 def other_embedder(of_map: str, running: str) -> Conflict:
     return Conflict(
         f"The map was embedded with {of_map}, but this service runs {running}. "
@@ -64,8 +67,7 @@ def other_embedder(of_map: str, running: str) -> Conflict:
 
 def error_from(code: str, message: str) -> ScenekbError:
     """The error that was sent or stored as this code and message."""
-    kinds = {kind.code: kind for kind in ScenekbError.__subclasses__()}
-    return kinds.get(code, ScenekbError)(message)
+    return KINDS.get(code, ScenekbError)(message)
 
 
 def validation_message(problems: Sequence[Mapping[str, Any]]) -> str:

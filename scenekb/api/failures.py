@@ -8,13 +8,13 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from scenekb.errors import InvalidInput, ScenekbError, Unavailable, validation_message
+from scenekb.errors import KINDS, InvalidInput, ScenekbError, Unavailable, validation_message
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "2"}}
 
 
 class Failure(BaseModel):
-    code: str = Field(json_schema_extra={"enum": [k.code for k in (ScenekbError, *ScenekbError.__subclasses__())]})
+    code: str = Field(json_schema_extra={"enum": list(KINDS)})
     message: str = Field(description="The cause, and what to do")
 
 

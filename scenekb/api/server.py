@@ -1,5 +1,6 @@
 """The service process: the databases, the models, the worker and the HTTP API of one home."""
 
+import gc
 import logging
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -31,7 +32,15 @@ def serve(settings: Settings) -> None:
         log.info("Loading the models")
         models = loader.submit(load_models, settings)
         with open_databases(settings) as endpoints, Service(settings, endpoints, token, models.result()) as service:
+            _calm_the_collector()
             _answer_requests(service, listener, beacon)
+
+
+def _calm_the_collector() -> None:
+    """A large map is millions of objects that hold no cycles, and each full pass over them stalls every request."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 def _answer_requests(service: Service, listener: socket.socket, beacon: Beacon) -> None:

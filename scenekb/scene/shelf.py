@@ -11,7 +11,7 @@ from scenekb.errors import Missing
 T = TypeVar("T")
 
 _UNREAD: Any = object()
-_MOST_HELD = 2048
+_MOST_HELD = 4096
 
 
 class StoredRecords(Protocol):

@@ -16,7 +16,7 @@ from scenekb.ingest.space.flattening import flatten
 from scenekb.ingest.space.flooding import widest_ways
 from scenekb.ingest.space.floors import STOREY_M, Floors, floor_at
 from scenekb.ingest.space.grid import FREE, OCCUPIED, TILE, Grid, Tile, cell_of, in_batches, with_neighbors
-from scenekb.ingest.space.naming import RoomNamer
+from scenekb.ingest.space.naming import Landmark, RoomNamer
 from scenekb.ingest.space.open_plan import Anchor
 from scenekb.ingest.space.place_graph import PlaceGraph
 from scenekb.ingest.space.rooms import Rooms
@@ -24,7 +24,7 @@ from scenekb.ingest.space.tile_store import TileStore
 from scenekb.ingest.space.views import Views
 from scenekb.ingest.space.voxels import Sight, Voxels
 from scenekb.scene.frame import Keyframe
-from scenekb.scene.objects import SceneChanges, SceneObject
+from scenekb.scene.objects import SceneChanges
 
 _MAX_STEP_M = 1.0  # a longer step between two keyframes may have been a jump, or gone round a corner
 _KEYFRAMES_IN_MEMORY = 16
@@ -111,8 +111,10 @@ class SpaceLayer(Layer):
         for floor, tiles in _by_floor(with_neighbors(changed | recut)):
             areas[floor].append(self._enclosures.update(floor, tiles))
             areas[floor] += [tile.square_m for tile in tiles if floor in moved]
-        for thing in self._landmarks(changes):
-            areas[floor_at(heights, thing.box.center[2])].append(shapely.Point(thing.box.center[:2]))
+        altered = self._altered(changes)
+        landmarks = [landmark for both in altered.values() for landmark in both]
+        for *_, (x, y, z) in compress(landmarks, self._namer.votes(landmarks).sum(1) > 0):
+            areas[floor_at(heights, z)].append(shapely.Point(x, y))
         if "room" in changes.edits:
             points = [[*xy, edit["z"]] for edit in self._state.edits("room") for xy in edit["points_xy"]]
             # The earlier points are those of an edit that has been undone.
@@ -121,7 +123,7 @@ class SpaceLayer(Layer):
             self._state.put_record("edited", "room points", points)
         self._update_appearances(redone, heights, changes)
         self._put_floors(changed)
-        objects = self._state.objects if moved else {*changes.objects, *self._objects_near(changed)}
+        objects = self._state.objects if moved else {*altered, *self._objects_near(changed)}
         areas_m = {floor: shapely.union_all(parts) for floor, parts in areas.items()}
         self._rooms.update(areas_m, heights, changes.places.union(objects))
         for floor in sorted(moved - self._floors.heights.keys()):
@@ -174,12 +176,15 @@ class SpaceLayer(Layer):
             properties = {"label": f"floor {number}", "position": position, "bounds_xy": bounds.ravel().tolist()}
             graph.put_node("Floor", floor, properties)
 
-    def _landmarks(self, changes: SceneChanges) -> list[SceneObject]:
-        """Changed objects, as they were and as they are, that bear on the name or extent of the room around them."""
-        things = [
-            thing for key, old in changes.objects.items() for thing in (old, self._state.objects.get(key)) if thing
-        ]
-        return list(compress(things, self._namer.votes(things).sum(1) > 0))
+    def _altered(self, changes: SceneChanges) -> dict[str, list[Landmark]]:
+        """Changed objects as they were and as they are, without those that were only seen again."""
+        altered = {}
+        for key, old in changes.objects.items():
+            things = (old, self._state.objects.get(key))
+            before, after = (thing and Landmark(thing.label, thing.confidence, thing.box.center) for thing in things)
+            if before != after or not self._state.graph.sources(key, "CONTAINS", "Room"):
+                altered[key] = [landmark for landmark in (before, after) if landmark]
+        return altered
 
     def _objects_near(self, tiles: set[Tile]) -> set[str]:
         found = set()

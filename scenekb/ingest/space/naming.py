@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from scenekb.geometry.arrays import Floats
 from scenekb.perception.models import Models
-from scenekb.scene.objects import SceneObject
+from scenekb.scene.graph import Properties
 
 UNNAMED = "room"
 _SAME_THING = 0.72  # the cosine between two words for one thing
@@ -29,6 +29,18 @@ def room_kinds() -> dict[str, Any]:
     return yaml.safe_load(Path(__file__).with_name("room_kinds.yaml").read_text("utf-8"))
 
 
+class Landmark(NamedTuple):
+    """All of an object that bears on rooms. It comes from the graph, so a full hall needs no record read."""
+
+    label: str
+    confidence: float
+    position: Sequence[float]
+
+    @classmethod
+    def of(cls, node: Properties) -> "Landmark":
+        return cls(node["label"], node["confidence"], node["position"])
+
+
 class RoomNamer:
     """Evidence is an array with one number for each of `kinds`."""
 
@@ -42,7 +54,7 @@ class RoomNamer:
                     self._votes.setdefault(thing, np.zeros(len(self.kinds)))[number] = weight
         self._listed = list(self._votes)
 
-    def votes(self, things: Sequence[SceneObject]) -> Floats:
+    def votes(self, things: Sequence[Landmark]) -> Floats:
         """A row for each thing. A label that the table lacks counts as the listed one that means the same."""
         if new := sorted({thing.label for thing in things} - self._votes.keys()):
             words: Any = self._models.words
@@ -54,14 +66,15 @@ class RoomNamer:
         rows = [self._votes[thing.label] * thing.confidence for thing in things]
         return np.reshape(rows, (-1, len(self.kinds)))
 
-    def evidence(self, things: Sequence[SceneObject]) -> Floats:
+    def evidence(self, things: Sequence[Landmark]) -> Floats:
         """Twenty pillows do not outweigh a stove: the n things of one label count as the root of n."""
         counts = Counter(thing.label for thing in things)
-        return np.array([counts[thing.label] ** -0.5 for thing in things]) @ self.votes(things)
+        weights = dict.fromkeys(counts, 0.0)
+        for label, confidence, _ in things:
+            weights[label] += confidence
+        return self.votes([Landmark(label, weights[label] / count**0.5, ()) for label, count in counts.items()]).sum(0)
 
-    def name(
-        self, outline_m: shapely.Geometry, things: Sequence[SceneObject], looks: Iterable[Floats], model: str
-    ) -> str:
+    def name(self, outline_m: shapely.Geometry, things: Sequence[Landmark], looks: Iterable[Floats], model: str) -> str:
         evidence = self.evidence(things)
         if model == self._models.embedder_name and (embeddings := list(looks)):
             shares = softmax(_LOOK_SHARPNESS * np.array(embeddings) @ self._pictures.T, axis=1).mean(0)

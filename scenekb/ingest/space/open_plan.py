@@ -9,9 +9,8 @@ import shapely
 from scipy.spatial import KDTree
 
 from scenekb.geometry.arrays import Floats
-from scenekb.ingest.space.naming import RoomNamer, room_kinds
+from scenekb.ingest.space.naming import Landmark, RoomNamer, room_kinds
 from scenekb.ingest.space.shapes import polygons_in
-from scenekb.scene.objects import SceneObject
 
 _MIN_SPACE_M2 = 24.0
 _MIN_PART_M2 = 6.0
@@ -50,7 +49,7 @@ def divide_by_anchors(space_m: shapely.Geometry, anchors: Sequence[Anchor]) -> l
     return [Part(shapely.union_all(share), labels[room]) for room, share in shares.items() if share]
 
 
-def divide_by_things(space_m: shapely.Geometry, things: Sequence[SceneObject], namer: RoomNamer) -> list[Part]:
+def divide_by_things(space_m: shapely.Geometry, things: Sequence[Landmark], namer: RoomNamer) -> list[Part]:
     """A large space with a kitchen at one end and sofas at the other is two rooms."""
     centers = _centers(things, namer) if space_m.area >= _MIN_SPACE_M2 else {}
     while len(centers) > 1:
@@ -61,13 +60,13 @@ def divide_by_things(space_m: shapely.Geometry, things: Sequence[SceneObject], n
     return [Part(space_m, None)]
 
 
-def _centers(things: Sequence[SceneObject], namer: RoomNamer) -> dict[str, Floats]:
+def _centers(things: Sequence[Landmark], namer: RoomNamer) -> dict[str, Floats]:
     """Where each open-plan kind's things cluster, best attested first."""
     votes = namer.votes(things)
     groups = []
     for number, kind in enumerate(namer.kinds):
         if room_kinds()[kind].get("open_plan") and len(voters := np.flatnonzero(votes[:, number])):
-            weights, xy = votes[voters, number], np.array([things[voter].box.center[:2] for voter in voters.tolist()])
+            weights, xy = votes[voters, number], np.array([things[voter].position[:2] for voter in voters.tolist()])
             around = KDTree(xy).query_ball_point(xy, _GROUP_RADIUS_M, return_sorted=True)
             best = max(around, key=lambda rows: weights[rows].sum())
             evidence = namer.evidence([things[voter] for voter in voters[best]])[number]

@@ -10,7 +10,7 @@ import shapely
 from scenekb.ingest.space.enclosures import Enclosures
 from scenekb.ingest.space.floors import floor_at
 from scenekb.ingest.space.grid import CELL_M
-from scenekb.ingest.space.naming import RoomNamer
+from scenekb.ingest.space.naming import Landmark, RoomNamer
 from scenekb.ingest.space.open_plan import Anchor, Part, divide_by_anchors, divide_by_things
 from scenekb.ingest.space.room_edits import edited
 from scenekb.ingest.space.room_links import link_room
@@ -66,7 +66,8 @@ class Rooms:
         # A merged room lies in several spaces, which can only be divided again together.
         merged = [shapely.multipoints(edit["points_xy"]) for edit in edits if edit["action"] == "merge"]
         spaces, earlier = self._around(floor, shapely.union_all([area_m, *merged]))
-        members = self._by_floor(self._members(earlier).union(newcomers), heights).get(floor, [])
+        nearby = self._near(self._members(earlier).union(newcomers), [*spaces, *earlier.values()])
+        members = self._by_floor(nearby, heights).get(floor, [])
         tree = shapely.STRtree(self._positions(members))
         parts = _identified(edited(self._divide(floor, spaces, members, tree), edits), earlier, self._state)
         gone = sorted(earlier.keys() - parts.keys())
@@ -110,7 +111,7 @@ class Rooms:
             if not given and all(members[row] in objects for row in tree.query(space, "contains")):
                 continue
             held = (members[row] for row in sorted(tree.query(space, "dwithin", _AT_WALL_M)))
-            things = [objects[key] for key in held if key in objects]
+            things = self._landmarks(key for key in held if key in objects)
             parts += divide_by_anchors(space, given) if given else divide_by_things(space, things, self._namer)
         return parts
 
@@ -148,7 +149,7 @@ class Rooms:
         state, outline_m = self._state, self.outlines.get(room)
         state.put_record("room_label", room, label)
         if label is None:
-            things = [state.objects[key] for key in self._graph.targets(room, "CONTAINS", "Object")]
+            things = self._landmarks(self._graph.targets(room, "CONTAINS", "Object"))
             looks = (state.record("place_appearance", key) for key in self._graph.targets(room, "CONTAINS", "Place"))
             label = self._namer.name(outline_m, things, (look[0] for look in looks if look), state.model)
         center = outline_m.centroid if outline_m.contains(outline_m.centroid) else outline_m.point_on_surface()
@@ -163,6 +164,15 @@ class Rooms:
     def _members(self, rooms: Iterable[str]) -> set[str]:
         kinds: tuple[NodeKind, ...] = ("Place", "Object")
         return {key for room in rooms for kind in kinds for key in self._graph.targets(room, "CONTAINS", kind)}
+
+    def _near(self, members: set[str], shapes_m: list[shapely.Geometry]) -> set[str]:
+        """A room also holds whatever lies outside all rooms and is nearest to it, which may be most of an import."""
+        x0, y0, x1, y1 = (shapely.total_bounds(shapes_m or None) + np.array([-1, -1, 1, 1]) * _SEARCHES_M[0]).tolist()
+        positions = ((key, self._graph.nodes[key].properties["position"]) for key in members)
+        return {key for key, (x, y, _) in positions if x0 <= x <= x1 and y0 <= y <= y1}
+
+    def _landmarks(self, object_ids: Iterable[str]) -> list[Landmark]:
+        return [Landmark.of(self._graph.nodes[key].properties) for key in object_ids]
 
     def _by_floor(self, members: set[str], heights: Mapping[str, float]) -> dict[str, list[str]]:
         by_floor, nodes = defaultdict(list), self._graph.nodes
