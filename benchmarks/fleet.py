@@ -67,10 +67,10 @@ def run_robots(url, tokens, seconds, rate, ready):
 
 
 def ask_away(url, token, seconds, rate, starts):
-    """Returns (kind, milliseconds) of each query. They come at random moments."""
+    """Returns (kind, minute, milliseconds) of each query. They come at random moments."""
     picks, client, timed = random.Random(token), Client(url, token), []
-    deadline = time.monotonic() + seconds
-    while (pause_s := picks.expovariate(rate)) + time.monotonic() < deadline:
+    start = time.monotonic()
+    while (pause_s := picks.expovariate(rate)) + time.monotonic() < start + seconds:
         time.sleep(pause_s)
         scene = client.map(picks.choice(list(SEEDS)))
         calls = {
@@ -81,7 +81,7 @@ def ask_away(url, token, seconds, rate, starts):
         }
         [kind] = picks.choices(list(calls), [4, 2, 2, 1])
         with suppress(Missing):  # a route to something that has not been seen yet
-            timed.append((kind, milliseconds(calls[kind])))
+            timed.append((kind, 1 + int(time.monotonic() - start) // 60, milliseconds(calls[kind])))
     return timed
 
 
@@ -90,9 +90,9 @@ def run_clients(url, tokens, seconds, rate):
     with ThreadPoolExecutor(len(tokens)) as pool:
         timed = pool.map(partial(ask_away, url, seconds=seconds, rate=rate, starts=starts), tokens)
     times_ms = defaultdict(list)
-    for kind, took_ms in (entry for own in timed for entry in own):
-        times_ms[kind].append(took_ms)
-        times_ms["all"].append(took_ms)
+    for kind, minute, took_ms in (entry for own in timed for entry in own):
+        for key in (kind, minute, "all"):
+            times_ms[key].append(took_ms)
     return times_ms
 
 
@@ -151,9 +151,11 @@ def report(served, counts, samples, busy, idle):
     for minute, start in enumerate(range(step, len(samples), step), 1):
         (memory_mb, cpu_s, backlog), before_s = samples[start], samples[start - step][1]
         parts = (f"{name} {mb} MB, {(cpu_s[name] - before_s[name]) / 60:.2f} cores" for name, mb in memory_mb.items())
-        print(f"minute {minute:2}: {'; '.join(parts)}; backlog {backlog}")
+        p95_ms = np.percentile(busy[minute], 95)
+        print(f"minute {minute:2}: {'; '.join(parts)}; backlog {backlog}; p95 {p95_ms:.0f} ms")
     print(f"{'':8}{'queries':>8}{'median':>8}{'idle':>7}{'ratio':>7}{'p95':>8}{'idle':>7}{'ratio':>7}")
-    for kind, times_ms in sorted(busy.items()):
+    for kind in ("find", "ask", "cypher", "route", "all"):
+        times_ms = busy[kind]
         pairs = zip(np.percentile(times_ms, [50, 95]), np.percentile(idle[kind], [50, 95]), strict=True)
         print(f"{kind:8}{len(times_ms):8}" + "".join(f"{own:8.1f}{calm:7.1f}{own / calm:7.1f}" for own, calm in pairs))
     return counts["sent"] == stored and not (waiting or errors or differences)

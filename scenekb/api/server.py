@@ -3,6 +3,7 @@
 import gc
 import logging
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -32,12 +33,14 @@ def serve(settings: Settings) -> None:
         log.info("Loading the models")
         models = loader.submit(load_models, settings)
         with open_databases(settings) as endpoints, Service(settings, endpoints, token, models.result()) as service:
-            _calm_the_collector()
+            _tune_interpreter()
             _answer_requests(service, listener, beacon)
 
 
-def _calm_the_collector() -> None:
-    """A large map is millions of objects that hold no cycles, and each full pass over them stalls every request."""
+def _tune_interpreter() -> None:
+    # A request gives up the GIL at each call to a database, and by default then waits 5 ms for the worker each time.
+    sys.setswitchinterval(0.0005)
+    # A large map is millions of objects that hold no cycles, and each full pass over them stalls every request.
     gc.collect()
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)

@@ -1,5 +1,6 @@
 """Connections to PostgreSQL. All are in autocommit; code that needs a transaction opens one."""
 
+import selectors
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -47,12 +48,15 @@ class Postgres:
         )
 
     def _check(self, connection: Connection) -> None:
-        try:
-            ConnectionPool.check_connection(connection)
-        except psycopg.OperationalError:
-            # After a restart all are dead, and the pool would wait longer and longer between trying each.
-            self._pool.drain()
-            raise
+        """An idle connection has something to read only if the server has ended it, so no round trip is needed."""
+        with selectors.PollSelector() as selector:
+            selector.register(connection, selectors.EVENT_READ)
+            if not selector.select(0):
+                return
+        # After a restart all are dead, and the pool would wait longer and longer between trying each.
+        connection.close()
+        self._pool.drain()
+        raise psycopg.OperationalError("the server has ended the connection")
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:

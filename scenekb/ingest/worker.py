@@ -1,6 +1,7 @@
 """Gives each map with work a writer thread, and keeps Neo4j up to date. Any number of workers may share the stores."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ _SETTLE_LIVE_S = 1.0
 # A recording's sender asks for settling itself; settling in its pauses would make the map depend on machine speed.
 _SETTLE_ABANDONED_S = 120.0
 _AUDIT_S = 10.0
+_NICENESS = 7  # on Linux, of one thread and those that it starts: queries go first when the cores are full
 
 
 @contextmanager
@@ -78,6 +80,7 @@ class Worker:
             self._dispatch_due.wait(_POLL_S)
 
     def _hold(self, name: str, due: threading.Event) -> None:
+        os.nice(_NICENESS)
         with _surviving(f"Writing map {name!r}"), self._store.postgres.own_connection() as connection:
             map_row = catalog.find_map(connection, name)
             if ledger.try_lock(connection, map_row):
