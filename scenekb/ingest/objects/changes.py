@@ -15,7 +15,7 @@ from scenekb.scene.objects import SceneObject
 
 _PATIENCE = 20  # checkpoints that a change waits for its other half, unless the map settles first
 _REMEMBERED = 200  # departures, and arrivals
-_ALIKE, _ALIKE_IF_SAME_LABEL = 0.82, 0.55
+_ALIKE, _ALIKE_IF_TWIN = 0.82, 0.55
 _SAME_COLOR = 15.0
 _SAME_SPOT_M = 0.15
 
@@ -88,15 +88,17 @@ class ChangeLog:
         """One thing cannot be in two places, so an arrival must have been first seen after the departure was last."""
         pairs = []
         ripe = [
-            (arrival, self._state.unedited[arrival.object_id], self._work.pieces_of(arrival.object_id)[0].shape)
+            (arrival, self._state.unedited[arrival.object_id], self._work.pieces_of(arrival.object_id)[0])
             for arrival in self._arrivals
             if settled or not 0 <= arrival.age < 2
         ]
         for departure in self._departures:
             old = object_from(self._state.record("departed", departure.object_id))
-            for arrival, new, shape in ripe:
-                score = _likeness(old, new, math.dist(departure.color, shape.color))
-                if score and shape.born > departure.last_keyframe:
+            for arrival, new, piece in ripe:
+                # A loose match waits for the end, so that it takes no departure from a better one yet to be seen.
+                loosely = piece.is_newcomer and (settled or arrival.age >= _PATIENCE)
+                score = _likeness(old, new, math.dist(departure.color, piece.shape.color), loosely)
+                if score and piece.shape.born > departure.last_keyframe:
                     pairs.append((-score, old.id, new.id, departure, arrival, old))
         for *_, departure, arrival, old in sorted(pairs, key=lambda pair: pair[:3]):
             if departure in self._departures and arrival in self._arrivals:
@@ -126,11 +128,14 @@ class ChangeLog:
         return arrival._replace(age=-1)
 
 
-def _likeness(a: SceneObject, b: SceneObject, color_gap: float) -> float:
+def _likeness(a: SceneObject, b: SceneObject, color_gap: float, loosely: bool) -> float:
     """0 unless they could be one thing, which may have been turned about the vertical."""
     if not a.appearance or not b.appearance:
         return 0
     sizes = np.array([[math.hypot(*thing.box.size[:2]), thing.box.size[2]] for thing in (a, b)]) + 0.08
     cosine = float(a.appearance.embedding @ b.appearance.embedding)
-    alike = color_gap < _SAME_COLOR and cosine > (_ALIKE_IF_SAME_LABEL if a.label == b.label else _ALIKE)
-    return cosine if alike and (sizes.max(0) < 1.5 * sizes.min(0)).all() else 0
+    stretch = (sizes.max(0) / sizes.min(0)).max()
+    # A small thing's label changes with the view, but its size and colour do not.
+    is_twin = a.label == b.label or (loosely and stretch < 1.25 and color_gap < 0.7 * _SAME_COLOR)
+    alike = color_gap < _SAME_COLOR and cosine > (_ALIKE_IF_TWIN if is_twin else _ALIKE)
+    return cosine if alike and stretch < 1.5 else 0

@@ -1,5 +1,6 @@
 """What pieces look like, what they are called, and which of them are one thing by both."""
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from scipy.special import softmax
 
 from scenekb.geometry.box import Box
 from scenekb.ingest.objects.patches import Kind
-from scenekb.ingest.objects.pieces import Piece
+from scenekb.ingest.objects.pieces import Piece, Shape
 from scenekb.ingest.objects.shapes import iou
 from scenekb.ingest.objects.sizes import SizePrior
 from scenekb.perception.calibration import LOGITS_PER_COSINE
@@ -92,10 +93,12 @@ class Namer:
         shape, leader = piece.shape, group[0].shape
         if {shape.kind, leader.kind} & {Kind.CROWD, Kind.OUTLINED} or group_label.is_structure:
             return False
-        if not _is_object(group[0], group_label) or any(member.number in shape.apart for member in group):
+        if not _is_object(group[0], group_label) or group_label.confidence < _UNSURE:
             return False
         noun = _noun(group_label.name)
-        if group_label.confidence < _UNSURE:
+        if _noun(label.name) == noun and (_crowns(shape, leader) or _crowns(leader, shape)):
+            return True  # even though a detector gives the pot a box of its own
+        if any(member.number in shape.apart for member in group):
             return False
         if _noun(label.name) == noun:
             is_small = max(leader.box.size) < _FURNITURE_M  # two books side by side are two books
@@ -107,6 +110,12 @@ class Namer:
             return False
         likelihoods = softmax(LOGITS_PER_COSINE * (self.vocabulary.vectors @ self.appearance([piece]).embedding))
         return bool(likelihoods[self._nouns == noun].sum() > _PART_LIKELIHOOD)
+
+
+def _crowns(upper: Shape, lower: Shape) -> bool:
+    """As leaves do a pot: right above it, and resting on no surface, as one crate on another would."""
+    is_above = upper.box.center[2] > lower.box.max[2] and not upper.is_supported
+    return is_above and math.dist(upper.box.center[:2], lower.box.center[:2]) < 0.25 * min(lower.box.size[:2])
 
 
 def _noun(name: str) -> str:
