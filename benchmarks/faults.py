@@ -50,25 +50,25 @@ class Fleet:
     """The four processes. The databases' own supervisors restart them; this restarts the other two."""
 
     def __init__(self, folder, endpoints):
-        self._folder, self._children = folder, {}
+        self.endpoints, self._folder, self._children = endpoints, folder, {}
         login = f"://{endpoints.neo4j_user}:{quote(endpoints.neo4j_password, safe='')}@"
         self._environment = {name: value for name, value in os.environ.items() if name != "SCENEKB_URL"} | {
             "SCENEKB_POSTGRES_URL": endpoints.postgres_url,
             "SCENEKB_NEO4J_URL": endpoints.neo4j_uri.replace("://", login),
         }
-        self._stopping = threading.Event()
-        self._keepers = [threading.Thread(target=self._keep, args=[name]) for name in ("api", "worker")]
-        for keeper in self._keepers:
+        self._stopping = {name: threading.Event() for name in ("api", "worker")}
+        self._keepers = {name: threading.Thread(target=self._keep, args=[name]) for name in self._stopping}
+        for keeper in self._keepers.values():
             keeper.start()
 
     def _keep(self, name):
         own = {"SCENEKB_HOME": str(self._folder / name), "SCENEKB_WORKER": str(name == "worker")}
-        while not self._stopping.is_set():
+        while not self._stopping[name].is_set():
             with (self._folder / f"{name}.log").open("a") as log:
                 command = [sys.executable, "-m", "scenekb", "serve"]
                 self._children[name] = child = subprocess.Popen(command, env=self._environment | own, stderr=log)
             while child.poll() is None:
-                if self._stopping.wait(0.1):
+                if self._stopping[name].wait(0.1):
                     child.kill()
 
     def address(self, name):
@@ -95,10 +95,9 @@ class Fleet:
                     killed = True
         return killed
 
-    def stop(self):
-        self._stopping.set()
-        for keeper in self._keepers:
-            keeper.join()
+    def kill_for_good(self, name):
+        self._stopping[name].set()
+        self._keepers[name].join()
 
 
 @contextmanager
@@ -108,7 +107,8 @@ def running_fleet(folder):
         try:
             yield fleet
         finally:
-            fleet.stop()
+            fleet.kill_for_good("api")
+            fleet.kill_for_good("worker")
 
 
 def recorded_frames(count):

@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     neo4j_url: SecretStr | None = None
 
     device: str = "auto"
-    ray_address: str | None = None
+    ray_address: str | None = Field(default=None, pattern=r"^[^/\s]+:\d+$")
     embedder: str | None = None
     detector: str | None = None
     vocabulary: Path | None = None

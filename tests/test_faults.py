@@ -1,10 +1,13 @@
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 
 from benchmarks import faults
+from scenekb.client.upload import send_frame
 from scenekb.errors import Unavailable
+from scenekb.graphstore.store import Store
+from scenekb.ingest.worker import Worker
 from tests.inventory import MUG, TABLE
 
 pytestmark = pytest.mark.slow
@@ -50,3 +53,21 @@ def test_with_neo4j_down_changes_go_on_and_no_stale_graph_answers(fleet):
         with pytest.raises(Unavailable, match="neo4j"):
             scene.client.request("GET", "/ready")
     assert faults.until_done(lambda: scene.cypher(count))["rows"] == [[2]]
+
+
+def test_another_worker_takes_over_the_map_of_one_that_dies(fleet, models):
+    """Last in this file, since it leaves the fleet without its worker."""
+    client, frames, at = fleet.client(), faults.recorded_frames(20), fleet.endpoints
+    calm, orphan = client.map("calm"), client.map("orphan")
+    faults.ingest(calm, frames)
+    orphan.put("deployments/run", {})  # the fleet's worker now holds this map
+    with closing(Store(at.postgres_url, at.neo4j_uri, (at.neo4j_user, at.neo4j_password))) as store:
+        heir = Worker(store, models)
+        heir.start()
+        for index, body in enumerate(frames):
+            send_frame(orphan, "run", str(index), body)
+        fleet.kill_for_good("worker")
+        assert orphan.get()["backlog"] > 0
+        orphan.post("deployments/run/settle")
+        heir.stop()
+    assert not faults.faults_of(orphan, frames, calm.export())

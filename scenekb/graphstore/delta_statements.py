@@ -46,8 +46,8 @@ def _check_words(words: list[str], allowed: Any) -> None:
 
 
 def _lookup(variable: str, kind: str, column: int) -> str:
-    # Without the hint, statistics from a small graph give a plan that scans the map for every row.
-    return f"MATCH ({variable}:{kind} {{map: $map, id: row[{column}]}}) USING INDEX {variable}:{kind}(map, id)"
+    # Statistics lag behind a graph that is growing. Without the hint, they give a plan that scans it for every row.
+    return f"MATCH ({variable}:{kind} {{map: $map, id: row[{column}]}}) USING INDEX SEEK {variable}:{kind}(map, id)"
 
 
 def _node_statement(kind: str, verb: Verb) -> str:
@@ -63,6 +63,6 @@ def _node_statement(kind: str, verb: Verb) -> str:
 def _edge_statement(source_kind: str, edge_type: str, target_kind: str, verb: Verb) -> str:
     _check_words([source_kind, target_kind], NodeKind)
     _check_words([edge_type], EdgeType)
-    ends = f"UNWIND $rows AS row {_lookup('a', source_kind, 0)} {_lookup('b', target_kind, 1)}"
+    ends = f"UNWIND $rows AS row {_lookup('a', source_kind, 0)} {_lookup('b', target_kind, 1)} WITH row, a, b"
     edge = f"(a)-[e:{edge_type}]->(b)"
     return f"{ends} MATCH {edge} DELETE e" if verb == "DELETE" else f"{ends} {verb} {edge} SET e = row[2]"

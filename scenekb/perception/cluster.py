@@ -1,6 +1,7 @@
 """The embedder and the detector on a Ray cluster. A call is a task, which Ray runs elsewhere if its node dies."""
 
 import logging
+import socket
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -35,11 +36,13 @@ def _infer(load: Loader, name: str, device: str, method: str, argument: Any) -> 
 
 class Cluster:
     def __init__(self, address: str, device: str) -> None:
+        host, _, port = address.rpartition(":")
         try:
+            socket.create_connection((host, int(port)), timeout=5).close()  # Ray itself would try for many minutes
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, ignore_reinit_error=True)
-        except (OSError, ValueError, RayError) as error:
+        except (OSError, OverflowError, ValueError, RayError) as error:
             raise Unavailable(
-                f"The Ray cluster at {address} cannot be joined: {str(error).strip()[:200]} "
+                f"The Ray cluster at {address} cannot be joined: {str(error).strip()[:200]}. "
                 "Check SCENEKB_RAY_ADDRESS, and that `ray start` has run on this host."
             ) from error
         # The cluster's nodes need not be like this one, so a GPU is used only when it is asked for.

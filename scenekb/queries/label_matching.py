@@ -9,7 +9,7 @@ from scenekb.queries.labels import Labels
 
 _NEAREST_LABELS = 20
 _LABELLED = """UNWIND $labels AS label
-    MATCH (o:Object {map: $map, label: label}) USING INDEX o:Object(map, label) RETURN collect(o.id) AS ids"""
+    MATCH (o:Object {map: $map, label: label}) USING INDEX SEEK o:Object(map, label) RETURN collect(o.id) AS ids"""
 
 _indexed = lru_cache(16)(Labels)  # most revisions bring no new label
 

@@ -28,7 +28,9 @@ def read_yaml(path: Path, model: type[Model]) -> Model:
 
     try:
         check_bytes(len(text := read_text(path)), path, MAX_DESCRIPTION_BYTES)
-        return model.model_validate(yaml.safe_load(text))
+        if (document := yaml.safe_load(text)) is None:
+            raise InvalidInput(f"{path} is empty. Save or export it again.")
+        return model.model_validate(document)
     except ValidationError as error:
         raise _described(error, path) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:

@@ -1,9 +1,6 @@
-import asyncio
-import sys
-
 import pytest
-from mcp import Client, StdioServerParameters
 
+from tests.cli.agent import mcp_calls
 from tests.inventory import WORKBENCH
 
 pytestmark = pytest.mark.slow
@@ -11,9 +8,6 @@ pytestmark = pytest.mark.slow
 
 def test_a_real_client_gets_answers_and_readable_errors(scene, service_home):
     scene.import_objects(WORKBENCH)
-    server = StdioServerParameters(
-        command=sys.executable, args=["-m", "scenekb", "mcp"], env={"SCENEKB_HOME": str(service_home)}
-    )
     typed = scene.ask("the mug on the table")["query"]
     calls = [
         ("list_maps", {}),
@@ -24,11 +18,7 @@ def test_a_real_client_gets_answers_and_readable_errors(scene, service_home):
         ("find", {"map": "no such map", "text": "drill"}),
     ]
 
-    async def talk():
-        async with Client(server) as agent:
-            return [await agent.call_tool(*call) for call in calls]
-
-    maps, found, queried, counted, planned, refused = asyncio.run(talk())
+    maps, found, queried, counted, planned, refused = mcp_calls(service_home, calls)
     assert maps.structured_content[scene.name]["Object"] == 3
     assert found.structured_content["matches"][0]["id"] == "drill"
     assert queried.structured_content["matches"][0]["id"] == "mug"

@@ -1,6 +1,7 @@
 """Inference on a real Ray cluster of two nodes, on loopback."""
 
 import os
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -74,3 +75,11 @@ def test_a_batch_survives_a_node_and_equals_the_local_result(cluster, models, mo
     monkeypatch.setattr("scenekb.perception.cluster.PATIENCE_S", 1)
     with pytest.raises(Unavailable, match="Ray cluster"):
         remote.embedder.embed_images([CAT])
+
+
+def test_a_cluster_that_is_not_there_is_named_at_once():
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        settings = Settings(ray_address=f"127.0.0.1:{unanswered.getsockname()[1]}")
+        with pytest.raises(Unavailable, match="Check SCENEKB_RAY_ADDRESS"):
+            Models(settings).embedder.fits("cat")

@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from scenekb.errors import InvalidInput
+from tests.inventory import MUG, TABLE, thing
 from tests.queries.flat import THINGS, box
 
 pytestmark = pytest.mark.slow
@@ -79,3 +80,13 @@ def test_the_command_answers_every_line_in_order(flat, cli):
     done = cli("ask", "-", "--map", flat.name, "--json", stdin="the fridge\nhello\nhow many lamps\n")
     fridge, hello, lamps = map(json.loads, done.stdout.splitlines())
     assert (ids(fridge), hello["query"], hello["count"], lamps["count"]) == (["f1"], None, None, 3)
+
+
+def test_an_answer_follows_a_holder_that_moves_while_its_load_stays(scene):
+    shelf = thing("shelf", "shelf", (5, 0, 0), (6.2, 0.8, 0.75))
+    scene.import_objects([TABLE, MUG, shelf])
+    assert [match["id"] for match in scene.ask("what is the mug on?")["matches"]] == ["table"]
+    scene.import_objects([TABLE | {"box": shelf["box"]}, shelf | {"box": TABLE["box"]}])
+    assert [match["id"] for match in scene.ask("what is the mug on?")["matches"]] == ["shelf"]
+    scene.post("edits/objects", {"action": "dismiss", "object": "mug"})
+    assert scene.ask("what is the mug on?")["status"] == "not_found"

@@ -10,7 +10,7 @@ from scenekb.geometry.arrays import Pose
 from scenekb.geometry.poses import invert, transform
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.alignment.proposals import Pairings
-from scenekb.ingest.alignment.surfaces import CELL_M, DepthView, Surfaces, refined
+from scenekb.ingest.alignment.surfaces import CELL_M, CoarseDepth, Surfaces, refined
 
 MIN_SHARED_OBJECTS = 4
 MIN_SHARED_AREA_M2 = 1.5
@@ -43,8 +43,8 @@ def align(old: MapReader, new: MapReader) -> Fit | str:
     proposals = [pose for pose in pairings.proposals(_PROPOSALS) if pairings.support(pose) >= MIN_SHARED_OBJECTS - 1]
     if not proposals:
         return f"it shares fewer than {MIN_SHARED_OBJECTS} perceived objects with the map"
-    old_view = cache(lambda keyframe_id: DepthView.of(old.keyframe(keyframe_id)))
-    new_surfaces = _surfaces(new.keyframe_ids(), lambda keyframe_id: DepthView.of(new.keyframe(keyframe_id)))
+    old_view = cache(lambda keyframe_id: CoarseDepth.of(old.keyframe(keyframe_id)))
+    new_surfaces = _surfaces(new.keyframe_ids(), lambda keyframe_id: CoarseDepth.of(new.keyframe(keyframe_id)))
     kept, fits = set(old.keyframe_ids()), []
     for pose in proposals:
         shared = old.records("object", set(old_ids[pairings.fitting(pose)].tolist())).values()
@@ -70,7 +70,7 @@ def _pairings(old: MapReader, new: MapReader) -> tuple[Pairings, np.ndarray]:
     return pairings, np.array([old_id for *_, old_id in pairs])
 
 
-def _surfaces(keyframe_ids: Iterable[int], view: Callable[[int], DepthView]) -> Surfaces:
+def _surfaces(keyframe_ids: Iterable[int], view: Callable[[int], CoarseDepth]) -> Surfaces:
     ordered = sorted(keyframe_ids)
     return Surfaces([view(keyframe_id) for keyframe_id in ordered[:: -(-len(ordered) // _MOST_VIEWS) or 1]])
 

@@ -19,13 +19,13 @@ _FARTHEST_M = 5.0
 _ICP_REACHES_M = (0.4, 0.3, 0.2, 0.15, 0.1, 0.1, 0.07, 0.07, 0.05, 0.05, 0.05, 0.05)
 
 
-class DepthView(NamedTuple):
+class CoarseDepth(NamedTuple):
     depth_m: Floats
     camera: Camera
     map_T_camera: Pose
 
     @classmethod
-    def of(cls, keyframe: Keyframe) -> "DepthView":
+    def of(cls, keyframe: Keyframe) -> "CoarseDepth":
         frame = keyframe.frame
         step = max(1, frame.depth_camera.width // _COLUMNS)
         depth_m = frame.depth_m[::step, ::step].astype(float)
@@ -50,7 +50,7 @@ class DepthView(NamedTuple):
 
 
 class Surfaces:
-    def __init__(self, views: Sequence[DepthView]) -> None:
+    def __init__(self, views: Sequence[CoarseDepth]) -> None:
         self.views = views
         both = np.concatenate([np.empty((0, 6)), *(view.points_and_normals() for view in views)])
         first = one_per_cell(both[:, :3], CELL_M)

@@ -15,7 +15,7 @@ from scenekb.queries.uses import names_for
 
 _REMEMBERED_PHRASES = 256
 _ALL = "MATCH (o:Object {map: $map})"
-_LISTED = "UNWIND $ids AS id MATCH (o:Object {map: $map, id: id}) USING INDEX o:Object(map, id) WITH o"
+_LISTED = "UNWIND $ids AS id MATCH (o:Object {map: $map, id: id}) USING INDEX SEEK o:Object(map, id) WITH o"
 # One row of lists: a row for each object takes several times as long to receive.
 _OBJECTS = "RETURN collect([o.id, o.label, o.source = 'imported', o.box_min, o.box_max]) AS rows"
 _HELD = "MATCH (o)-[r:ON|IN]->(b:Object) RETURN collect([o.id, type(r), b.id]) AS rows"

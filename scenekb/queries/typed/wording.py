@@ -16,7 +16,7 @@ _ADJECTIVES = set(get_args(Superlative)) - {"loneliest"}
 
 
 def name_words(thing: Thing) -> str:
-    use = thing.use and f"for “{thing.use}”"
+    use = thing.use and f"(use: {thing.use})"
     return " ".join(filter(None, [thing.description or thing.id or "object", use]))
 
 

@@ -78,6 +78,13 @@ def test_without_masks_a_chair_is_whole_and_its_twin_is_another(models):
     assert len(objects) <= 1.5 * len(HOME.things)
 
 
+def test_without_masks_a_plant_and_its_pot_are_one_object(models):
+    home = replace(HOME, things=()).adding("potted plant", (0, -0.1))
+    objects = OfflineMap(models, (ObjectLayer,)).add(frames_of(home, TOUR[:11], "none")).site.state.objects.values()
+    (plant,) = (thing for thing in objects if thing.box.overlaps(home.things[0].box))
+    assert iou(plant.box, home.things[0].box) > 0.5
+
+
 def test_more_laps_add_nothing_and_credit_every_deployment(kitchen):
     ids, kept = set(kitchen.site.state.objects), len(kitchen.add(frames_of(noise_seed=1), deployment="d2").keyframes)
     kitchen.add(frames_of(noise_seed=2), deployment="d3")

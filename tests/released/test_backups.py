@@ -1,0 +1,30 @@
+"""Each zip file here is a map as that release stored it. All hold the same: four frames of `small_kitchen`, an imported
+drill, a mug relabelled as a pen pot, and a task set."""
+
+from pathlib import Path
+
+import pytest
+
+from scenekb.client.upload import upload
+from scenekb.sources.simulator import Sensor, SimulatedRecording, small_kitchen
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("backup", sorted(Path(__file__).parent.glob("*.zip")), ids=lambda path: path.stem)
+def test_a_released_map_opens_whole_and_takes_more(scene, backup):
+    scene.request("PUT", "backup", content=backup.read_bytes())
+    before = {thing["id"]: thing["label"] for thing in scene.export()["objects"]}
+    assert {"drill", "pen pot", "table", "chair"} <= set(before.values())
+    assert scene.find("pen pot")["matches"][0]["on"]["label"] == "table"
+    assert scene.find("wash the mug", tasks="chores")["status"] == "found"
+
+    home, tour = small_kitchen()
+    later = SimulatedRecording(home, tour, masks="labelled", sensor=Sensor(width=240), start_ns=1_800_000_000 * 10**9)
+    upload(scene, later, "later", same_frame=True)
+    after = {thing["id"]: thing for thing in scene.export()["objects"]}
+    for key, label in before.items():
+        assert after[scene.get("timeline", id=key)["id"]]["label"] == label
+    assert ["first", "later"] in [thing["deployments"] for thing in after.values()]
+    assert scene.find("refrigerator")["status"] == "found"
+    assert scene.get("audit")["differences"] == []
