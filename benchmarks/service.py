@@ -165,6 +165,7 @@ def keep(scene, commands, frames):
     commands.once("maps backup", MAP, "site.zip")
     scene.client.request("DELETE", scene.path)
     commands.once("maps restore", MAP, "site.zip")
+    (commands.folder / "site.zip").unlink()
     show("opening it for more ingest", milliseconds(partial(scene.put, "deployments/later", {"same_frame": True})))
     bodies = enumerate(map(encode_frame, frames * MOST_REPEATS))
     show("a first keyframe, until it can be queried", milliseconds(partial(send_and_settle, scene, bodies)))

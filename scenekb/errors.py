@@ -55,7 +55,7 @@ class Unavailable(ScenekbError):
     http_status = 503
 
 
-KINDS: dict[str, type[ScenekbError]] = {kind.code: kind for kind in [ScenekbError, *ScenekbError.__subclasses__()]}
+KINDS = {ScenekbError.code: ScenekbError} | {kind.code: kind for kind in ScenekbError.__subclasses__()}
 
 
 def other_embedder(of_map: str, running: str) -> Conflict:

@@ -1,11 +1,13 @@
 """Runs one inspection: captions first, then masks for what was named, then one change to the map."""
 
 import hashlib
+import os
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -40,6 +42,7 @@ _SURE_CAPTION = 0.5
 _MOST_WAITING = 8
 _SEARCHED_TILES = 3
 _REMEMBERED = 64
+_NICENESS = 15  # of its thread, so that mapping goes first
 
 T = TypeVar("T")
 
@@ -91,7 +94,8 @@ class Inspector:
         self._slow = slow.SlowModels(models.device)
         self._captioner = vision.model if vision else slow.CAPTIONER
         self._maskers = [*filter(None, [grounder]), slow.MASKER]
-        self._turn, self._queue = threading.Lock(), threading.Semaphore(_MOST_WAITING)
+        self._looker = ThreadPoolExecutor(1, "inspection", initializer=os.nice, initargs=(_NICENESS,))
+        self._queue = threading.Semaphore(_MOST_WAITING)
         self._memory: dict[object, Any] = {}
 
     @property
@@ -99,6 +103,7 @@ class Inspector:
         return None if self._vision or slow.is_installed() else slow.NOT_INSTALLED
 
     def close(self) -> None:
+        self._looker.shutdown(wait=False, cancel_futures=True)
         self._slow.close()
 
     def inspect(self, reader: MapReader, request: Inspect, by: str) -> Inspection:
@@ -125,9 +130,12 @@ class Inspector:
     ) -> dict[str, Any]:
         photo = cache(lambda keyframe: Photo(reader.keyframe(keyframe)))
         unsure = [] if phrase else sorted(scope.things, key=lambda thing: thing.confidence)[:_CAPTIONS_PER_VICINITY]
-        with self._taking_turns():
+
+        def look() -> tuple[list[Caption], list[Find]]:
             captions = [self._caption(thing, photo(thing.views[0].keyframe)) for thing in unsure]
-            finds = [] if only_named else self._find(reader, scope, phrase, photo)
+            return captions, [] if only_named else self._find(reader, scope, phrase, photo)
+
+        captions, finds = self._in_turn(look)
         command = RecordInspection(
             key=key,
             captions=captions,
@@ -139,13 +147,11 @@ class Inspector:
         )
         return self._run(reader.name, command)
 
-    @contextmanager
-    def _taking_turns(self) -> Iterator[None]:
+    def _in_turn(self, work: Callable[[], T]) -> T:
         if not self._queue.acquire(blocking=False):
             raise Busy(f"{_MOST_WAITING} inspections are waiting. Try again in a minute.")
         try:
-            with self._turn:
-                yield
+            return self._looker.submit(work).result()
         finally:
             self._queue.release()
 
