@@ -55,7 +55,7 @@ def main():
     try:
         texts, pairs = questions(labels, 140), list(itertools.pairwise(labels))
         print(f"{len(things):,} objects")
-        report("the first question after a change", [lambda: scene.ask("something to sit on")])
+        report("the first question to the map", [lambda: scene.ask("something to sit on")])
         report("new questions", [lambda text=text: scene.ask(text) for text in texts])
         report("questions asked before", [lambda text=text: scene.ask(text) for text in texts])
         report("'which A is closest to the B'", [lambda a=a, b=b: scene.ask(f"{a} closest to {b}") for a, b in pairs])

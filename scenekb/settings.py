@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=0, ge=0, le=65535)
     worker: bool = True
+    maps_per_worker: int = Field(default=8, ge=1)
     requests_per_second: int = Field(default=500, ge=1)
 
     postgres_url: SecretStr | None = None

@@ -62,7 +62,7 @@ def test_another_worker_takes_over_the_map_of_one_that_dies(fleet, models):
     faults.ingest(calm, frames)
     orphan.put("deployments/run", {})  # the fleet's worker now holds this map
     with closing(Store(at.postgres_url, at.neo4j_uri, (at.neo4j_user, at.neo4j_password))) as store:
-        heir = Worker(store, models)
+        heir = Worker(store, models, most_maps=1)
         heir.start()
         for index, body in enumerate(frames):
             send_frame(orphan, "run", str(index), body)

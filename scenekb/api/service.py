@@ -40,7 +40,7 @@ class Service:
             endpoints.postgres_url, endpoints.neo4j_uri, (endpoints.neo4j_user, endpoints.neo4j_password)
         )
         self.metrics = Metrics(self.store)
-        self.worker = Worker(self.store, self.models)
+        self.worker = Worker(self.store, self.models, settings.maps_per_worker)
         self.planner = Planner(settings, self.store, self.models, self.run)
 
     def __enter__(self) -> Self:

@@ -69,7 +69,10 @@ def copy_frames(connection: Connection, from_map_id: int, to_map_id: int) -> Non
 
 
 def waiting_maps(connection: Connection) -> list[str]:
-    waiting = "SELECT name FROM maps WHERE id IN (SELECT map_id FROM queue WHERE outcome IS NULL)"
+    """Those with work, and no writer."""
+    waiting = """SELECT name FROM maps WHERE id IN (SELECT map_id FROM queue WHERE outcome IS NULL) AND id NOT IN (
+        SELECT objid::bigint FROM pg_locks JOIN pg_database ON oid = database
+        WHERE locktype = 'advisory' AND classid = 0 AND objsubid = 1 AND datname = current_database())"""
     return [name for (name,) in rows(connection, waiting)]
 
 

@@ -15,7 +15,6 @@ from scenekb.perception.models import Models
 
 log = logging.getLogger(__name__)
 
-MAX_OPEN_MAPS = 8
 _POLL_S = 0.5  # for work that another process queued
 _KEEP_OPEN_S = 300.0
 _SETTLE_LIVE_S = 1.0
@@ -40,8 +39,8 @@ def _surviving(what: str) -> Iterator[None]:
 
 
 class Worker:
-    def __init__(self, store: Store, models: Models) -> None:
-        self._store, self._models = store, models
+    def __init__(self, store: Store, models: Models, most_maps: int) -> None:
+        self._store, self._models, self._most_maps = store, models, most_maps
         self._stopping = threading.Event()
         self._dispatch_due, self._projection_due = threading.Event(), threading.Event()
         self._writers: dict[str, tuple[threading.Thread, threading.Event]] = {}
@@ -70,7 +69,7 @@ class Worker:
             with _surviving("Looking for work"):
                 with self._store.postgres.connection() as connection:
                     waiting = [name for name in queue.waiting_maps(connection) if name not in self._writers]
-                room = MAX_OPEN_MAPS - len(self._writers)
+                room = self._most_maps - len(self._writers)
                 self._crowded = len(waiting) > room
                 for name in waiting[:room]:
                     due = threading.Event()

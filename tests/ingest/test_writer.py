@@ -3,7 +3,7 @@ import uuid
 import pytest
 
 from scenekb.errors import Conflict
-from scenekb.graphstore import queue
+from scenekb.graphstore import ledger, queue
 from scenekb.ingest.command import Settle
 from scenekb.ingest.commands.deployments import OpenDeployment
 from scenekb.ingest.spans import SpanLayer
@@ -56,6 +56,13 @@ def test_a_frame_that_keeps_killing_the_process_is_set_aside(store, models, queu
     queue.strike(connection, row.id, [3], MAX_STRIKES - 1)
     drain(connection, row, models)
     assert [key for _, key, _ in store.reader(row.name).set_aside()] == ["0"]
+
+
+def test_a_map_waits_for_a_writer_only_while_it_has_none(queued):
+    connection, row = queued
+    assert row.name in queue.waiting_maps(connection)
+    assert ledger.try_lock(connection, row)
+    assert row.name not in queue.waiting_maps(connection)
 
 
 def test_frames_that_wait_for_another_embedder_do_not_hold_up_reembedding(store, models, queued):
