@@ -98,7 +98,10 @@ class ChangeLog:
                 # A loose match waits for the end, so that it takes no departure from a better one yet to be seen.
                 loosely = piece.is_newcomer and (settled or arrival.age >= _PATIENCE)
                 score = _likeness(old, new, math.dist(departure.color, piece.shape.color), loosely)
-                if score and piece.shape.born > departure.last_keyframe:
+                # An earlier run that saw both, and nothing amiss at either spot, saw two things.
+                first_by = new.deployments[0]
+                is_other = first_by != departure.deployment and first_by in departure.seen_ns and not piece.is_newcomer
+                if score and piece.shape.born > departure.last_keyframe and not is_other:
                     pairs.append((-score, old.id, new.id, departure, arrival, old))
         for *_, departure, arrival, old in sorted(pairs, key=lambda pair: pair[:3]):
             if departure in self._departures and arrival in self._arrivals:

@@ -15,12 +15,14 @@ from scenekb.ingest.objects.scan import scan_of
 from scenekb.ingest.objects.segmenters import NOTHING, DetectorSegmenter, Segmenter, Segments, supplied_masks
 from scenekb.ingest.objects.sightings import Sighting, sighting_of
 from scenekb.ingest.objects.surfels import Surfels, Tile
+from scenekb.ingest.objects.views import FLAT_M
 from scenekb.ingest.objects.witnesses import Witnesses
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.scene.frame import Keyframe
 
 _UNSEARCHED_SHARE = 0.17
 _FEWEST_SEEN = 5  # surfels
+_RECOGNIZED_SHARE = 0.15  # of a piece's surfels: a few at its rim may be the table's
 _LONGEST_VISIT = 300  # keyframes
 _SAME_THING_M = 0.3
 _LATE_NS = 60 * 10**9  # robots that run at once have clocks, and uploads, less than this apart
@@ -106,10 +108,13 @@ class Observer:
                 self._batch.refuted[number] = keyframe.seen_ns, keyframe.deployment
                 raised_doubt |= bool(piece.object_id) and refuted > 0.15 * piece.shape.size
             elif confirmed + unclear >= _FEWEST_SEEN and confirmed + unclear > 3 * refuted:
-                piece.doubt = max(0.0, piece.doubt - 2 * confirmed / piece.shape.size)
+                # Depth cannot tell a flat thing from its table, so only its colour speaks for it.
+                if confirmed > unclear or piece.shape.box.size[2] >= FLAT_M:
+                    piece.doubt = max(0.0, piece.doubt - 2 * confirmed / piece.shape.size)
                 if not piece.doubt:
                     piece.note_seen(keyframe.id, keyframe.deployment, keyframe.seen_ns)
-                    piece.last_recognized = keyframe.id if confirmed > unclear else piece.last_recognized
+                    if confirmed > max(unclear, _RECOGNIZED_SHARE * piece.shape.size):
+                        piece.last_recognized = keyframe.id
                     self._batch.confirmed.add(number)
         return raised_doubt
 

@@ -17,7 +17,7 @@ from scenekb.scene.objects import View
 _MASK_WIDTH_PX = 160
 _KEYFRAME_SAMPLE = 32
 _GLARE_COST = 0.7
-_FLAT_M = 0.07
+FLAT_M = 0.07
 _LEAST_VISIBLE = 0.12
 _ENOUGH_PX = 220  # the embedder scales a larger crop down
 
@@ -43,7 +43,7 @@ def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candi
     points, normals = np.ascontiguousarray(sample[:, :3]), np.ascontiguousarray(sample[:, 3:])
     ends = np.cumsum([len(piece.shape.sample) for piece in pieces])
     births, counts = np.array([piece.shape.born for piece in pieces]), np.diff(ends, prepend=0)
-    is_flat = np.array([piece.shape.box.size[2] < _FLAT_M for piece in pieces])
+    is_flat = np.array([piece.shape.box.size[2] < FLAT_M for piece in pieces])
     deployments = np.array([sightings[piece.shape.born].deployment for piece in pieces])
     vacancies = np.zeros(len(pieces), int)
     for sighting in sightings.of(tiles_of(points)[0]):

@@ -114,6 +114,17 @@ def test_moved_removed_and_added_things_are_told_apart(kitchen):
     assert moved.first_seen_ns == can.first_seen_ns
 
 
+def test_a_twin_that_the_first_run_saw_later_does_not_pass_for_what_was_removed(models):
+    can = HOME.thing("trash_can_1")
+    home = replace(HOME, things=(can,)).adding("trash can", (-1.5, -1.3), color=can.color)
+    tour = [*TOUR[13:], *TOUR[13:], *TOUR[11:13]]
+    offline = OfflineMap(models, (ObjectLayer,)).add(frames_of(home, tour))
+    removed = found(offline, can)
+    assert len(offline.site.state.objects) == 2
+    offline.add(frames_of(home.without(can.id), tour), deployment="d2")
+    assert events(offline) == [("removed", removed.id)]
+
+
 def test_a_thing_is_not_removed_on_one_view_or_unseen(kitchen):
     later = HOME.without("trash_can_1")
     recording = SimulatedRecording(HOME, TOUR)
