@@ -9,9 +9,11 @@ import argparse
 import math
 import random
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 
+from scenekb.errors import InvalidInput
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.objects.shapes import iou
 from scenekb.perception.models import Models
@@ -53,6 +55,16 @@ def changed(home, rooms, rng):
     return home, truth
 
 
+def changed_and_toured(home, rooms, seed):
+    """Changes that block a way are drawn again."""
+    rng = random.Random(seed)
+    for _ in range(20):
+        with suppress(InvalidInput):
+            later, truth = changed(home, rooms, rng)
+            return later, truth, plan_tour(later, seed + 1000, [room.id for room in rooms])
+    raise SystemExit(f"The home of seed {seed} cannot be changed and still toured.")
+
+
 def mapped_ids(things, objects):
     best = {thing.id: max(objects.values(), key=lambda found: iou(found.box, thing.box)) for thing in things}
     return {thing.id: best[thing.id].id for thing in things if iou(best[thing.id].box, thing.box) >= 0.25}
@@ -61,13 +73,12 @@ def mapped_ids(things, objects):
 def trial(seed, masks, models):
     home = generate_home(seed, rooms=3)
     *visited, unvisited = home.rooms
-    later, truth = changed(home, visited, random.Random(seed))
+    later, truth, tour = changed_and_toured(home, visited, seed)
     offline = OfflineMap(models, (ObjectLayer,))
     offline.add(keyframes_of(SimulatedRecording(home, plan_tour(home, seed), masks, SENSOR)))
     state = offline.site.state
     before = mapped_ids([thing for thing in home.things if thing.id not in {key for _, key, _ in truth}], state.objects)
     away = {key for key, thing in state.objects.items() if unvisited.outline.envelope.contains(thing.prism.polygon)}
-    tour = plan_tour(later, seed + 1000, [room.id for room in visited])
     ahead = [(pose[:2, 3] + 1.5 * pose[:2, 2]).tolist() for pose in (tour[10], tour[14])]
     walks = [Walk(*ahead, range(10, 15))]
     offline.add(
@@ -91,7 +102,7 @@ def trial(seed, masks, models):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[11, 12])
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 209))
     parser.add_argument("--masks", choices=["none", "unlabelled", "labelled"], default="labelled")
     arguments = parser.parse_args()
     models = Models(load_settings())
