@@ -40,14 +40,15 @@ def test_truth_in_clios_form(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "must be a list"),
+        ("", "is empty"),
+        ("just words", "must be a list"),
         ("- note: a colon", "Put quotes"),
         ("tasks:\n  - get the mug", "top level"),
         ("- off", "Put quotes"),
         ("- " * 5000, "not valid YAML"),
         ("a: [", "not valid YAML"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_unusable_task_files(tmp_path, text, message):
     with pytest.raises(InvalidInput, match=message):
