@@ -36,6 +36,9 @@ class Box(NamedTuple):
         (x0, y0, z0), (x1, y1, z1) = self
         return Box((x0 - margin_m, y0 - margin_m, z0 - margin_m), (x1 + margin_m, y1 + margin_m, z1 + margin_m))
 
+    def holds(self, point: Point) -> bool:
+        return self.overlaps(Box(point, point))
+
     def overlaps(self, other: "Box") -> bool:
         """Boxes that only touch overlap too."""
         (a, b), (c, d) = self, other

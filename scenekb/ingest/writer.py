@@ -68,6 +68,10 @@ class MapWriter:
         if entry is None:
             return False
         self._seq = entry.seq
+        self._take(entry)
+        return True
+
+    def _take(self, entry: queue.Entry) -> None:
         if entry.strikes >= MAX_STRIKES:
             self._give_up(entry)
         elif entry.command is None:
@@ -75,16 +79,12 @@ class MapWriter:
             self._observe(entry.seq)
         else:
             self._run(entry)
-        return True
 
     def _reembed_first(self) -> None:
         """Frames that were waiting when the embedder changed would hold up the very command that they wait for."""
         is_held_up = self.site.state.model != self._models.embedder_name
         if is_held_up and (entry := queue.next_entry(self._connection, self._map.id, self._seq, Reembed.__name__)):
-            if entry.strikes >= MAX_STRIKES:
-                self._give_up(entry)
-            else:
-                self._run(entry)
+            self._take(entry)
 
     def _load_keyframe(self, keyframe_id: int) -> Keyframe:
         stored = queue.stored_frame(self._connection, self._map.id, keyframe_id)

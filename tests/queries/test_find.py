@@ -150,3 +150,11 @@ def test_a_phrase_asked_before_follows_every_kind_of_change(map_of, change, mode
         answers.append(([match.id for match in followed.matches], [match.id for match in followed.near]))
     assert answers == [(["a"], []), (["a", "b"], []), (["c", "b"], []), ([], []), ([], ["b"]), ([], [])]
     assert list(reader.records("label")) == ["hose", "pipe"]
+
+
+def test_no_match_is_lost_among_many(map_of, models, like):
+    valve = like("valve", 0.02)
+    faint = Appearance(valve.embedding * np.float32(0.5), 0.48)
+    matches = [thing(f"match {number}", "pipe", looks=faint) for number in range(30)]
+    others = [thing(f"other {number}", "pipe", looks=like("valve", -0.05)) for number in range(30)]
+    assert set(match_objects(map_of(*matches, *others), models, "valve")) == {one.id for one in matches}

@@ -128,7 +128,7 @@ def _known_as(state: MapState, find: Find) -> str | None:
     """The object that is this find, or of which it is a part. One that a person dismissed stays dismissed."""
     for key in [*state.object_index.overlapping(find.box), *sorted(state.held)]:
         thing = state.objects.get(key) or state.held[key]
-        within = thing.box.grown(_PART_MARGIN_M).overlaps(Box(find.box.center, find.box.center))
+        within = thing.box.grown(_PART_MARGIN_M).holds(find.box.center)
         is_alike = thing.label.split()[-1:] == find.label.split()[-1:]
         is_no_holder = max(thing.box.size) < _HOLDER_TIMES * max(find.box.size)
         if same_place(thing.box, find.box) or (within and (is_alike or is_no_holder)):

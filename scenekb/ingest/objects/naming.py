@@ -106,7 +106,7 @@ class Namer:
         if label.confidence > _SURE or shape.kind is not Kind.SOLID or shape.is_supported:
             return False
         # A part lies mostly within its whole. Otherwise it is a neighbour, whose crop shows the same things.
-        if not leader.box.grown(0.1).overlaps(Box(shape.box.center, shape.box.center)):
+        if not leader.box.grown(0.1).holds(shape.box.center):
             return False
         likelihoods = softmax(LOGITS_PER_COSINE * (self.vocabulary.vectors @ self.appearance([piece]).embedding))
         return bool(likelihoods[self._nouns == noun].sum() > _PART_LIKELIHOOD)

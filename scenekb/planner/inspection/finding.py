@@ -39,7 +39,7 @@ def finds_of(models: Models, phrase: str, proposals: Sequence[Proposal], photos:
 
 def _is_part(find: Find, whole: Find) -> bool:
     """Half a keyboard looks as much like a keyboard as all of it does."""
-    within = whole.box.grown(_PART_MARGIN_M).overlaps(Box(find.box.center, find.box.center))
+    within = whole.box.grown(_PART_MARGIN_M).holds(find.box.center)
     return within and sum(whole.box.size) > sum(find.box.size) and whole.confidence > _AS_SURE * find.confidence
 
 

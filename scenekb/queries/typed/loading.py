@@ -36,14 +36,14 @@ def namer_of(reader: MapReader, models: Models) -> Namer:
 
 
 def _namer(reader: MapReader, models: Models) -> Namer:
-    scene, remembered = _scene(reader), lru_cache(_REMEMBERED_PHRASES)
+    scene = _scene(reader)
 
     def seen(phrase: str) -> Mapping[str, float]:
         return {} if scene.imported.all() else match_objects(reader, models, phrase)
 
     return Namer(
         scene,
-        cosines=remembered(partial(label_cosines, reader, models)),
+        cosines=lru_cache(_REMEMBERED_PHRASES)(partial(label_cosines, reader, models)),
         seen=seen,
         serving=lambda need: names_for(models.words, need),
     )
