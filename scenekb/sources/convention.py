@@ -7,7 +7,7 @@ import numpy as np
 from scenekb.geometry.arrays import Floats
 from scenekb.geometry.poses import pose_from
 from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder, ReadOptions
-from scenekb.sources.trajectory import poses_from_quaternions
+from scenekb.sources.pose_table import poses_from_quaternions
 
 _STORED_T_OPENCV = {
     CameraAxes.OPENCV: np.eye(4),

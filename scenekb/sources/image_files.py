@@ -8,21 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from scenekb.errors import InvalidInput
-from scenekb.geometry.arrays import Floats, Pose
+from scenekb.geometry.arrays import Pose
 from scenekb.sources.calibration import first_size, fit_camera
 from scenekb.sources.images import read_color, read_plane
+from scenekb.sources.pose_table import matrix_pose
 from scenekb.sources.source import Rig, Shot, Source
-from scenekb.sources.text import data_rows, numbers, read_numbers
+from scenekb.sources.text import read_numbers
 from scenekb.sources.trajectory import Trajectory, pair_by_time
 
 NOMINAL_PERIOD_NS = 10**9 // 30  # for formats that keep no time
-
-
-def matrix_pose(values: Floats | Sequence[float]) -> Pose:
-    """From the 16 or 12 numbers of a row-major matrix; NaN from anything else."""
-    if len(values) not in (12, 16):
-        return np.full((4, 4), np.nan)
-    return np.array([*values, 0, 0, 0, 1][:16], float).reshape(4, 4)
 
 
 def read_pose_file(path: Path) -> Pose:
@@ -30,10 +24,6 @@ def read_pose_file(path: Path) -> Pose:
         return matrix_pose(read_numbers(path))
     except InvalidInput:
         return matrix_pose([])
-
-
-def read_pose_lines(path: Path) -> dict[int, Pose]:
-    return {number: matrix_pose(numbers(row)) for number, row in enumerate(data_rows(path))}
 
 
 @dataclass

@@ -19,9 +19,9 @@ from scenekb.sources.options import ReadOptions
 from scenekb.sources.registration import raw_kinect
 from scenekb.sources.source import Shot, Source, Unusable
 from scenekb.sources.survey import no_usable_frame, survey
+from scenekb.sources.trajectory import MAX_POSITION_M
 
 DECODED_AHEAD = 4
-MAX_POSITION_M = 1e8  # beyond Earth-centred coordinates
 
 
 def open_recording(path: Path | str, options: ReadOptions | None = None) -> "Recording":

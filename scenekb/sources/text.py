@@ -40,16 +40,17 @@ def is_number(text: str) -> bool:
     return _NUMBER.fullmatch(text) is not None
 
 
+def is_comment(row: list[str]) -> bool:
+    return row[0].startswith(("#", "%", "//"))
+
+
+def is_data(row: list[str]) -> bool:
+    """Not a comment, nor a title, header or blank row, in which numbers are few or none."""
+    return bool(row) and not is_comment(row) and (is_number(row[0]) or sum(map(is_number, row)) > len(row) / 2 + 1)
+
+
 def data_lines(path: Path) -> Iterator[str]:
-    """Without comments, and without titles, headers and blank rows, in which numbers are few or none."""
-    for line in read_text(path).splitlines():
-        row = fields(line)
-        if (
-            row
-            and not row[0].startswith(("#", "%", "//"))
-            and (is_number(row[0]) or sum(map(is_number, row)) > len(row) / 2 + 1)
-        ):
-            yield line
+    return (line for line in read_text(path).splitlines() if is_data(fields(line)))
 
 
 def data_rows(path: Path) -> list[list[str]]:

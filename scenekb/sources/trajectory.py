@@ -1,6 +1,7 @@
 """Poses over time, and pairing streams that were not captured together."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -8,28 +9,13 @@ from numpy.typing import ArrayLike
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats, Ints
-from scenekb.sources.text import data_rows, numbers, stamp_ns
+from scenekb.sources.pose_table import PoseTable, are_poses, poses_from_quaternions
 
+STAMPED_POSE = "time x y z qx qy qz qw"
+MAX_POSITION_M = 1e8  # beyond Earth-centred coordinates
 PAIRING_NS = 20_000_000
 MAX_GAP_NS = 500_000_000  # a hand-held camera strays by degrees from a straight path in longer gaps
 ON_TIME_NS = 5_000_000
-
-
-def poses_from_quaternions(rows: ArrayLike) -> Floats:
-    """n x 4 x 4 from rows of x y z qx qy qz qw; NaN where the quaternion is not of unit length."""
-    from scipy.spatial.transform import Rotation
-
-    table = np.asarray(rows, float).reshape(-1, 7)
-    valid = _valid(table)
-    poses = np.tile(np.eye(4), (len(table), 1, 1))
-    poses[valid, :3, :3], poses[:, :3, 3] = Rotation.from_quat(table[valid, 3:]).as_matrix(), table[:, :3]
-    poses[~valid] = np.nan
-    return poses
-
-
-def _valid(table: Floats) -> np.ndarray:
-    bounded = np.clip(table[:, 3:], -2, 2)
-    return np.isfinite(table).all(1) & (np.abs(np.linalg.norm(bounded, axis=1) - 1) < 0.05)
 
 
 def nearest(sorted_ns: Ints, wanted_ns: Ints) -> Ints:
@@ -53,26 +39,37 @@ def pair_by_time(depth_ns: Sequence[int], color_ns: Sequence[int]) -> dict[int, 
     return dict(sorted((position, partner) for partner, position in taken.items()))
 
 
-def stamped_rows(path: Path, columns: str, rows: list[list[str]] | None = None) -> tuple[Ints, Floats]:
-    parsed = [(stamp_ns(row[0]), numbers(row[1:])) for row in rows or data_rows(path) if row]
-    whole = [(stamp, row) for stamp, row in parsed if stamp is not None and len(row) == columns.count(" ")]
-    if not whole:
+def stamped_rows(path: Path, columns: str = STAMPED_POSE, notes: list[str] | None = None) -> tuple[Ints, Floats]:
+    """Times, and the other `columns`. A header may put those of STAMPED_POSE in any order, among others.
+
+    A row that cannot be read is an error; or, if there are `notes` to name it in, it is left out.
+    """
+    count = columns.count(" ")
+    table = PoseTable(path, None if columns == STAMPED_POSE else count + 1)
+    stamps, rows = table.stamps_ns(), table.values(count)
+    is_read = np.array([stamp is not None for stamp in stamps], bool) & (np.abs(rows) < MAX_POSITION_M).all(1)
+    if columns == STAMPED_POSE:
+        is_read &= are_poses(rows) & table.has_quaternions & (table.names_time or table.width in (8, 9))
+    if not is_read.any():
         raise InvalidInput(f"{path} has no row of the form `{columns}`.")
-    return np.array([stamp for stamp, _ in whole]), np.array([row for _, row in whole])
+    if fault := table.fault(is_read, columns):
+        if notes is None:
+            raise InvalidInput(f"{fault} Correct or remove them.")
+        notes.append(f"{fault} They are left out.")
+    return np.array([*compress(stamps, is_read)], np.int64), rows[is_read]
 
 
 class Trajectory:
     def __init__(self, stamps_ns: ArrayLike, rows: ArrayLike) -> None:
         """Rows are x y z qx qy qz qw. Those that are not poses leave a gap."""
         table = np.asarray(rows, float).reshape(-1, 7)
-        valid = _valid(table)
+        valid = are_poses(table)
         self.stamps_ns, first = np.unique(np.asarray(stamps_ns, np.int64)[valid], return_index=True)
         self._rows = table[valid][first]
 
     @classmethod
-    def read(cls, path: Path, rows: list[list[str]] | None = None) -> "Trajectory":
-        """`rows` stand in for the file's, where its columns had to be put in order."""
-        return cls(*stamped_rows(path, "time x y z qx qy qz qw", rows))
+    def read(cls, path: Path, notes: list[str] | None = None) -> "Trajectory":
+        return cls(*stamped_rows(path, notes=notes))
 
     def at(self, stamps_ns: ArrayLike, max_gap_ns: int = MAX_GAP_NS) -> Floats:
         """Interpolated poses; NaN before the first, after the last and within a gap."""

@@ -10,7 +10,8 @@ import numpy as np
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats
 from scenekb.sources.bags.messages import Link
-from scenekb.sources.trajectory import MAX_GAP_NS, Trajectory, poses_from_quaternions
+from scenekb.sources.pose_table import poses_from_quaternions
+from scenekb.sources.trajectory import MAX_GAP_NS, Trajectory
 
 _FIXED = re.compile(r"(.*[/_])?(map|world|odom|earth)(_\w+)?", re.IGNORECASE)
 _FOREVER_NS = 2**62

@@ -26,7 +26,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     stream = "vga_wide" if child(path, "vga_wide") and child(path, "vga_wide_intrinsics") else "lowres_wide"
     color, depth, confidence = (_stamped(child(path, name), ".png") for name in (stream, "lowres_depth", "confidence"))
     intrinsics = _stamped(required(path, f"{stream}_intrinsics", source.format), ".pincam")
-    trajectory = _trajectory(required(path, "lowres_wide.traj", source.format))
+    trajectory = _trajectory(required(path, "lowres_wide.traj", source.format), source.notes)
     source.streams = {"colour": len(color), "depth": len(depth), "poses": len(trajectory.stamps_ns)}
     depth_size = first_size((partial(read_plane, file) for file in depth.values()), "depth")
     stamps, color_files, intrinsics_files = list(depth), list(color.values()), list(intrinsics.values())
@@ -53,14 +53,13 @@ def _stamped(folder: Path | None, suffix: str) -> dict[int, Path]:
     return dict(sorted((stamp, file) for stamp, file in stamped if stamp is not None))
 
 
-def _trajectory(path: Path) -> Trajectory:
+def _trajectory(path: Path, notes: list[str]) -> Trajectory:
     """Inverted first: a camera moves smoothly through the world, but the world swings about the camera."""
     from scipy.spatial.transform import Rotation
 
-    stamps, rows = stamped_rows(path, "time rx ry rz x y z")
-    finite = (np.abs(rows) < 1e9).all(1)
-    world_R_camera = Rotation.from_rotvec(rows[finite, :3]).inv()
-    return Trajectory(stamps[finite], np.hstack([-world_R_camera.apply(rows[finite, 3:]), world_R_camera.as_quat()]))
+    stamps, rows = stamped_rows(path, "time rx ry rz x y z", notes)
+    world_R_camera = Rotation.from_rotvec(rows[:, :3]).inv()
+    return Trajectory(stamps, np.hstack([-world_R_camera.apply(rows[:, 3:]), world_R_camera.as_quat()]))
 
 
 def _rig(pincam: Path, depth_size: tuple[int, int], options: ReadOptions) -> Rig | None:

@@ -10,14 +10,14 @@ from scenekb.geometry.poses import is_rigid
 from scenekb.sources.calibration import read_intrinsics
 from scenekb.sources.convention import Convention
 from scenekb.sources.folders import DEPTH, IMAGE, child, names
-from scenekb.sources.image_files import ImageFiles, matrix_pose, read_pose_file
+from scenekb.sources.image_files import ImageFiles, read_pose_file
 from scenekb.sources.options import ReadOptions
+from scenekb.sources.pose_table import PoseTable, poses_from_quaternions
 from scenekb.sources.source import Lens, Source
-from scenekb.sources.text import data_rows, header_with, numbers, stamp_ns
-from scenekb.sources.trajectory import Trajectory, poses_from_quaternions
+from scenekb.sources.text import stamp_ns
+from scenekb.sources.trajectory import Trajectory
 
 _NAMES = ("recording.yaml", "recording.yml")
-_FRAME_COLUMNS, _TIME_COLUMNS = ("frame", "index", "id"), ("timestamp", "time", "stamp", "t")
 _LAST_NUMBER = re.compile(r"(\d+(?:\.\d+)?)\D*$", re.ASCII)
 
 
@@ -47,7 +47,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     color_distortion = said.color_distortion if said.color_intrinsics else said.distortion
     rig = replace(rig, color_T_depth=color_T_depth, depth_lens=Lens(said.distortion), color_lens=Lens(color_distortion))
     if timed:
-        files.join_by_time(source, rig, Trajectory.read(root / said.poses, _table(root / said.poses, _TIME_COLUMNS)))
+        files.join_by_time(source, rig, Trajectory.read(root / said.poses, source.notes))
     else:
         files.join_by_number(
             source, rig, _poses(root / said.poses, sorted({*files.color, *files.depth})), round(1e9 / said.fps)
@@ -80,35 +80,16 @@ def _keyed(pattern: Path, ending: str, timed: bool) -> dict[int, Path]:
 def _poses(path: Path, frame_numbers: list[int]) -> dict[int, Pose]:
     if path.is_dir() or "*" in path.name:
         return {number: read_pose_file(file) for number, file in _keyed(path, r"\.(?:txt|csv)", False).items()}
-    rows = [numbers(row) for row in _table(path, _FRAME_COLUMNS)]
-    poses = [_row_pose(row) for row in rows]
-    labels = [row[0] for row in rows if len(row) in (8, 13, 17)]
-    if len(labels) == len(rows) and all(label.is_integer() for label in labels) and _are_frames(labels, frame_numbers):
+    table = PoseTable(path)
+    poses, labels = table.poses(), table.labels()
+    if labels and all(label.is_integer() for label in labels) and _are_frames(labels, frame_numbers):
         return dict(zip(map(int, labels), poses, strict=True))
-    if len(rows) == len(frame_numbers):
+    if len(table) == len(frame_numbers):
         return dict(zip(frame_numbers, poses, strict=True))
     raise InvalidInput(
-        f"{path} has {len(rows)} poses for {len(frame_numbers)} frames, so they cannot be matched. "
+        f"{path} has {len(table)} poses for {len(frame_numbers)} frames, so they cannot be matched. "
         "Give one row a frame, or start each row with its frame's number."
     )
-
-
-def _table(path: Path, key_names: tuple[str, ...]) -> list[list[str]]:
-    """Under a header that names the columns, the position and the quaternion may be anywhere among others."""
-    header, rows = (
-        [name.removeprefix("t") if name in ("tx", "ty", "tz") else name for name in header_with(path, "qw")],
-        data_rows(path),
-    )
-    if not {"x", "y", "z", "qx", "qy", "qz"} <= {*header}:
-        return rows
-    key = [name for name in key_names if name in header][:1]
-    named = (dict(zip(header, row, strict=False)) for row in rows)
-    return [[row.get(name, "") for name in (*key, "x", "y", "z", "qx", "qy", "qz", "qw")] for row in named]
-
-
-def _row_pose(row: list[float]) -> Pose:
-    values = row[1:] if len(row) in (8, 13, 17) else row
-    return poses_from_quaternions(values)[0] if len(values) == 7 else matrix_pose(values)
 
 
 def _are_frames(labels: list[float], frame_numbers: list[int]) -> bool:

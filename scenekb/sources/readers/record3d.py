@@ -18,8 +18,8 @@ from scenekb.sources.limits import check_bytes, check_pixels
 from scenekb.sources.lzfse_blocks import expand_lzfse
 from scenekb.sources.options import CameraAxes, ReadOptions
 from scenekb.sources.phone import confident, phone_rig
+from scenekb.sources.pose_table import poses_from_quaternions
 from scenekb.sources.source import Plane, Shot, Source, Unusable
-from scenekb.sources.trajectory import poses_from_quaternions
 
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 

@@ -7,8 +7,9 @@ from pydantic import BaseModel, PositiveFloat
 from scenekb.sources.convention import Convention
 from scenekb.sources.documents import read_json
 from scenekb.sources.folders import DEPTH, IMAGE, child, numbered, required
-from scenekb.sources.image_files import ImageFiles, read_pose_lines
+from scenekb.sources.image_files import ImageFiles
 from scenekb.sources.options import ReadOptions
+from scenekb.sources.pose_table import PoseTable
 from scenekb.sources.source import Source
 
 
@@ -35,5 +36,5 @@ def read(path: Path, options: ReadOptions) -> Source:
     results = child(path, "results")
     files = ImageFiles(*(numbered(results, *name) for name in (("frame", IMAGE), ("depth", DEPTH), ("mask", r"\.png"))))
     rig = files.rig(source, options.intrinsics or (camera.fx, camera.fy, camera.cx, camera.cy))
-    files.join_by_number(source, rig, read_pose_lines(required(path, "traj.txt", source.format)))
+    files.join_by_number(source, rig, dict(enumerate(PoseTable(required(path, "traj.txt", source.format)).poses())))
     return source

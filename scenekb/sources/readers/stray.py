@@ -12,9 +12,9 @@ from scenekb.sources.image_files import NOMINAL_PERIOD_NS
 from scenekb.sources.images import read_plane
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.phone import confident_file, phone_rig
+from scenekb.sources.pose_table import poses_from_quaternions
 from scenekb.sources.source import Shot, Source
 from scenekb.sources.text import data_rows, header_with, numbers
-from scenekb.sources.trajectory import poses_from_quaternions
 
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _INTRINSICS = ("fx", "fy", "cx", "cy")

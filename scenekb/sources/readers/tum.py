@@ -32,7 +32,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     masks = {Path(name).stem: folder / name for name in names(folder) if folder and name.lower().endswith(".png")}
     files = ImageFiles(color, depth, {stamp: masks[file.stem] for stamp, file in color.items() if file.stem in masks})
     rig = files.rig(source, options.intrinsics or _intrinsics(path, source))
-    files.join_by_time(source, rig, Trajectory.read(required(path, "groundtruth.txt", source.format)))
+    files.join_by_time(source, rig, Trajectory.read(required(path, "groundtruth.txt", source.format), source.notes))
     return source
 
 
