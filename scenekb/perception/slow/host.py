@@ -2,19 +2,19 @@
 
 import gc
 import os
+import traceback
 from contextlib import suppress
+from importlib import import_module
 from multiprocessing.connection import Connection
 from typing import Any
 
-from scenekb.errors import ScenekbError
+from scenekb.errors import ScenekbError, Unavailable
 
 
 def serve(connection: Connection, device: str) -> None:
     os.nice(10)
     # Spinning threads would take the cores that a low priority is meant to leave to ingest.
     os.environ |= {"OMP_WAIT_POLICY": "passive", "TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
-    from scenekb.perception.slow import networks
-
     loaded: dict[tuple[str, str], Any] = {}
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         while True:
@@ -23,7 +23,12 @@ def serve(connection: Connection, device: str) -> None:
                 if (kind, name) not in loaded:
                     loaded.clear()
                     gc.collect()
-                    loaded[kind, name] = getattr(networks, kind)(name, device)
-                connection.send(loaded[kind, name](*arguments))
+                    loaded[kind, name] = getattr(import_module(f"{__package__}.networks"), kind)(name, device)
+                answer = loaded[kind, name](*arguments)
             except ScenekbError as error:
-                connection.send(error)
+                answer = error
+            except Exception as error:  # dying of it would leave the parent to guess the cause
+                traceback.print_exc()
+                cause = str(error).strip().partition("\n")[0][:300]
+                answer = Unavailable(f"{name} failed ({type(error).__name__}: {cause}). See the service's log.")
+            connection.send(answer)

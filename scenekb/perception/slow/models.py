@@ -1,6 +1,7 @@
 """Slow mode's models, as the service sees them. They cost no memory until used, and none again once idle."""
 
 import multiprocessing
+import signal
 import threading
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -56,14 +57,23 @@ class SlowModels:
                 connection.send((kind, name, (np.ascontiguousarray(image), *prompt)))
                 result = connection.recv()
             except (EOFError, ConnectionError) as error:
+                ending = self._ending()
                 self.close()
-                raise Unavailable(f"{name} stopped, perhaps for lack of memory. See the service's log.") from error
+                raise Unavailable(f"The process that runs {name} {ending}. See the service's log.") from error
             self._idling = threading.Timer(self._idle_s, self._end_if_idle)
             self._idling.daemon = True
             self._idling.start()
         if isinstance(result, ScenekbError):
             raise result
         return result
+
+    def _ending(self) -> str:
+        if not (child := self._child):
+            return "was stopped with the service"
+        child[0].join(5)
+        if child[0].exitcode == -signal.SIGKILL:
+            return "was killed, which the system does when memory runs out"
+        return f"ended with status {child[0].exitcode}"
 
     def _connection(self) -> Connection:
         if not (self._child and self._child[0].is_alive()):
