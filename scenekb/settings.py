@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     port: int = Field(default=0, ge=0, le=65535)
     worker: bool = True
     maps_per_worker: int = Field(default=8, ge=1)
+    change_wait_s: float = Field(default=120, gt=0)
     requests_per_second: int = Field(default=500, ge=1)
 
     postgres_url: SecretStr | None = None

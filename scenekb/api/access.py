@@ -40,8 +40,8 @@ def rule_for(method: str, path: str) -> tuple[Rule, str | None]:
     return Rule("admin", all_maps=True), None
 
 
-def require(grant: Grant, rule: Rule, map_name: str | None) -> None:
-    if map_name is not None and not grant.covers(map_name):
+def require(grant: Grant, rule: Rule, map_name: str | None, side_of: str | None) -> None:
+    if map_name is not None and not grant.covers(map_name, side_of):
         raise Forbidden(f"The token {grant.name!r} is not for map {map_name!r}. Ask an admin for one that is.")
     if rule.all_maps and grant.maps is not None:
         raise Forbidden(f"This needs a token for all maps, and {grant.name!r} is for some. Use find, ask or query.")

@@ -2,19 +2,24 @@
 
 import hmac
 import time
+from contextlib import suppress
+from functools import partial
 
-from starlette.concurrency import run_in_threadpool
+from anyio import CapacityLimiter, to_thread
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from scenekb.api.access import Rule, require, rule_for
+from scenekb.api.escort import Escort
 from scenekb.api.failures import failure_response
 from scenekb.api.service import Service
-from scenekb.errors import Busy, ScenekbError, TooLarge, Unauthorized
+from scenekb.errors import Busy, InvalidInput, Missing, ScenekbError, TooLarge, Unauthorized
 from scenekb.graphstore.tokens import Grant
 
 _OWNER = Grant(name="(owner)", role="admin", maps=None)
 _BURST_S = 5
+_LOOKUPS_AT_ONCE = 4
+_NO_TOKEN = "Send a valid token as 'Authorization: Bearer ...'; for the CLI, set SCENEKB_TOKEN."
 
 
 def _check_size(size: int, rule: Rule) -> None:
@@ -26,40 +31,55 @@ class Gate:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app, self._service = app, service
         self._paid_until: dict[str, float] = {}
+        self._lookups = CapacityLimiter(_LOOKUPS_AT_ONCE)  # apart from the routes' threads, which may all be taken
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         headers, received = Headers(scope=scope), 0
         rule, map_name = rule_for(scope["method"], scope["path"])
+        if not rule.role:
+            return await self._app(scope, receive, send)
+        admit = partial(self._admit, headers.get("authorization", ""), rule, map_name)
         try:
-            if rule.role:
-                grant = scope.setdefault("state", {})["grant"] = await self._grant(headers.get("authorization", ""))
-                self._charge(grant)
-                require(grant, rule, map_name)
+            grant = scope.setdefault("state", {})["grant"] = await admit(charge=True)
             if rule.role != "read" and scope["method"] in ("PUT", "POST") and (full := self._service.full_disk()):
                 raise full
             _check_size(int(headers.get("content-length", 0)), rule)
         except ScenekbError as error:
             return await failure_response(error)(scope, receive, send)
 
+        escort = Escort(scope, receive, send, None if grant is _OWNER else admit)
+
         async def counted() -> Message:
             nonlocal received
-            message = await receive()
+            message = await escort.receive()
             received += len(message.get("body", b""))
             _check_size(received, rule)
             return message
 
-        return await self._app(scope, counted, send)
+        return await escort.through(partial(self._app, scope, counted, escort.send))
 
-    async def _grant(self, authorization: str) -> Grant:
+    async def _admit(self, authorization: str, rule: Rule, map_name: str | None, charge: bool = False) -> Grant:
         scheme, _, token = authorization.partition(" ")
-        if scheme.lower() == "bearer" and token:
-            if hmac.compare_digest(token.encode(), self._service.token.encode()):
-                return _OWNER
-            if grant := await run_in_threadpool(self._service.store.tokens.grant_of, token):
-                return grant
-        raise Unauthorized("Send a valid token as 'Authorization: Bearer ...'; for the CLI, set SCENEKB_TOKEN.")
+        if scheme.lower() != "bearer" or not token:
+            raise Unauthorized(_NO_TOKEN)
+        grant, side_of = _OWNER, None
+        if not hmac.compare_digest(token.encode(), self._service.token.encode()):
+            grant, side_of = await to_thread.run_sync(self._look_up, token, map_name, limiter=self._lookups)
+        if charge:
+            self._charge(grant)
+        require(grant, rule, map_name, side_of)
+        return grant
+
+    def _look_up(self, token: str, map_name: str | None) -> tuple[Grant, str | None]:
+        """Also the parent of the map, where that matters."""
+        if not (grant := self._service.store.tokens.grant_of(token)):
+            raise Unauthorized(f"The token is unknown, was revoked, or ended with its map. {_NO_TOKEN}")
+        if map_name is not None and not grant.covers(map_name, None):
+            with suppress(Missing, InvalidInput):
+                return grant, self._service.store.reader(map_name).row.side_of
+        return grant, None
 
     def _charge(self, grant: Grant) -> None:
         now, rate = time.monotonic(), self._service.settings.requests_per_second

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from scenekb.errors import Unavailable
 from scenekb.graphstore.store import Store
+from scenekb.ingest import arrears
 
 
 class _Stores(Collector):
@@ -20,8 +21,9 @@ class _Stores(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         up = GaugeMetricFamily("scenekb_store_up", "Whether the database answers", labels=["store"])
         backlog = GaugeMetricFamily("scenekb_queue_backlog", "Frames and commands not yet mapped", labels=["map"])
-        aside = GaugeMetricFamily("scenekb_frames_set_aside", "Frames that the worker gave up on", labels=["map"])
+        aside = GaugeMetricFamily("scenekb_frames_set_aside", "Frames that are stored and not mapped", labels=["map"])
         lag = GaugeMetricFamily("scenekb_projection_lag", "Revisions that Neo4j has yet to apply", labels=["map"])
+        stale = GaugeMetricFamily("scenekb_map_out_of_date", "Whether a derived layer has failed", labels=["map"])
         for name, healthy in (health := self._store.health()).items():
             up.add_metric([name], healthy)
         with suppress(Unavailable):
@@ -29,10 +31,11 @@ class _Stores(Collector):
                 reader = self._store.reader_of(map_row)
                 backlog.add_metric([map_row.name], reader.backlog())
                 aside.add_metric([map_row.name], len(reader.set_aside()))
+                stale.add_metric([map_row.name], bool(reader.record(*arrears.RECORD)))
                 if health["neo4j"]:
                     projected = self._store.projector.projected_revision(map_row) or 0
                     lag.add_metric([map_row.name], max(0, map_row.revision - projected))
-        yield from (up, backlog, aside, lag)
+        yield from (up, backlog, aside, stale, lag)
 
 
 class Metrics:

@@ -1,5 +1,6 @@
 """The service process: the databases, the models, the worker and the HTTP API of one home."""
 
+import asyncio
 import gc
 import logging
 import socket
@@ -22,6 +23,17 @@ from scenekb.settings import Settings
 _REQUEST_GRACE_S = 5
 
 log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Those who wait for a change learn what became of it, and are not waited for."""
+        await asyncio.to_thread(self._service.changes.close)
+        await super().shutdown(sockets)
 
 
 def serve(settings: Settings) -> None:
@@ -59,7 +71,7 @@ def _answer_requests(service: Service, listener: socket.socket, beacon: Beacon) 
     beacon.publish(address)
     log.info("Listening on %s", address.url)
     try:
-        uvicorn.Server(config).run([listener])
+        _Server(config, service).run([listener])
     finally:
         beacon.publish(None)
 

@@ -1,14 +1,16 @@
 """What the routes share: the stores, the warm models and the worker."""
 
+import asyncio
 import shutil
-import time
-from contextlib import suppress
+from concurrent.futures import CancelledError, Future
 from importlib.metadata import version
 from typing import Any, Self
 
+from anyio import CapacityLimiter, NoEventLoopError, from_thread, to_thread
+
+from scenekb.api.changes import Changes
 from scenekb.api.metrics import Metrics
-from scenekb.errors import ScenekbError, Unavailable, error_from
-from scenekb.graphstore import queue
+from scenekb.errors import Unavailable
 from scenekb.graphstore.store import Store
 from scenekb.ingest.command import Command
 from scenekb.ingest.site import LAYERS
@@ -41,9 +43,13 @@ class Service:
         )
         self.metrics = Metrics(self.store)
         self.worker = Worker(self.store, self.models, settings.maps_per_worker)
+        self.probes = CapacityLimiter(4)  # threads for asking after its health, however busy it is
+        self.decoders = CapacityLimiter(4)  # and for taking in frames, each of which is decoded whole
+        self.changes = Changes(self.store, settings.change_wait_s)
         self.planner = Planner(settings, self.store, self.models, self.run)
 
     def __enter__(self) -> Self:
+        self.changes.start()
         if self.settings.worker:
             self.worker.start()
             self.planner.start()
@@ -51,6 +57,7 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self.planner.stop()
+        self.changes.close()
         if self.settings.worker:
             self.worker.stop()
         self.store.close()
@@ -68,31 +75,32 @@ class Service:
             "Nothing stored was harmed. Free some space, and try again."
         )
 
-    def run(self, name: str, command: Command, create: bool = False) -> dict[str, Any]:
-        """Returns when the change can be queried."""
+    def submit(self, name: str, command: Command, create: bool = False) -> Future[dict[str, Any]]:
         created = create and self.store.create_map(name, self.models.embedder_name)
-        map_id = self.store.reader(name).row.id
-        with self.store.postgres.connection() as connection:
-            seq = queue.add_command(connection, map_id, type(command).__name__, command.model_dump_json().encode())
+        future = self.changes.submit(self.store.reader(name).row, command, created)
         self.worker.wake(name)
-        try:
-            result = self._result(map_id, seq)
-        except ScenekbError:
-            if created and (reader := self.store.reader(name)).revision == reader.backlog() == 0:
-                self.store.delete_map(name)
-            raise
-        reader = self.store.reader(name)
-        with suppress(Unavailable):
-            self.store.projector.catch_up(reader.row)
-        return result | {"revision": reader.revision}
+        return future
 
-    def _result(self, map_id: int, seq: int) -> dict[str, Any]:
-        start = time.monotonic()
-        while True:
-            time.sleep(min(0.002 + (time.monotonic() - start) / 20, 0.1))
-            with self.store.postgres.connection() as connection:
-                outcome = queue.outcome(connection, map_id, seq)
-            if outcome and "code" in outcome:
-                raise error_from(outcome["code"], outcome["message"])
-            if outcome:
-                return dict(outcome["result"])
+    async def change(self, name: str, command: Command, create: bool = False) -> dict[str, Any]:
+        """Returns when the change can be queried."""
+        return await asyncio.wrap_future(await to_thread.run_sync(self.submit, name, command, create))
+
+    def run(self, name: str, command: Command, create: bool = False) -> dict[str, Any]:
+        """`change`, for work that is on a thread already."""
+        future = self.submit(name, command, create)
+        try:
+            return from_thread.run(_with_a_stand_in, future)
+        except NoEventLoopError:  # the thread is no request's
+            return future.result()
+        except CancelledError:
+            raise Unavailable("The request has been ended.") from None
+
+
+async def _with_a_stand_in(future: Future[dict[str, Any]]) -> dict[str, Any]:
+    """While one of the requests' threads waits, there may be one more of them."""
+    threads = to_thread.current_default_thread_limiter()
+    threads.total_tokens += 1
+    try:
+        return await asyncio.wrap_future(future)
+    finally:
+        threads.total_tokens -= 1

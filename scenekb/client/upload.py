@@ -1,5 +1,6 @@
 """Sends a recording to a map. Sending it again, whole or after an interruption, adds only what is missing."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -11,10 +12,10 @@ from numpy.typing import ArrayLike
 
 from scenekb.client.gate import KeyframeGate
 from scenekb.client.http import MapClient, segment
-from scenekb.errors import InvalidInput
+from scenekb.errors import InvalidInput, TooLarge
 from scenekb.geometry.arrays import Floats, Pose
 from scenekb.scene.frame import Frame
-from scenekb.scene.frame_codec import encode_frame
+from scenekb.scene.frame_codec import check_frame, encode_frame
 
 
 class FrameSource(Protocol):
@@ -36,6 +37,7 @@ class Upload:
     revision: int
     keyframes: int
     new_keyframes: int
+    refused: Counter[str]  # frames that no map can take, by cause
 
 
 def placement(up_world: ArrayLike, same_frame: bool, map_T_world: Pose | None) -> dict[str, Any]:
@@ -65,10 +67,11 @@ def upload(
 ) -> Upload:
     """Returns when all of the recording can be queried."""
     deployment = deployment or recording.identity
-    frames = recording.frames(KeyframeGate())
+    refused: Counter[str] = Counter()
+    frames = _sound(recording.frames(KeyframeGate()), refused)
     # The map is made only once there is something to put in it.
     if (first := next(frames, None)) is None:
-        raise InvalidInput("The recording has no usable frame. `scenekb check` says why.")
+        raise InvalidInput(f"The recording has no usable frame. {next(iter(refused), '`scenekb check` says why.')}")
     path = f"deployments/{segment(deployment)}"
     scene.put(path, placement(recording.up_world, same_frame, map_T_world))
     receipts = []
@@ -80,4 +83,14 @@ def upload(
         while not settled.ready():
             on_backlog(min(scene.get()["backlog"], len(receipts)), len(receipts))
             settled.wait(1.0)
-        return Upload(**settled.get(), keyframes=len(receipts), new_keyframes=sum(receipts))
+        return Upload(**settled.get(), keyframes=len(receipts), new_keyframes=sum(receipts), refused=refused)
+
+
+def _sound(frames: Iterator[tuple[int, Frame]], refused: Counter[str]) -> Iterator[tuple[int, Frame]]:
+    for index, frame in frames:
+        try:
+            check_frame(frame)
+        except (InvalidInput, TooLarge) as error:
+            refused[str(error)] += 1
+        else:
+            yield index, frame

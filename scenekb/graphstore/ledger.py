@@ -60,9 +60,9 @@ def load(connection: Connection, map_row: MapRow) -> MapState:
 
 def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> None:
     """Call inside a transaction. An empty delta makes no revision."""
-    step = int(delta != MapDelta())
-    statement = "UPDATE maps SET revision = revision + %s, model = %s WHERE id = %s RETURNING revision"
-    if not (updated := rows(connection, statement, step, model, map_id)):
+    # This lock keeps the map from being deleted. Updating its row would also keep its queue shut, so that comes late.
+    statement = "SELECT revision + %s FROM maps WHERE id = %s FOR KEY SHARE"
+    if not (updated := rows(connection, statement, int(delta != MapDelta()), map_id)):
         raise Missing("The map has been deleted.")
     _write_graph(connection, map_id, delta.graph, updated[0][0])
     # Readers learn from a node's revision that its vectors have changed.
@@ -73,6 +73,7 @@ def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> 
     _write(connection, map_id, "vectors", vectors)
     _write(connection, map_id, "records", {key: body and (body,) for key, body in delta.records.items()})
     _write(connection, map_id, "crops", {(key,): jpeg and (jpeg,) for key, jpeg in delta.crops.items()})
+    rows(connection, "UPDATE maps SET revision = %s, model = %s WHERE id = %s", updated[0][0], model, map_id)
     for deployment in delta.removed_deployments:
         gone = "DELETE FROM keyframes WHERE map_id = %s AND deployment = %s RETURNING map_id, id"
         unqueue = "DELETE FROM queue USING gone WHERE queue.map_id = gone.map_id AND seq = gone.id"

@@ -11,16 +11,18 @@ from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.delta_statements import ROWS_PER_TRANSACTION, Batch, batches
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
+from scenekb.graphstore.turns import Turns
 from scenekb.migrations.runner import migrate_neo4j
 from scenekb.scene.graph import NodeKind
 
+_MAPS_AT_ONCE = 8  # half of the pool
 _MARK = "MERGE (p:Projection {name: $map}) SET p.uid = $uid, p.revision = $revision"
 
 
 class Projector:
     def __init__(self, postgres: Postgres, driver: neo4j.Driver) -> None:
         self._postgres, self._driver = postgres, driver
-        self._local_turns = [threading.Lock() for _ in range(8)]
+        self._local_turns, self._at_once = Turns(), threading.Semaphore(_MAPS_AT_ONCE)
 
     def projected_revision(self, map_row: MapRow) -> int | None:
         """None if Neo4j holds nothing of this map."""
@@ -61,7 +63,7 @@ class Projector:
     @contextmanager
     def _turn(self, name: str) -> Iterator[Connection]:
         # Readers that wait their turn do so here, where they hold none of the pool's connections.
-        with self._local_turns[hash(name) % len(self._local_turns)], self._postgres.connection() as connection:
+        with self._local_turns.taken(name), self._at_once, self._postgres.connection() as connection:
             rows(connection, "SELECT pg_advisory_lock(1, hashtext(%s))", name)
             try:
                 yield connection

@@ -195,20 +195,24 @@ class MapReader:
         return keyframe_of(keyframe_id, stored, self.record)
 
     def keyframe_ids(self, deployment: str | None = None) -> list[int]:
-        """Of the keyframes whose images are kept."""
+        """Of the keyframes whose images are kept, without those that are set aside."""
         only, listed = _only("deployment", None if deployment is None else [deployment])
-        statement = f"SELECT id FROM keyframes WHERE map_id = %s AND body IS NOT NULL {only} ORDER BY id"
-        return [keyframe_id for (keyframe_id,) in self._rows(statement, *listed)]
+        statement = f"SELECT id FROM keyframes WHERE map_id = %s AND body IS NOT NULL AND set_aside IS NULL {only}"
+        return [keyframe_id for (keyframe_id,) in self._rows(f"{statement} ORDER BY id", *listed)]
 
     def backlog(self) -> int:
         with self._postgres.connection() as connection:
             return queue.backlog(connection, self.row.id)
 
-    def set_aside(self) -> list[tuple[str, str, str]]:
-        """Deployment, key and reason of each frame that the worker gave up on."""
-        return self._rows(
-            "SELECT deployment, key, set_aside FROM keyframes WHERE map_id = %s AND set_aside IS NOT NULL ORDER BY id"
-        )
+    def set_aside(self, deployment: str | None = None) -> list[tuple[str, str, str]]:
+        """Deployment, key and reason of each frame that is stored and not mapped."""
+        only, listed = _only("deployment", None if deployment is None else [deployment])
+        statement = "SELECT deployment, key, set_aside FROM keyframes WHERE map_id = %s AND set_aside IS NOT NULL"
+        return self._rows(f"{statement} {only} ORDER BY id", *listed)
+
+    def has_frames_of(self, deployment: str) -> bool:
+        statement = "SELECT 1 FROM keyframes WHERE map_id = %s AND deployment = %s AND set_aside IS NULL LIMIT 1"
+        return bool(self._rows(statement, deployment))
 
 
 def _only(column: str, values: Collection[str] | None) -> tuple[str, list[Any]]:

@@ -6,7 +6,7 @@ from typing import IO
 import neo4j
 import neo4j.exceptions
 
-from scenekb.errors import Unavailable
+from scenekb.errors import Busy, Unavailable
 from scenekb.graphstore import catalog, queue
 from scenekb.graphstore.audit import differences
 from scenekb.graphstore.backup import restore_backup, write_backup
@@ -16,7 +16,7 @@ from scenekb.graphstore.postgres import Postgres
 from scenekb.graphstore.projector import Projector
 from scenekb.graphstore.reader import MapReader
 from scenekb.graphstore.revision_cache import RevisionCache
-from scenekb.graphstore.tokens import Tokens
+from scenekb.graphstore.tokens import Tokens, end_tokens
 from scenekb.migrations.runner import migrate_neo4j
 
 
@@ -57,23 +57,45 @@ class Store:
         with self.postgres.connection() as connection:
             return catalog.create_map(connection, name, model)
 
-    def delete_map(self, name: str) -> None:
+    def side_maps(self, parent: MapRow) -> list[MapRow]:
         with self.postgres.connection() as connection:
-            map_row = catalog.find_map(connection, name)
-            catalog.delete_map(connection, map_row)
-        self._forget(map_row)
+            return catalog.side_maps(connection, parent)
 
-    def absorb(self, side: MapRow, into: MapRow) -> None:
+    def side_map(self, parent: MapRow, deployment: str) -> MapRow | None:
+        with self.postgres.connection() as connection:
+            return catalog.side_map(connection, parent, deployment)
+
+    def open_side_map(self, parent: MapRow, deployment: str) -> MapRow:
+        with self.postgres.connection() as connection:
+            return catalog.open_side_map(connection, parent, deployment)
+
+    def delete_map(self, name: str) -> None:
+        """With its side maps, and the tokens for them."""
+        with self.postgres.connection() as connection, connection.transaction():
+            deleted = catalog.delete_map(connection, catalog.find_map(connection, name))
+            for map_row in deleted:
+                end_tokens(connection, map_row.name)
+        self._forget(deleted)
+
+    def discard_map(self, map_row: MapRow) -> None:
+        """For one that never held anything: its tokens still wait for a map of that name."""
+        with self.postgres.connection() as connection:
+            deleted = catalog.delete_map(connection, map_row)
+        self._forget(deleted)
+
+    def absorb(self, side: MapRow, into: MapRow, deployment: str) -> None:
         """Hands one map's keyframes to another, and deletes it."""
         with self.postgres.connection() as connection, connection.transaction():
-            queue.copy_frames(connection, side.id, into.id)
-            catalog.delete_map(connection, side)
-        self._forget(side)
+            queue.move_frames(connection, side.id, into.id, deployment)
+            deleted = catalog.delete_map(connection, side)
+            end_tokens(connection, side.name)
+        self._forget(deleted)
 
-    def _forget(self, map_row: MapRow) -> None:
-        self._cache.forget(map_row)
+    def _forget(self, deleted: list[MapRow]) -> None:
+        for map_row in deleted:
+            self._cache.forget(map_row)
         # If Neo4j is down, the worker removes the nodes when it is back.
-        with suppress(Unavailable):
+        with suppress(Unavailable, Busy):
             self.projector.forget_deleted()
 
     def backup(self, name: str, file: IO[bytes]) -> None:
@@ -83,7 +105,7 @@ class Store:
     def restore(self, name: str, file: IO[bytes]) -> None:
         with self.postgres.own_connection() as connection:
             restore_backup(connection, name, file)
-        with suppress(Unavailable):
+        with suppress(Unavailable, Busy):
             self.projector.project(name)
 
     def audit(self, name: str) -> tuple[int, list[str]]:

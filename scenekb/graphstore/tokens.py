@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field
 
 from scenekb.errors import Conflict, Missing
-from scenekb.graphstore.postgres import Postgres
+from scenekb.graphstore.postgres import Connection, Postgres, rows
 from scenekb.scene.fields import Id
 
 Role = Literal["read", "write", "admin"]
@@ -23,9 +23,15 @@ class Grant(BaseModel):
     def has_role(self, role: Role) -> bool:
         return get_args(Role).index(self.role) >= get_args(Role).index(role)
 
-    def covers(self, map_name: str) -> bool:
+    def covers(self, map_name: str, side_of: str | None) -> bool:
         """A map's side maps go with it."""
-        return self.maps is None or any(map_name == own or map_name.startswith(f"{own}~") for own in self.maps)
+        return self.maps is None or map_name in self.maps or side_of in self.maps
+
+
+def end_tokens(connection: Connection, map_name: str) -> None:
+    """A later map of this name is another map. A token that is for other maps too goes on for those."""
+    rows(connection, "UPDATE tokens SET maps = array_remove(maps, %s) WHERE %s = ANY(maps)", map_name, map_name)
+    rows(connection, "DELETE FROM tokens WHERE maps = '{}'")
 
 
 def _digest(token: str) -> bytes:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from scenekb.discovery import modules_of
 from scenekb.ingest import commands
+from scenekb.ingest.arrears import GuardedSite
 from scenekb.ingest.site import Site
 
 
@@ -16,6 +17,7 @@ class Command(BaseModel):
 
     model_config = ConfigDict(frozen=True)
     kinds: ClassVar[dict[str, type["Command"]]] = {}
+    moves_evidence: ClassVar[bool] = False  # so frames that once added nothing may add something afterwards
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -25,11 +27,24 @@ class Command(BaseModel):
     def apply(self, site: Site) -> dict[str, Any]:
         """Raises a ScenekbError to refuse."""
 
+    def conclude(self, site: Site, result: dict[str, Any]) -> dict[str, Any]:
+        """Runs once every layer has followed, and may still refuse. It must change nothing."""
+        return result
+
 
 class Settle(Command):
     """Makes all that came before it queryable."""
 
     def apply(self, site: Site) -> dict[str, Any]:
+        return {}
+
+
+class CatchUp(Command):
+    """Gives a derived layer that failed another try."""
+
+    def apply(self, site: Site) -> dict[str, Any]:
+        assert isinstance(site, GuardedSite)
+        site.catch_up()
         return {}
 
 

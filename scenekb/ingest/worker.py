@@ -7,9 +7,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from scenekb.errors import Conflict, Missing, Unavailable
+from scenekb.errors import Busy, Conflict, Missing, Unavailable
 from scenekb.graphstore import catalog, ledger, queue
 from scenekb.graphstore.store import Store
+from scenekb.ingest.command import Settle
 from scenekb.ingest.writer import MapWriter
 from scenekb.perception.models import Models
 
@@ -21,6 +22,7 @@ _SETTLE_LIVE_S = 1.0
 # A recording's sender asks for settling itself; settling in its pauses would make the map depend on machine speed.
 _SETTLE_ABANDONED_S = 120.0
 _AUDIT_S = 10.0
+_STOP_S = 10.0  # work that takes longer is cut short, and done again after the next start
 _NICENESS = 7  # on Linux, of one thread and those that it starts: queries go first when the cores are full
 
 
@@ -30,7 +32,7 @@ def _surviving(what: str) -> Iterator[None]:
         yield
     except Missing:
         log.info("%s: the map was deleted", what)
-    except (Unavailable, Conflict) as error:
+    except (Unavailable, Conflict, Busy) as error:
         log.warning("%s: %s", what, error)
         time.sleep(_POLL_S)
     except Exception:
@@ -45,6 +47,7 @@ class Worker:
         self._dispatch_due, self._projection_due = threading.Event(), threading.Event()
         self._writers: dict[str, tuple[threading.Thread, threading.Event]] = {}
         self._crowded = False
+        self._in_line: list[str] = []
         self._threads = [threading.Thread(target=loop, daemon=True) for loop in (self._dispatch, self._project)]
 
     def start(self) -> None:
@@ -56,8 +59,9 @@ class Worker:
         self._projection_due.set()
         for name in ["", *self._writers]:
             self.wake(name)
+        deadline = time.monotonic() + _STOP_S
         for thread in self._threads + [thread for thread, _ in list(self._writers.values())]:
-            thread.join(timeout=10)
+            thread.join(timeout=max(0, deadline - time.monotonic()))
 
     def wake(self, name: str) -> None:
         writer = self._writers.get(name)
@@ -69,8 +73,12 @@ class Worker:
             with _surviving("Looking for work"):
                 with self._store.postgres.connection() as connection:
                     waiting = [name for name in queue.waiting_maps(connection) if name not in self._writers]
+                place = {name: number for number, name in enumerate(self._in_line)}
                 room = self._most_maps - len(self._writers)
                 self._crowded = len(waiting) > room
+                # A map that has just had its turn goes to the back.
+                waiting.sort(key=lambda name: place.get(name, len(place)))
+                self._in_line = waiting[room:]
                 for name in waiting[:room]:
                     due = threading.Event()
                     thread = threading.Thread(target=self._hold, args=(name, due), daemon=True)
@@ -105,9 +113,9 @@ class Worker:
                 if self._crowded or idle_s > _KEEP_OPEN_S:
                     return
             elif idle_s > (_SETTLE_LIVE_S if writer.live else _SETTLE_ABANDONED_S):
-                writer.request_settling()
+                writer.request(Settle())
                 continue
-            writer.check_map_exists()
+            writer.current_row()  # raises once the map is deleted
             due.wait(_POLL_S)
 
     def _project(self) -> None:

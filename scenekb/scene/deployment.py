@@ -14,3 +14,4 @@ class Deployment(BaseModel):
     placed_by: Literal["first", "same_frame", "given", "aligned"]
     residual_m: float | None = None  # of an alignment
     live: bool = False
+    clock_ahead_s: int | None = None  # of the service's, if by so much that its frames are dated by their arrival

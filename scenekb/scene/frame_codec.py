@@ -17,7 +17,14 @@ from scenekb.scene.fields import MAX_COORDINATE_M, Label
 from scenekb.scene.frame import Frame
 from scenekb.scene.packing import pack, unpack
 
+# Together these bound the memory and the time that one frame can cost.
 MAX_SIDE_PX = 8192
+MAX_PIXELS = 4096 * 4096
+MAX_OFF_AXIS_DEG = 65  # at any edge of an image
+MIN_VIEW_DEG = 3
+MAX_MASKS = 1000
+_MAX_PIXEL_ASPECT = 4
+_MAX_BASELINE_M = 2
 
 _Side = Annotated[int, Field(ge=1)]
 _Focal = Annotated[FiniteFloat, Field(gt=0)]
@@ -59,12 +66,56 @@ def encode_frame(frame: Frame) -> bytes:
 
 
 def decode_frame(data: bytes) -> Frame:
+    return _frame(_packet(data))
+
+
+def check_new_frame(data: bytes) -> None:
+    """What is stored is only decoded: it may have come under other limits."""
+    packet = _packet(data)
+    _check_cameras(Camera(*packet.color_camera), Camera(*packet.depth_camera))
+    check_frame(_frame(packet))
+    if not PIL.Image.open(io.BytesIO(packet.depth_mm)).mode.startswith("I"):
+        raise InvalidInput("The frame's depth_mm has 8 bits a pixel. Send millimetres as a 16-bit PNG.")
+
+
+def check_frame(frame: Frame) -> None:
+    _check_cameras(frame.color_camera, frame.depth_camera)
+    checked_pose("world_T_camera", frame.world_T_camera)
+    if (baseline_m := np.linalg.norm(checked_pose("color_T_depth", frame.color_T_depth)[:3, 3])) > _MAX_BASELINE_M:
+        raise InvalidInput(f"color_T_depth puts the two cameras {baseline_m:.3g} m apart. Give it in metres.")
+    shown = 0 if frame.masks is None else np.count_nonzero(np.bincount(frame.masks.ravel())[1:])
+    if (count := max(shown, len(frame.mask_labels))) > MAX_MASKS:
+        raise TooLarge(
+            f"The frame has {count} masks or labels, over the limit of {MAX_MASKS}. Send one for each thing."
+        )
+
+
+def _check_cameras(color: Camera, depth: Camera) -> None:
+    for name, camera in ("color_camera", color), ("depth_camera", depth):
+        width, height, fx, fy, cx, cy = astuple(camera)
+        if width * height > MAX_PIXELS:
+            raise TooLarge(f"The frame's {name} is {width} x {height}. Scale it to {MAX_PIXELS:,} pixels or less.")
+        edges_deg = np.degrees(np.arctan2([[-cx, width - cx], [-cy, height - cy]], [[fx], [fy]]))
+        across_deg, down_deg = np.diff(edges_deg).ravel()
+        is_in_view = np.abs(edges_deg).max() <= MAX_OFF_AXIS_DEG and max(across_deg, down_deg) >= MIN_VIEW_DEG
+        if not (is_in_view and max(fx, fy) <= _MAX_PIXEL_ASPECT * min(fx, fy)):
+            raise InvalidInput(
+                f"The frame's {name} (fx {fx:g}, fy {fy:g}, cx {cx:g}, cy {cy:g}) would see {across_deg:.0f} by "
+                f"{down_deg:.0f} degrees on {width} x {height} pixels. Give all four in pixels, not in millimetres or "
+                f"as shares of the image, and crop to at most {MAX_OFF_AXIS_DEG} degrees from the axis."
+            )
+
+
+def _packet(data: bytes) -> _Packet:
     try:
-        packet = _Packet.model_validate(unpack(data))
+        return _Packet.model_validate(unpack(data))
     except ValidationError as error:
         raise InvalidInput(f"The frame is not valid: {validation_message(error.errors())}") from error
     except (ValueError, TypeError, SyntaxError) as error:
         raise InvalidInput("The frame is not a MessagePack map. Send it with scenekb's client.") from error
+
+
+def _frame(packet: _Packet) -> Frame:
     color_camera, depth_camera = Camera(*packet.color_camera), Camera(*packet.depth_camera)
     depth_m = _plane("depth_mm", packet.depth_mm, depth_camera).astype(np.float32) / 1000
     depth_m[depth_m == 0] = np.nan

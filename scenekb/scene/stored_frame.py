@@ -10,6 +10,7 @@ from scenekb.scene.frame import Keyframe
 from scenekb.scene.frame_codec import decode_frame
 
 _YEAR_2000_NS = 946_684_800 * 10**9
+_MOST_AHEAD_NS = 60 * 10**9
 
 
 class StoredFrame(NamedTuple):
@@ -23,6 +24,7 @@ def keyframe_of(keyframe_id: int, stored: StoredFrame, record: Callable[[str, st
     if (corrected := record("pose", str(keyframe_id))) is not None:
         frame = replace(frame, world_T_camera=corrected)
     map_T_world = np.array(record("deployment", stored.deployment)["map_T_world"])
-    # A source whose clock counts from its own start is dated by when its frames arrived.
-    seen_ns = frame.timestamp_ns if frame.timestamp_ns > _YEAR_2000_NS else stored.received_ns
+    # A clock that counts from its own start says nothing, and one that is ahead would make every later run old news.
+    is_dated = _YEAR_2000_NS < frame.timestamp_ns <= stored.received_ns + _MOST_AHEAD_NS
+    seen_ns = frame.timestamp_ns if is_dated else stored.received_ns
     return Keyframe(keyframe_id, stored.deployment, seen_ns, map_T_world @ frame.world_T_camera, frame)

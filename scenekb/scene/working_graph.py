@@ -30,6 +30,10 @@ class WorkingGraph:
         if self.nodes.get(node_id) != node:
             self.nodes[node_id] = self._delta.nodes[node_id] = node
 
+    def touch(self, node_ids: Iterable[str]) -> None:
+        """Those that exist count as changed."""
+        self._delta.nodes |= {node_id: self.nodes[node_id] for node_id in node_ids if node_id in self.nodes}
+
     def drop_node(self, node_id: str) -> None:
         """Drops its edges too."""
         if self.nodes.pop(node_id, None):

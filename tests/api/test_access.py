@@ -1,13 +1,14 @@
 import re
 import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 import httpx
 import pytest
 
 from scenekb.client import Client
-from scenekb.errors import Forbidden, Missing, TooLarge, Unauthorized
-from tests.inventory import MUG, WORKBENCH
+from scenekb.errors import Forbidden, InvalidInput, Missing, TooLarge, Unauthorized, Unavailable
+from tests.inventory import MUG, TABLE, WORKBENCH
 
 pytestmark = pytest.mark.slow
 
@@ -64,6 +65,44 @@ def test_a_read_token_changes_nothing_and_a_write_token_deletes_no_map(client, s
     assert writer.import_objects([MUG])["objects"] == 1
     with pytest.raises(Forbidden, match="admin"):
         writer.delete()
+
+
+def test_a_token_ends_with_its_map_and_covers_only_true_side_maps(client, scene, holder):
+    own, wider = holder("admin", [scene.name]), holder("read", [scene.name, "another"])
+    with pytest.raises(InvalidInput):
+        own.map(scene.name).put("deployments/first", {"up_world": [0, 0, 0]})
+    (private := client.map(f"{scene.name}~private")).put("deployments/private", {})
+    own.map(scene.name).put("deployments/first", {})
+    side = own.map(scene.name).put("deployments/private", {})["map"]
+    assert [summary["name"] for summary in own.maps()] == [scene.name, side] == [scene.name, f"{private.name}~2"]
+    assert own.map(side).get()["side_of"] == scene.name
+    with pytest.raises(Forbidden):
+        own.map(private.name).get()
+
+    own.map(scene.name).delete()
+    scene.put("deployments/first", {})
+    with pytest.raises(Unauthorized):
+        own.map(scene.name).get()
+    with pytest.raises(Forbidden):
+        wider.map(scene.name).get()
+    private.delete()
+
+
+@pytest.mark.parametrize("waits_on", ["feed", "plan"])
+def test_a_revoke_ends_a_request_that_is_under_way(client, scene, waits_on):
+    revision = scene.import_objects([TABLE])["revision"]
+    token = client.request("POST", "/tokens", json={"name": scene.name, "maps": [scene.name]})["token"]
+    path = f"feed?after={revision}&wait_s=30"
+    if waits_on == "plan":
+        plan = scene.post("plans", {"text": "find the mug", "watch_s": 60, "inspect": False})
+        path = f"plans/{plan['id']}/events"
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(Client(client.url, token).map(scene.name).request, "GET", path)
+        assert not wait([answer], 0.3).done
+        client.request("DELETE", f"/tokens/{scene.name}")
+        scene.import_objects([MUG])
+        with pytest.raises(Unauthorized if waits_on == "feed" else (Unauthorized, Unavailable)):
+            answer.result()
 
 
 def test_raw_cypher_needs_a_token_for_all_maps(scene, holder):

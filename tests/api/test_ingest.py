@@ -28,12 +28,9 @@ def kitchen(client):
 
 
 @pytest.fixture
-def copy(client, kitchen, scene):
+def copy(kitchen, scene):
     scene.request("PUT", "backup", content=kitchen.get("backup"))
-    yield scene
-    for side in client.maps():
-        if side["name"].startswith(f"{scene.name}~"):
-            client.map(side["name"]).delete()
+    return scene
 
 
 def test_a_match_says_where_when_and_shows_a_picture(client, kitchen):

@@ -3,7 +3,7 @@ import json
 import httpx
 import pytest
 
-from scenekb.errors import InvalidInput, Missing
+from scenekb.errors import Conflict, InvalidInput, Missing
 from tests.inventory import MUG, TABLE, WORKBENCH, thing
 
 pytestmark = pytest.mark.slow
@@ -34,6 +34,21 @@ def test_odd_names_and_labels_round_trip(cli, tmp_path):
     gone = cli("find", "mug", "--map", name)
     assert (gone.returncode, gone.stdout) == (1, "")
     assert "There is no map named" in gone.stderr
+
+
+def test_a_maps_side_maps_go_with_it(cli, client, scene):
+    scene.put("deployments/first", {})
+    sides = [client.map(scene.put(f"deployments/{name}", {})["map"]) for name in ("robot7", "robot8")]
+    sides[0].import_objects(WORKBENCH)
+    with pytest.raises(Conflict, match="holds one run apart"):
+        sides[0].put("deployments/robot9", {})
+    scene.delete("deployments/robot8")
+    assert scene.get()["side_maps"] == [sides[0].name]
+
+    said, _, question = cli("maps", "delete", scene.name, stdin="y\n").stderr.partition("Delete map")
+    assert sides[0].name in said and "Deleted" in question
+    assert not [summary for summary in client.maps() if summary["name"].startswith(scene.name)]
+    assert client.map(scene.put("deployments/robot7", {})["map"]).export()["objects"] == []
 
 
 def test_find_answers_one_line_for_each(cli, scene):

@@ -1,13 +1,15 @@
+import hashlib
 import io
 import uuid
 import zipfile
+from importlib import resources
 
 import numpy as np
 import psycopg
 import pytest
 
 from scenekb.errors import Busy, Conflict, InvalidInput, Missing
-from scenekb.graphstore import delta_statements, ledger, projector, queue
+from scenekb.graphstore import catalog, delta_statements, ledger, projector, queue
 from scenekb.migrations.runner import migrate_neo4j, migrate_postgres
 from scenekb.scene.graph import Edge, Vector
 
@@ -147,6 +149,37 @@ def test_a_map_has_one_writer_until_its_connection_ends(store, writing):
             assert not ledger.try_lock(second, writing.row)
         second.execute("SET lock_timeout = '5s'")
         second.execute("SELECT pg_advisory_lock(%s::bigint)", [writing.row.id])
+
+
+def test_a_commit_under_way_keeps_no_one_from_the_queue(store, writing, monkeypatch):
+    def queue_meanwhile(*_):
+        with store.postgres.own_connection() as other:
+            other.execute("SET lock_timeout = '2s'")
+            queue.add_frame(other, writing.row.id, "d", "0", b"frame")
+
+    monkeypatch.setattr(ledger, "_write", queue_meanwhile)
+    assert writing.chain(2).backlog() == 1
+
+
+def test_released_side_maps_are_told_from_maps_with_such_names(endpoints):
+    long = "図" * 150
+    hashed = f"{long[:100]}~{hashlib.sha256(f'{long}~{long}'.encode()).hexdigest()[:16]}"
+    maps = {"site~orphan": ["orphan"], "site": ["a"], "site~b": ["b"], "site~private": ["c"], long: [], hashed: [long]}
+    scripts = sorted(resources.files("scenekb.migrations").joinpath("postgres").iterdir(), key=lambda file: file.name)
+    with psycopg.connect(endpoints.postgres_url) as connection:
+        connection.execute("CREATE SCHEMA released; SET LOCAL search_path = released, public")
+        connection.execute("CREATE TABLE schema_versions AS SELECT 3 AS version")
+        for script in scripts[:3]:
+            connection.execute(script.read_bytes())
+        for name, deployments in maps.items():
+            statement = "INSERT INTO maps (name, model, created_at) VALUES (%s, '', clock_timestamp()) RETURNING id"
+            [(map_id,)] = connection.execute(statement, [name])
+            for deployment in deployments:
+                connection.execute("INSERT INTO records VALUES (%s, 'deployment', %s, '')", [map_id, deployment])
+        migrate_postgres(connection)
+        sides = {row.name: row.side_of for row in catalog.list_maps(connection) if row.side_of}
+        connection.rollback()
+    assert sides == {"site~b": "site", hashed: long}
 
 
 def test_stores_newer_than_the_code_are_refused(store, endpoints):

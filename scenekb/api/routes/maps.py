@@ -1,10 +1,12 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from scenekb.api.dependencies import GrantDep, MapName, ReaderDep, ServiceDep
+from scenekb.api.standing import arrears_note
 from scenekb.graphstore.reader import MapReader
+from scenekb.graphstore.store import Store
 from scenekb.ingest.commands.objects import ImportObjects
 from scenekb.queries.export import Export, export
 from scenekb.scene.deployment import Deployment
@@ -21,12 +23,15 @@ class SetAsideFrame(BaseModel):
 
 class MapSummary(BaseModel):
     name: str
+    side_of: str | None = Field(description="The map that this one holds a deployment apart from")
+    side_maps: list[str]
     model: str
     revision: int
     nodes: dict[str, int]
     deployments: list[Deployment]
     backlog: int
     set_aside: list[SetAsideFrame]
+    out_of_date: str | None = Field(description="Which derived layers stand still, and why")
 
 
 class Imported(BaseModel):
@@ -34,15 +39,18 @@ class Imported(BaseModel):
     revision: int
 
 
-def _summary(reader: MapReader) -> MapSummary:
+def _summary(store: Store, reader: MapReader) -> MapSummary:
     return MapSummary(
         name=reader.name,
+        side_of=reader.row.side_of,
+        side_maps=[side.name for side in store.side_maps(reader.row)],
         model=reader.model,
         revision=reader.revision,
         nodes=reader.cached("counts", reader.counts),
         deployments=reader.deployments(),
         backlog=reader.backlog(),
         set_aside=[SetAsideFrame(deployment=d, key=key, reason=reason) for d, key, reason in reader.set_aside()],
+        out_of_date=arrears_note(reader),
     )
 
 
@@ -54,26 +62,27 @@ def list_maps(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
 ) -> list[MapSummary]:
     """The maps that the token is for, by name."""
-    wanted = [row for row in service.store.maps() if grant.covers(row.name) and row.name > (after or "")]
-    return [_summary(service.store.reader_of(row)) for row in sorted(wanted, key=lambda row: row.name)[:limit]]
+    wanted = [row for row in service.store.maps() if grant.covers(row.name, row.side_of) and row.name > (after or "")]
+    page = sorted(wanted, key=lambda row: row.name)[:limit]
+    return [_summary(service.store, service.store.reader_of(row)) for row in page]
 
 
 @router.get("/maps/{map}")
-def describe_map(reader: ReaderDep) -> MapSummary:
-    return _summary(reader)
+def describe_map(service: ServiceDep, reader: ReaderDep) -> MapSummary:
+    return _summary(service.store, reader)
 
 
 @router.delete("/maps/{map}", status_code=204)
 def delete_map(service: ServiceDep, name: MapName) -> None:
-    """Removes the map from both stores, images included."""
+    """Removes the map and its side maps from both stores, images included. Tokens for them end."""
     service.store.delete_map(name)
     service.worker.wake(name)
 
 
 @router.post("/maps/{map}/objects")
-def import_objects(service: ServiceDep, name: MapName, objects: ImportObjects) -> Imported:
+async def import_objects(service: ServiceDep, name: MapName, objects: ImportObjects) -> Imported:
     """Adds objects as given, in the map frame, creating the map if it is new."""
-    return Imported(**service.run(name, objects, create=True))
+    return Imported(**await service.change(name, objects, create=True))
 
 
 @router.get("/maps/{map}/export")

@@ -1,5 +1,6 @@
 from typing import Any
 
+from anyio import to_thread
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -12,21 +13,21 @@ router = APIRouter(tags=["service"])
 
 
 @router.get("/status")
-def status(service: ServiceDep) -> dict[str, Any]:
+async def status(service: ServiceDep) -> dict[str, Any]:
     """The version, the embedding model, and whether each database answers."""
-    return service.status()
+    return await to_thread.run_sync(service.status, limiter=service.probes)
 
 
 @router.get("/health")
-def health(service: ServiceDep) -> dict[str, bool]:
+async def health(service: ServiceDep) -> dict[str, bool]:
     """Answers while the process lives, and says which databases do. Needs no token."""
-    return service.store.health()
+    return await to_thread.run_sync(service.store.health, limiter=service.probes)
 
 
 @router.get("/ready", responses={503: {"model": Failure}})
-def ready(service: ServiceDep) -> dict[str, bool]:
+async def ready(service: ServiceDep) -> dict[str, bool]:
     """503 unless both databases answer. Needs no token."""
-    stores = service.store.health()
+    stores = await health(service)
     if down := [name for name, healthy in stores.items() if not healthy]:
         raise Unavailable(f"Not ready: {' and '.join(down)} cannot be reached.")
     return stores

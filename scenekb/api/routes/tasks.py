@@ -1,8 +1,10 @@
+from concurrent.futures import wait
 from typing import Annotated
 from uuid import uuid4
 
 from fastapi import APIRouter, Depends, Path
 from pydantic import BaseModel, ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
 
 from scenekb.api.dependencies import ReaderDep, ServiceDep
 from scenekb.ingest.commands.tasks import DeleteTasks, SetTasks
@@ -14,6 +16,8 @@ from scenekb.scene.names import checked_name
 from scenekb.scene.task_truth import Truth
 
 router = APIRouter(tags=["tasks"])
+
+_TIDYING_S = 5
 
 
 class Tasks(BaseModel):
@@ -43,17 +47,17 @@ def list_tasks(reader: ReaderDep) -> list[TaskSetSummary]:
 
 
 @router.put("/maps/{map}/tasks/{name}")
-def set_tasks(service: ServiceDep, reader: ReaderDep, name: SetName, given: Tasks) -> TaskSetSummary:
+async def set_tasks(service: ServiceDep, reader: ReaderDep, name: SetName, given: Tasks) -> TaskSetSummary:
     """Creates or replaces a task set, and returns when it is clustered."""
     # Checked here as well, since a command that is refused makes the writer load the whole map again.
-    tasks = checked_tasks(given.tasks, service.models)
-    return TaskSetSummary(**service.run(reader.name, SetTasks(name=name, tasks=tasks)))
+    tasks = await run_in_threadpool(checked_tasks, given.tasks, service.models)
+    return TaskSetSummary(**await service.change(reader.name, SetTasks(name=name, tasks=tasks)))
 
 
 @router.delete("/maps/{map}/tasks/{name}", status_code=204)
-def delete_tasks(service: ServiceDep, reader: ReaderDep, name: SetName) -> None:
-    read_task_set(reader, name)
-    service.run(reader.name, DeleteTasks(name=name))
+async def delete_tasks(service: ServiceDep, reader: ReaderDep, name: SetName) -> None:
+    await run_in_threadpool(read_task_set, reader, name)
+    await service.change(reader.name, DeleteTasks(name=name))
 
 
 @router.post("/maps/{map}/evaluate")
@@ -63,8 +67,9 @@ def evaluate_tasks(service: ServiceDep, reader: ReaderDep, given: GroundTruth) -
     if given.tasks:
         return evaluate(reader, service.models, given.tasks, truth)
     name = f"evaluation-{uuid4().hex[:8]}"
-    service.run(reader.name, SetTasks(name=name, tasks=list(truth)))
     try:
+        service.run(reader.name, SetTasks(name=name, tasks=list(truth)))
         return evaluate(service.store.reader(reader.name), service.models, name, truth)
     finally:
-        service.run(reader.name, DeleteTasks(name=name))
+        # Not through `run`, which would withdraw it if the caller has left.
+        wait([service.submit(reader.name, DeleteTasks(name=name))], _TIDYING_S)

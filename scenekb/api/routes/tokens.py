@@ -25,5 +25,5 @@ def issue_token(service: ServiceDep, grant: Grant) -> Issued:
 
 @router.delete("/tokens/{name}", status_code=204)
 def revoke_token(service: ServiceDep, name: str) -> None:
-    """Takes effect with the next request."""
+    """Also ends the token's requests that are under way."""
     service.store.tokens.revoke(checked_name(name))

@@ -6,7 +6,7 @@ import typer
 
 from scenekb.cli.pose_file import PoseFileOption, read_pose
 from scenekb.cli.read_options import with_read_options
-from scenekb.cli.session import JsonOption, MapOption, connect, emit, say
+from scenekb.cli.session import JsonOption, MapOption, connect, emit, printable, say
 from scenekb.sources.options import ReadOptions
 
 app = typer.Typer()
@@ -39,11 +39,11 @@ def ingest(
     sent = upload_with_progress(scene, recording, recording.frame_count, deployment, same_frame, map_T_world)
     scene = scene.client.map(sent.map)
     summary, name = scene.get(), sent.deployment["id"]
-    set_aside = [frame for frame in summary["set_aside"] if frame["deployment"] == name]
-    for reason, count in recording.skipped.most_common():
-        say(f"Skipped {count} frame(s): {reason}.")
-    if set_aside:
-        say(f"Set aside {len(set_aside)} frame(s). {set_aside[0]['reason']}")
+    skipped = recording.skipped + sent.refused
+    for reason, count in skipped.most_common():
+        say(f"Skipped {count} frame(s): {reason.removesuffix('.')}.")
+    for note in sent.deployment["notes"]:
+        say(printable(note))
     if not sent.fused:
         say(
             f"Not fused with map {map_name!r}: {sent.reason}. The run is kept apart, as map {sent.map!r}. "
@@ -57,8 +57,9 @@ def ingest(
         "fused": sent.fused,
         "keyframes": sent.keyframes,
         "new_keyframes": sent.new_keyframes,
-        "skipped": dict(recording.skipped),
-        "set_aside": len(set_aside),
+        "skipped": dict(skipped),
+        "set_aside": sent.deployment["set_aside"],
+        "notes": sent.deployment["notes"],
         "objects": summary["nodes"].get("Object", 0),
         "revision": sent.revision,
     }
@@ -69,5 +70,3 @@ def ingest(
             f"Map {scene.name!r} has {report['objects']} objects. Deployment {name!r} gave {sent.keyframes} keyframes, "
             f"{sent.new_keyframes} of them new, in {time.monotonic() - start:.1f} s."
         )
-    if len(set_aside) >= sent.keyframes:
-        raise typer.Exit(1)

@@ -30,15 +30,21 @@ def list_maps(as_json: JsonOption = False) -> None:
         trouble = {"waiting": summary["backlog"], "set aside": len(summary["set_aside"])}
         shown = counts | {name: count for name, count in trouble.items() if count}
         typer.echo(f"{summary['name']}\t" + ", ".join(f"{name} {count}" for name, count in shown.items()))
+        if summary["out_of_date"]:
+            say(printable(summary["out_of_date"]))
     return None
 
 
 @maps.command("delete")
 def delete_map(name: str, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
-    """Delete a map from both stores, with its images."""
+    """Delete a map from both stores, with its images, its side maps and its tokens."""
     scene = connect().map(name)
+    summary = scene.get()
+    if sides := summary["side_maps"]:
+        say(f"Its side maps go with it, images included: {', '.join(map(repr, sides))}.")
+    say("Tokens for it end, and will not open a later map of this name.")
     if not yes:
-        objects = scene.get()["nodes"].get("Object", 0)
+        objects = summary["nodes"].get("Object", 0)
         typer.confirm(f"Delete map {name!r} and its {objects} objects for good?", abort=True, err=True)
     scene.delete()
     say(f"Deleted map {name!r}.")
