@@ -1,7 +1,8 @@
 """Kills the API, the worker, PostgreSQL and Neo4j at random moments of ingest: python -m benchmarks.faults [--kills N]
 
 A simulated recording is mapped again and again while the kills go on. Each frame is sent until it is acknowledged and
-never after, and each map must equal that of an undisturbed run. Everything runs in a temporary folder.
+never after, and each map must equal that of an undisturbed run. With --bad-every N, each bad frame must also be
+refused or held back, and cost no other. Everything runs in a temporary folder.
 """
 
 import argparse
@@ -21,9 +22,10 @@ from urllib.parse import quote
 
 import psutil
 
+from benchmarks import bad_frames
 from scenekb.client import Client
 from scenekb.client.upload import send_frame
-from scenekb.errors import Unavailable
+from scenekb.errors import InvalidInput, Unavailable
 from scenekb.scene.frame_codec import encode_frame
 from scenekb.services import daemon
 from scenekb.services.databases import open_databases
@@ -111,31 +113,44 @@ def running_fleet(folder):
             fleet.kill_for_good("worker")
 
 
-def recorded_frames(count):
+def recorded_frames(count, bad_every=None):
+    """Each as bytes, and what must become of it."""
     home = generate_home(5, rooms=1)
     recording = SimulatedRecording(home, plan_tour(home, 5)[:count], masks="labelled", start_ns=1_700_000_000 * 10**9)
-    return [encode_frame(frame) for _, frame in recording.frames()]
+    mixed = (bad_frames.mixed_in(frame, index, bad_every) for index, frame in recording.frames())
+    return [(encode_frame(frame), fate) for frame, fate in mixed]
+
+
+def offer(scene, index, body):
+    """Whether the map lacked the frame; None if it refuses it."""
+    with suppress(InvalidInput):
+        return until_done(partial(send_frame, scene, "run", str(index), body))
+    return None
 
 
 def ingest(scene, frames, pause_s=0.0):
     until_done(lambda: scene.put("deployments/run", {}))
-    for index, body in enumerate(frames):
-        until_done(partial(send_frame, scene, "run", str(index), body))
+    for index, (body, _) in enumerate(frames):
+        offer(scene, index, body)
         time.sleep(pause_s)
     until_done(lambda: scene.post("deployments/run/settle"))
 
 
 def faults_of(scene, frames, reference):
-    graph = until_done(scene.export)
+    graph, summary = until_done(scene.export), until_done(scene.get)
     faults = [f"{part} differ" for part in graph if part not in ("map", "revision") and graph[part] != reference[part]]
-    faults += until_done(lambda: scene.get("audit"))["differences"]
-    lost = [i for i, body in enumerate(frames) if until_done(partial(send_frame, scene, "run", str(i), body))]
-    return faults + [f"frame {index} was acknowledged, then lost or set aside" for index in lost]
+    faults += until_done(lambda: scene.get("audit"))["differences"] + bad_frames.ghosts(graph)
+    set_aside = {frame["key"] for frame in summary["set_aside"]}
+    for index, (body, fate) in enumerate(frames):
+        kept = bad_frames.HELD_BACK if str(index) in set_aside else None
+        if (found := {None: bad_frames.REFUSED, True: "lost", False: kept}[offer(scene, index, body)]) != fate:
+            faults.append(f"frame {index} was {found or 'mapped'}, and not {fate or 'mapped'}")
+    return faults + [summary["out_of_date"]] * bool(summary["out_of_date"])
 
 
-def run(fleet, kill_count, frame_count=24, seed=0, say=lambda _: None):
+def run(fleet, kill_count, frame_count=24, seed=0, bad_every=None, say=lambda _: None):
     """Returns the kills by victim, and each map's faults."""
-    client, frames, rng = fleet.client(), recorded_frames(frame_count), random.Random(seed)
+    client, frames, rng = fleet.client(), recorded_frames(frame_count, bad_every), random.Random(seed)
     ingest(client.map("undisturbed"), frames)
     reference = client.map("undisturbed").export()
     assert reference["objects"], "an empty map would prove nothing"
@@ -159,9 +174,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--frames", type=int, default=24, help="of each ingest")
+    bad_frames.add_option(parser)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, running_fleet(Path(folder)) as fleet:
-        kills, faults = run(fleet, arguments.kills, seed=arguments.seed, say=partial(print, flush=True))
+        kills, faults = run(
+            fleet, arguments.kills, arguments.frames, arguments.seed, arguments.bad_every, partial(print, flush=True)
+        )
     print(f"{kills.total()} kills {dict(kills)} over {len(faults)} ingests; {sum(map(bool, faults))} with faults")
     for number, found in enumerate(faults):
         for fault in found:

@@ -2,6 +2,7 @@
 
 Four robots drive round each of two generated homes, with no masks, so the first laps run every model. The same clients
 then query the same maps with no robot running, which is the idle figure. All of it shares this machine's cores.
+With --bad-every N, each bad frame must be refused or held back, and cost no other.
 """
 
 import argparse
@@ -20,6 +21,7 @@ import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks import bad_frames
 from benchmarks.serving import milliseconds, own_service
 from scenekb.client import Client
 from scenekb.client.live import LiveStream
@@ -45,22 +47,26 @@ def frames_of(name):
     return [frame for _, frame in recording.frames()]
 
 
-def drive(scene, number, frames, seconds, rate):
-    """Returns the stream's counts. Each robot starts elsewhere on the tour."""
+def drive(scene, number, frames, seconds, rate, bad_every):
+    """Returns the stream's counts, and those of what it should have had. Each robot starts elsewhere on the tour."""
+    due = Counter()
     with tempfile.TemporaryDirectory() as spool, LiveStream(scene, f"robot{number}", spool, same_frame=True) as stream:
         start = time.monotonic() + random.Random(number).random() / rate
         for step in range(int(seconds * rate)):
             time.sleep(max(0, start + step / rate - time.monotonic()))
-            stream.put(replace(frames[(step + number * len(frames) // 8) % len(frames)], timestamp_ns=time.time_ns()))
-    return stream.counts
+            frame = replace(frames[(step + number * len(frames) // 8) % len(frames)], timestamp_ns=time.time_ns())
+            frame, fate = bad_frames.mixed_in(frame, step, bad_every)
+            stream.put(frame)
+            due[f"due to be {fate}"] += 1
+    return stream.counts + due
 
 
-def run_robots(url, tokens, seconds, rate, ready):
+def run_robots(url, tokens, seconds, rate, bad_every, ready):
     frames, names = {name: frames_of(name) for name in SEEDS}, list(SEEDS)
     ready.set()
     with ThreadPoolExecutor(len(tokens)) as pool:
         drives = [
-            pool.submit(drive, Client(url, token).map(names[n % 2]), n, frames[names[n % 2]], seconds, rate)
+            pool.submit(drive, Client(url, token).map(names[n % 2]), n, frames[names[n % 2]], seconds, rate, bad_every)
             for n, token in enumerate(tokens)
         ]
     return sum((done.result() for done in drives), Counter())
@@ -125,14 +131,16 @@ def soak(served, arguments):
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(2, context) as pool, context.Manager() as manager:
         ready, writers = manager.Event(), tokens("write", arguments.robots)
-        robots = pool.submit(run_robots, client.url, writers, seconds, arguments.keyframes_per_s, ready)
+        robots = pool.submit(
+            run_robots, client.url, writers, seconds, arguments.keyframes_per_s, arguments.bad_every, ready
+        )
         ready.wait()
         busy, samples = pool.submit(askers, seconds), []
         while not busy.done():
             samples.append((*usage(served), sum(summary["backlog"] for summary in client.maps())))
             time.sleep(SAMPLE_S)
         counts = robots.result()
-        return counts, samples, busy.result(), pool.submit(askers, IDLE_S).result()
+        return counts, samples, busy.result(), pool.submit(askers, min(IDLE_S, seconds)).result()
 
 
 def report(served, counts, samples, busy, idle):
@@ -145,7 +153,12 @@ def report(served, counts, samples, busy, idle):
     waiting = sum(summary["backlog"] for summary in summaries)
     differences = sum(served.client.map(name).get("audit")["difference_count"] for name in SEEDS)
     print(f"{counts['sent']} keyframes acknowledged, {stored - waiting} mapped, {kept} kept ({kept_mb} MB),", end=" ")
-    print(f"{counts['dropped'] + counts['refused']} dropped; {errors:.0f} answers of 5xx; {differences} differences")
+    print(f"{counts['dropped']} dropped; {errors:.0f} answers of 5xx; {differences} differences")
+    set_aside = sum(len(summary["set_aside"]) for summary in summaries)
+    due = [counts[f"due to be {fate}"] for fate in (bad_frames.HELD_BACK, bad_frames.REFUSED)]
+    harm = [ghost for name in SEEDS for ghost in bad_frames.ghosts(served.client.map(name).export())]
+    harm += filter(None, (summary["out_of_date"] for summary in summaries))
+    print(f"{set_aside} set aside and {counts['refused']} refused, for {due[0]} and {due[1]} bad ones; harm: {harm}")
     print("objects:", {summary["name"]: summary["nodes"].get("Object") for summary in summaries})
     step = 60 // SAMPLE_S
     for minute, start in enumerate(range(step, len(samples), step), 1):
@@ -158,7 +171,8 @@ def report(served, counts, samples, busy, idle):
         times_ms = busy[kind]
         pairs = zip(np.percentile(times_ms, [50, 95]), np.percentile(idle[kind], [50, 95]), strict=True)
         print(f"{kind:8}{len(times_ms):8}" + "".join(f"{own:8.1f}{calm:7.1f}{own / calm:7.1f}" for own, calm in pairs))
-    return counts["sent"] == stored and not (waiting or errors or differences)
+    is_all_there = counts["sent"] == stored + set_aside and [set_aside, counts["refused"]] == due
+    return is_all_there and not (waiting or errors or differences or harm)
 
 
 def main():
@@ -168,8 +182,10 @@ def main():
     parser.add_argument("--keyframes-per-s", type=float, default=1, help="for each robot")
     parser.add_argument("--clients", type=int, default=32)
     parser.add_argument("--queries-per-s", type=float, default=0.5, help="for each client")
+    bad_frames.add_option(parser)
+    arguments = parser.parse_args()
     with own_service() as served:
-        sys.exit(not report(served, *soak(served, parser.parse_args())))
+        sys.exit(not report(served, *soak(served, arguments)))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ def kept_down(fleet, victim):
 
 
 def test_killing_each_process_during_ingest_changes_nothing(fleet):
-    kills, found = faults.run(fleet, kill_count=4, frame_count=20)
+    kills, found = faults.run(fleet, kill_count=4, frame_count=20, bad_every=7)
     assert kills == dict.fromkeys(faults.VICTIMS, 1)
     assert not any(found)
 
@@ -64,7 +64,7 @@ def test_another_worker_takes_over_the_map_of_one_that_dies(fleet, models):
     with closing(Store(at.postgres_url, at.neo4j_uri, (at.neo4j_user, at.neo4j_password))) as store:
         heir = Worker(store, models, most_maps=1)
         heir.start()
-        for index, body in enumerate(frames):
+        for index, (body, _) in enumerate(frames):
             send_frame(orphan, "run", str(index), body)
         fleet.kill_for_good("worker")
         assert orphan.get()["backlog"] > 0
