@@ -1,5 +1,6 @@
 """The Python client of the HTTP API."""
 
-from scenekb.client.http import Client, MapClient
+from scenekb.client.http import Client
+from scenekb.client.map_client import MapClient
 
 __all__ = ["Client", "MapClient"]

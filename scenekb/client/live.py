@@ -4,25 +4,28 @@ import hashlib
 import logging
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from scenekb.client.answers import Standing
 from scenekb.client.gate import KeyframeGate
-from scenekb.client.http import MapClient, segment
+from scenekb.client.map_client import MapClient, Numbers
 from scenekb.client.spool import Spool
 from scenekb.client.upload import placement, send_frame
-from scenekb.errors import InvalidInput, ScenekbError, TooLarge, Unavailable
+from scenekb.errors import Forbidden, InvalidInput, Missing, ScenekbError, TooLarge, Unauthorized, Unavailable
 from scenekb.geometry.arrays import Pose
 from scenekb.scene.frame import Frame
 from scenekb.scene.frame_codec import encode_frame
+from scenekb.scene.names import checked_name
 
 log = logging.getLogger(__name__)
 
 _RETRY_S = 1.0
 _FRAMES_BETWEEN_ALIGNMENTS = 100
+_GONE_FOR_GOOD_S = 60.0
 
 
 class LiveStream:
@@ -39,46 +42,70 @@ class LiveStream:
         map_T_world: Pose | None = None,
         max_spool_mb: float = 2048,
     ) -> None:
-        self._scene, self._deployment, self._path = scene, deployment, f"deployments/{segment(deployment)}"
+        self._scene, self._deployment = scene, checked_name(deployment)
         self._placement = placement(up_world, same_frame, map_T_world) | {"live": True}
         # Frames of another deployment are in another world, and must never be sent as this one's.
         own_folder = hashlib.sha256(f"{scene.name}/{deployment}".encode()).hexdigest()[:16]
         self._spool = Spool(Path(spool).expanduser() / own_folder, int(max_spool_mb * 2**20))
         self._gate = KeyframeGate()
         self.counts: Counter[str] = Counter(sent=0, dropped=0, refused=0)
-        self.standing: dict[str, Any] | None = None
+        self.standing: Standing | None = None
         self.trouble: ScenekbError | None = None  # what holds up sending now
         self._reported_drops = 0
+        self._added, self._taken = len(self._spool), 0
+        # Each with the number of frames before it.
+        self._notes: deque[tuple[int, Callable[[MapClient], object]]] = deque()
+        self._gone_since: float | None = None
         self._due, self._stopping = threading.Event(), threading.Event()
         self._sender = threading.Thread(target=self._send_all, daemon=True)
         self._sender.start()
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "LiveStream":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def has_stopped(self) -> bool:
+        """Its map was deleted, its token refused, or it was closed. `trouble` says which."""
+        return self._stopping.is_set()
 
     def wants(self, timestamp_ns: int, world_T_camera: Pose) -> bool:
         """Whether this is a keyframe. Ask once for each frame, before the work of making it, and `put` it if so."""
         return self._gate(timestamp_ns, world_T_camera)
 
     def put(self, frame: Frame) -> bool:
-        """Whether the frame is safe on disk."""
+        """Whether the frame is safe on disk. Raises what made the stream stop, if it has."""
+        if self.has_stopped:
+            raise self.trouble or Unavailable("The stream has been closed. Make a new one.")
         if not self._spool.add(encode_frame(frame)):
             self.counts["dropped"] += 1
             log.warning("The spool is full: %d keyframe(s) dropped so far", self.counts["dropped"])
             return False
+        self._added += 1
         self._due.set()
         return True
 
     def add(self, frame: Frame) -> bool:
         return self.wants(frame.timestamp_ns, frame.world_T_camera) and self.put(frame)
 
+    def drove(self, track: Sequence[Numbers], radius_m: float, height_m: float) -> None:
+        """Frees the ground along the base's track. Like `correct`, it waits its turn among the frames, in memory."""
+        self._note(lambda holder: holder.report_driven(track, radius_m, height_m, deployment=self._deployment))
+
+    def correct(self, trajectory: Sequence[Numbers]) -> None:
+        """Gives new poses to all the keyframes that have been put, as in `MapClient.correct_poses`."""
+        self._note(lambda holder: holder.correct_poses(self._deployment, trajectory))
+
+    def _note(self, send: Callable[[MapClient], object]) -> None:
+        self._notes.append((self._added, send))
+        self._due.set()
+
     def close(self, timeout_s: float = 60.0) -> None:
         """Returns when all can be queried. Frames not sent stay for the next stream of this deployment."""
         deadline = time.monotonic() + timeout_s
-        while len(self._spool) and time.monotonic() < deadline:
+        while (len(self._spool) or self._notes) and not self.has_stopped and time.monotonic() < deadline:
             time.sleep(0.05)
         self._stopping.set()
         self._due.set()
@@ -86,25 +113,60 @@ class LiveStream:
             raise Unavailable(f"{waiting} keyframe(s) are still in the spool. {self.trouble or 'The service is busy.'}")
         self._sender.join()
         if self.standing:
-            self.standing = self._scene.post(f"{self._path}/settle")
+            self._stand(self._scene.settle(self._deployment))
 
     def _send_all(self) -> None:
         while not self._stopping.is_set():
             self._due.clear()
-            if not len(self._spool):
+            if not len(self._spool) and not self._notes:
                 self._due.wait(_RETRY_S)
                 continue
             try:
-                self._send_oldest()
-                self.trouble = None
+                self._send_next()
+                self.trouble = self._gone_since = None
             except ScenekbError as error:
-                if str(error) != str(self.trouble):
-                    log.warning("Frames wait in the spool: %s", error)
-                self.trouble = error
+                self._bear(error)
                 self._stopping.wait(_RETRY_S)
 
-    def _send_oldest(self) -> None:
-        self.standing = self.standing or self._scene.put(self._path, self._placement)
+    def _bear(self, error: ScenekbError) -> None:
+        before, self.trouble = self.trouble, error
+        if isinstance(error, Missing):
+            self.standing, self._gone_since = None, self._gone_since or time.monotonic()
+        is_gone = isinstance(error, Missing) and time.monotonic() - (self._gone_since or 0) >= _GONE_FOR_GOOD_S
+        if is_gone or isinstance(error, Unauthorized | Forbidden):
+            log.error("The stream has stopped, and %d keyframe(s) stay in the spool: %s", len(self._spool), error)
+            self._stopping.set()
+        elif str(error) != str(before):
+            log.warning("Frames wait in the spool: %s", error)
+
+    def _stand(self, standing: Standing) -> None:
+        self.standing = standing
+        if not standing["fused"]:
+            log.error(
+                "Deployment %r is NOT in map %r, but apart in %r: %s If its poses are in the frame of the map's first "
+                "deployment or of its imported floor plan, stream with same_frame.",
+                self._deployment,
+                self._scene.name,
+                standing["map"],
+                standing["reason"] or "nothing says where its world lies.",
+            )
+
+    def _send_next(self) -> None:
+        if not self.standing:
+            if self._gone_since:
+                self._scene.summary()  # a stream may join a map that was made again, but must not undo a deletion
+            self._stand(self._scene.open_deployment(self._deployment, self._placement))
+        assert self.standing
+        if not self._notes or self._notes[0][0] > self._taken:
+            self._send_oldest(self.standing["fused"])
+            return
+        try:
+            self._notes[0][1](self._scene.client.map(self.standing["map"]))
+        except (InvalidInput, TooLarge) as error:
+            log.warning("A track or a correction was refused: %s", error)
+        self._notes.popleft()
+
+    def _send_oldest(self, is_fused: bool) -> None:
         dropped = self.counts["dropped"] - self._reported_drops
         try:
             send_frame(self._scene, self._deployment, *self._spool.oldest(), dropped=dropped)
@@ -114,5 +176,6 @@ class LiveStream:
             self.counts["refused"] += 1
             log.warning("A frame was refused: %s", error)
         self._spool.remove_oldest()
-        if not self.standing["fused"] and self.counts["sent"] % _FRAMES_BETWEEN_ALIGNMENTS == 0:
-            self.standing = self._scene.post(f"{self._path}/settle")
+        self._taken += 1
+        if not is_fused and self.counts["sent"] % _FRAMES_BETWEEN_ALIGNMENTS == 0:
+            self._stand(self._scene.settle(self._deployment))

@@ -1,5 +1,6 @@
 import socket
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 
 from scenekb.client import Client
 from scenekb.client.live import LiveStream
-from scenekb.errors import Unavailable
+from scenekb.errors import Missing, Unavailable
 from scenekb.sources.simulator import SimulatedRecording, small_kitchen
+from tests.inventory import WORKBENCH
 
 pytestmark = pytest.mark.slow
 
@@ -47,9 +49,41 @@ def test_a_pause_makes_frames_queryable_and_losses_are_reported(client, scene, f
         assert stream.put(replace(frames[0], world_T_camera=np.zeros((4, 4))))
         assert stream.add(frames[0])
         assert not stream.add(frames[0]), "the same view again is no keyframe"
-        deadline = time.monotonic() + 120
-        while not stream.counts["sent"] or scene.get()["backlog"]:
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
+        until(lambda: stream.counts["sent"] and not scene.get()["backlog"])
     assert stream.counts == {"sent": 1, "dropped": 1, "refused": 1}
     assert f'scenekb_frames_dropped_total{{map="{scene.name}"}} 1.0' in client.request("GET", "/metrics").decode()
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def test_a_stream_says_when_it_is_apart_and_never_undoes_a_deletion(scene, frames, tmp_path, caplog, monkeypatch):
+    blind = replace(frames[0], depth_m=np.full_like(frames[0].depth_m, np.nan), masks=None, mask_labels={})
+    scene.import_objects(WORKBENCH)
+    stream = LiveStream(scene, "robot", tmp_path)
+
+    def delete():
+        for name in {stream.standing["map"], scene.name}:
+            with suppress(Missing):
+                scene.client.map(name).delete()
+
+    stream.put(blind)
+    until(lambda: stream.counts["sent"] == 1)
+    assert "is NOT in map" in caplog.text
+    delete()
+    stream.put(blind)
+    until(lambda: isinstance(stream.trouble, Missing))
+    scene.import_objects(WORKBENCH)
+    until(lambda: stream.counts["sent"] == 2)
+    monkeypatch.setattr("scenekb.client.live._GONE_FOR_GOOD_S", 0.5)
+    delete()
+    stream.put(blind)
+    until(lambda: stream.has_stopped)
+    for refused in scene.summary, lambda: stream.put(blind):
+        with pytest.raises(Missing):
+            refused()
+    assert len(list(tmp_path.glob("*/*.frame"))) == 1

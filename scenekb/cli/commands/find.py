@@ -21,5 +21,5 @@ def find(
     """Find things that match a description, best first: scenekb find "red mug" --map home"""
     scene = connect().map(map_name)
     answer_each(
-        text, lambda one: scene.find(one, limit, tasks, deployment=deployment, robot_radius_m=radius_m), as_json
+        text, lambda one: dict(scene.find(one, limit, tasks, deployment=deployment, robot_radius_m=radius_m)), as_json
     )

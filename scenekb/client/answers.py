@@ -1,0 +1,212 @@
+"""The shapes of what the service answers. They are plain dictionaries; /openapi.json explains each field."""
+
+from typing import Any, Literal, TypedDict
+
+Json = dict[str, Any]
+Point = list[float]
+
+
+class Revision(TypedDict):
+    revision: int
+
+
+class Box(TypedDict):
+    min: Point
+    max: Point
+
+
+class Named(TypedDict):
+    id: str
+    label: str
+
+
+class GoalPose(TypedDict):
+    position: Point
+    yaw_rad: float
+
+
+class Match(Named):
+    score: float
+    box: Box
+    on: Named | None
+    inside: Named | None
+    room: Named | None
+    goal: GoalPose | None
+    last_seen: str | None
+    crop: str | None
+    task: str | None
+    objects: list[str] | None
+
+
+class Answer(Revision):
+    status: Literal["found", "not_found", "ambiguous"]
+    text: str
+    matches: list[Match]
+    near: list[Match]
+    count: int | None
+    query: Json | None
+    unused: list[str]
+
+
+class CypherResult(Revision):
+    columns: list[str]
+    rows: list[list[Any]]
+    truncated: bool
+
+
+class Transfer(TypedDict):
+    by: Literal["lift", "stairs"]
+    edit: str
+    label: str | None
+    waypoint: int
+
+
+class Route(Revision):
+    status: Literal["found", "out_of_reach", "no_spot", "unreachable", "not_found"]
+    text: str
+    target: Named | None
+    waypoints: list[Point]
+    goal: GoalPose | None
+    goals: list[GoalPose]
+    spot: Point | None
+    transfers: list[Transfer]
+    nearest: GoalPose | None
+    distance_m: float | None
+    length_m: float | None
+    places: list[str]
+
+
+class Step(TypedDict):
+    action: str
+    text: str
+    target: Named
+    goal: GoalPose | None
+    route: Route | None
+
+
+class Event(TypedDict):
+    number: int
+    kind: str
+    text: str
+
+
+class Plan(Revision):
+    id: str
+    status: str
+    text: str
+    request: Json
+    by: str
+    goals: list[Json]
+    matches: list[Match]
+    unconfirmed: list[Match]
+    steps: list[Step]
+    look: list[Json]
+    unused: list[str]
+    events: list[Event]
+
+
+class Inspection(Revision):
+    text: str
+    captions: list[Json]
+    added: list[Match]
+    relabelled: list[Match]
+    known: list[Match]
+    cached: bool
+
+
+class Edit(TypedDict):
+    id: str
+    kind: str
+    summary: str
+
+
+class Placed(Named):
+    box: Box
+
+
+class Change(Placed):
+    kind: str
+    time: str | None
+    deployment: str | None
+    from_box: Box | None
+
+
+class Changes(Revision):
+    changes: list[Change]
+    unchecked: list[str]
+
+
+class Timeline(Named, Revision):
+    status: str
+    last_seen: str | None
+    changes: list[Change]
+
+
+class Past(Revision):
+    objects: list[Placed]
+
+
+class Feed(Revision):
+    uid: str
+    nodes: list[Json]
+    removed_nodes: list[str]
+    edges: list[list[str]]
+    removed_edges: list[list[str]]
+
+
+class Deployment(TypedDict):
+    id: str
+    number: int
+    map_T_world: list[list[float]]
+    placed_by: str
+    residual_m: float | None
+    live: bool
+
+
+class Standing(Revision):
+    deployment: Deployment
+    map: str
+    fused: bool
+    reason: str | None
+
+
+class MapSummary(Revision):
+    name: str
+    model: str
+    nodes: dict[str, int]
+    deployments: list[Deployment]
+    backlog: int
+    set_aside: list[Json]
+
+
+class Imported(Revision):
+    objects: int
+
+
+class Space(Revision):
+    floor: str
+    rooms: int
+    places: int
+    plan_pose: Point
+
+
+class TaskSetSummary(Revision):
+    name: str
+    tasks: list[str]
+    task_objects: int
+    regions: int
+
+
+class Audit(Revision):
+    difference_count: int
+    differences: list[str]
+
+
+class Grant(TypedDict):
+    name: str
+    role: str
+    maps: list[str] | None
+
+
+class Issued(Grant):
+    token: str
