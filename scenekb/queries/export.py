@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from scenekb.graphstore.reader import MapReader
+from scenekb.scene.attributes import PROPERTY_PREFIX
 from scenekb.scene.deployment import Deployment
 from scenekb.scene.graph import RELATIONS, NodeKind, Properties
 
@@ -51,6 +52,8 @@ def node_json(node_id: str, properties: Properties) -> dict[str, Any]:
             "bottom_z": node["box"]["min"][2],
             "top_z": node["box"]["max"][2],
         }
+    if prefixed := [name for name in node if name.startswith(PROPERTY_PREFIX)]:
+        node["attributes"] = {name.removeprefix(PROPERTY_PREFIX): node.pop(name) for name in prefixed}
     if "outline" in node:
         node["outline"] = json.loads(node["outline"])
     return node

@@ -15,6 +15,7 @@ from scenekb.queries.appearance_matching import NEAR_MISS, Likeness, likenesses,
 from scenekb.queries.label_matching import labelled_ids, labels_named
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import nouns, words_of
+from scenekb.queries.objects import objects_called
 
 _SURE_LABEL = 0.5
 _RIVAL_GAP = 0.06  # in cosine plus margin: what is this much less alike than the best is something else
@@ -36,6 +37,8 @@ def match_objects(reader: MapReader, models: Models, text: str) -> Mapping[str, 
 
     def match() -> dict[str, float]:
         named = labels_named(reader, models, text)
+        if not named and (called := objects_called(reader, text)):
+            return dict.fromkeys(called, 1.0)
         fetch = partial(_candidates, reader, models, text, named)
         return _scores(text, named, reader.followed(("candidates", text, frozenset(named)), fetch))
 

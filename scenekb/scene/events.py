@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from scenekb.geometry.box import Box
 from scenekb.scene.objects import SceneObject
 
-EventKind = Literal["added", "moved", "removed"]
+EventKind = Literal["added", "moved", "removed", "picked_up"]
 
 
 class Event(BaseModel):

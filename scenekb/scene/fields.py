@@ -8,11 +8,11 @@ from pydantic import Field, StringConstraints
 MAX_COORDINATE_M = 1e7
 
 # PostgreSQL's text cannot hold NUL.
-_STORABLE = r"^[^\x00]*$"
+STORABLE = r"^[^\x00]*$"
 
-Id = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=_STORABLE)]
-Label = Annotated[str, StringConstraints(min_length=1, max_length=300, pattern=_STORABLE)]
-Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000, pattern=_STORABLE)]
+Id = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=STORABLE)]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=300, pattern=STORABLE)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000, pattern=STORABLE)]
 Metres = Annotated[float, Field(ge=-MAX_COORDINATE_M, le=MAX_COORDINATE_M)]
 PointM = tuple[Metres, Metres, Metres]
 Matrix = tuple[

@@ -122,6 +122,10 @@ class MapState:
             self.object_index.put(thing.id, thing.box)
         self._delta.records["object", thing.id] = pack(object_records.object_record(thing))
         self.graph.put_node("Object", thing.id, object_records.object_properties(thing))
+        if thing.name or thing.attributes:
+            self.put_record("described", thing.id, (thing.name, thing.attributes))
+        else:
+            self.drop_record("described", thing.id)
         if thing.appearance is not (before and before.appearance):
             self.put_appearance("object", thing.id, thing.appearance)
         if thing.surroundings is not (before and before.surroundings):
@@ -133,6 +137,7 @@ class MapState:
             self.object_index.discard(object_id)
             self.graph.drop_node(object_id)
             self._delta.records["object", object_id] = None
+            self.drop_record("described", object_id)
             self.put_vector("object", object_id, None)
             self.put_vector("surroundings", object_id, None)
 
@@ -151,17 +156,27 @@ class MapState:
 
     def note_event(self, event: Event) -> str:
         """Returns the key of its record."""
-        number = self.record("counter", "event", 0) + 1
-        self.put_record("counter", "event", number)
-        self.put_record("event", key := f"{number:012d}", event.model_dump())
+        self.put_record("counter", "event", self.event_count + 1)
+        self.put_record("event", key := _event_key(self.event_count), event.model_dump())
         return key
+
+    @property
+    def event_count(self) -> int:
+        return self.record("counter", "event", 0)
+
+    def events_after(self, count: int) -> dict[str, Event]:
+        keys = map(_event_key, range(count + 1, self.event_count + 1))
+        return {key: Event.model_validate(record) for key in keys if (record := self.record("event", key))}
 
     def put_edit(self, kind: str, summary: str, **details: Any) -> dict[str, Any]:
         """A person's correction. The layer that owns its `kind` lays it over what that layer derives."""
         edit = {"id": self.new_id("e"), "kind": kind, "summary": summary, **details}
-        self.put_record("edit", edit["id"], edit)
-        self._changes.edits.add(kind)
+        self.replace_edit(edit)
         return edit
+
+    def replace_edit(self, edit: dict[str, Any]) -> None:
+        self.put_record("edit", edit["id"], edit)
+        self._changes.edits.add(edit["kind"])
 
     def drop_edit(self, edit_id: str) -> None:
         self._changes.edits.add(self.record("edit", edit_id)["kind"])
@@ -180,3 +195,7 @@ class MapState:
         delta, self._delta = self._delta, MapDelta()
         delta.graph = self.graph.take_delta()
         return delta
+
+
+def _event_key(number: int) -> str:
+    return f"{number:012d}"

@@ -3,8 +3,12 @@
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
+import shapely
+
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
+from scenekb.scene.attributes import PROPERTY_PREFIX
 from scenekb.scene.graph import Properties
 from scenekb.scene.objects import Appearance, Primitive, SceneObject, View
 
@@ -29,7 +33,16 @@ def object_properties(thing: SceneObject) -> Properties:
         "last_seen": iso_time(thing.last_seen_ns),
         "deployments": list(thing.deployments),
         "has_crop": bool(thing.views),
+        "name": thing.name,
+        "reported": iso_time(thing.reported_ns),
+        "carried_by": thing.carried_by,
+        **{PROPERTY_PREFIX + name: value for name, value in thing.attributes.items()},
     }
+
+
+def footprint_of(node: Properties) -> shapely.Geometry:
+    """A line or a point, for an object with no width."""
+    return shapely.make_valid(shapely.Polygon(np.reshape(node["footprint_xy"], (-1, 2))), method="structure")
 
 
 def _appearance_record(appearance: Appearance | None) -> Any:

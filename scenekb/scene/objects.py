@@ -1,11 +1,13 @@
 """The things in a map. All geometry is in the map frame."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from scenekb.geometry.arrays import Floats
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
+from scenekb.scene.attributes import Value
 
 Source = Literal["perceived", "imported", "inspected", "edited"]
 
@@ -54,6 +56,10 @@ class SceneObject:
     deployments: tuple[str, ...] = ()
     views: tuple[View, ...] = ()  # the few best, best first
     keyframes: tuple[int, ...] = ()  # a bounded sample of those that saw it, for co-visibility
+    name: str | None = None  # of this one thing; its label says what kind it is
+    attributes: Mapping[str, Value] = field(default_factory=dict)
+    reported_ns: int | None = None  # set while its place rests on a report that no camera has checked
+    carried_by: str | None = None  # its box is then where it was picked up
 
 
 @dataclass
