@@ -29,8 +29,8 @@ LAYERS: tuple[type[Layer], ...] = (
     EditLayer,
     SpanLayer,
     LabelVectorLayer,
-    RelationLayer,
     SpaceLayer,
+    RelationLayer,
     VicinityLayer,
     TaskLayer,
 )

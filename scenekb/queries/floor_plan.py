@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scenekb.errors import Missing
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.space.floors import floor_at
-from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, TILE, WALL, Tile, center_m
+from scenekb.ingest.space.grid import CELL_M, FREE, KEEP_OUT, OCCUPIED, TILE, WALL, Tile, center_m
 from scenekb.ingest.space.shapes import polygons_in
 from scenekb.ingest.space.tile_store import tile_from
 from scenekb.scene.graph import Properties
@@ -82,6 +82,7 @@ class _Sheet:
         shades = np.zeros((256, 4), np.uint8)
         for bit, shade in (FREE, (255, 255, 255, 110)), (OCCUPIED, (90, 90, 90, 130)), (WALL, (*_INK, 255)):
             shades[np.arange(256) & bit > 0] = shade
+        shades[np.arange(256) & (KEEP_OUT | WALL) == KEEP_OUT] = 220, 30, 30, 150
         for tile, values in tiles.items():
             corners = np.rint(self._pixels((tile.corner + np.array([[0, TILE], [TILE, 0]])) * CELL_M)).astype(int)
             size = np.maximum(corners[1] - corners[0], 1).tolist()

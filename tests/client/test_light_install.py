@@ -1,3 +1,4 @@
+import ast
 import subprocess
 import sys
 import tomllib
@@ -17,3 +18,14 @@ def test_the_light_package_holds_all_that_the_client_imports():
     assert own <= shipped
     assert not {"torch", "onnxruntime", "scipy", "fastapi", "psycopg", "neo4j", "numba"}.intersection(imported)
     assert light["project"]["version"] == whole["project"]["version"]
+
+
+def test_the_light_package_needs_nothing_that_python_3_10_lacks():
+    light = tomllib.loads((ROOT / "client/pyproject.toml").read_text())
+    shipped = [ROOT / "client" / path for path in light["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]]
+    files = [file for path in [*shipped, ROOT / "ros"] for file in [path, *path.rglob("*")] if file.suffix == ".py"]
+    assert len(files) > 15
+    for file in files:
+        tree = ast.parse(file.read_text(), feature_version=(3, 10))
+        names = {node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
+        assert not names & {"Self", "NotRequired", "Required", "Unpack", "StrEnum", "UTC", "tomllib"}, file

@@ -6,15 +6,18 @@ import numpy as np
 import PIL.Image
 import pytest
 import shapely
+from scipy.spatial.distance import pdist
 
 from scenekb.errors import InvalidInput, Missing
 from scenekb.exchange.ros_map import read_ros_map
+from scenekb.exchange.ros_map_export import cells_of
 from scenekb.geometry.poses import invert, level, pose_from, transform
-from scenekb.ingest.space.grid import CELL_M
+from scenekb.ingest.space.grid import CELL_M, cell_of
 from scenekb.ingest.space.shapes import outline_of
 from scenekb.queries.answers import GoalPose
 from scenekb.queries.routes import in_deployment_frame
 from tests.floor_plans import office_center, row_of_offices, save_ros_map
+from tests.inventory import thing
 
 FREE = row_of_offices(4, door_cells=(20, 20, 12, 0))  # 1 m, 1 m, 0.6 m and walled up
 OBSTACLES = shapely.transform(outline_of(~FREE, np.zeros(2, int)), lambda xy: xy * CELL_M)
@@ -24,6 +27,7 @@ THINGS = {
     "toilet": (*office_center(2), 0.3),
     "safe": (*office_center(3), 0.3),
     "picture": (4.32, 1.5, 1.5),  # on the wall between the first two offices, in the second
+    "towel": (9.35, 3.2, 0.3),  # a metre inside the narrow door
     "lamp": (*office_center(1), 3.5),
 }
 
@@ -35,6 +39,12 @@ def offices(client, cli, tmp_path_factory):
     scene.post("occupancy", read_ros_map(path, floor_z=3))
     boxes = {key: {"min": [v - 0.02 for v in at], "max": [v + 0.02 for v in at]} for key, at in THINGS.items()}
     scene.import_objects([{"id": f"the-{key}", "label": key, "box": box} for key, box in boxes.items()])
+    scene.import_objects(
+        [
+            thing("desk", "desk", (2.7, 3.5, 0), (4.1, 4.15, 0.7)),
+            thing("crate", "crate", (3.2, 3.5, 0.7), (4.1, 4.1, 1)),
+        ]
+    )
     yield scene
     scene.delete()
 
@@ -44,24 +54,23 @@ def route(scene, to, start=START, **more):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("thing", "radius_m"), [("bed", 0.1), ("bed", 0.44), ("toilet", 0.24), ("picture", 0.3)])
-def test_a_route_keeps_its_distance_and_ends_facing_the_object(offices, thing, radius_m):
-    found = route(offices, f"the-{thing}", robot_radius_m=radius_m)
+@pytest.mark.parametrize(("name", "radius_m"), [("bed", 0.1), ("bed", 0.44), ("toilet", 0.24), ("picture", 0.3)])
+def test_a_route_keeps_its_distance_and_ends_facing_the_object(offices, name, radius_m):
+    found = route(offices, f"the-{name}", robot_radius_m=radius_m)
     line, goal = shapely.LineString(found["waypoints"]), found["goal"]
     assert found["status"] == "found" and found["length_m"] == pytest.approx(line.length, abs=0.01)
     assert line.distance(OBSTACLES) >= radius_m
     assert found["waypoints"][0] == pytest.approx(START) and found["waypoints"][-1] == goal["position"]
-    dx, dy, _ = np.subtract(THINGS[thing], goal["position"])
+    dx, dy, _ = np.subtract(THINGS[name], goal["position"])
     assert goal["yaw_rad"] == pytest.approx(np.arctan2(dy, dx), abs=0.01)
     assert radius_m < np.hypot(dx, dy) < radius_m + 0.4
-    assert goal["position"][0] > 4.3 and line.length < 6.5 + abs(dx) + THINGS[thing][0]
+    assert goal["position"][0] > 4.3 and line.length < 6.5 + abs(dx) + THINGS[name][0]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("to", "more", "why"),
     [
-        ("the-toilet", {"robot_radius_m": 0.31}, "wide enough"),
         ("the-safe", {}, "wide enough"),
         ("the-picture", {"robot_radius_m": 0.55}, "wide enough"),  # though the robot could stand behind its wall
         ("the-lamp", {}, "another floor"),
@@ -72,6 +81,66 @@ def test_a_route_keeps_its_distance_and_ends_facing_the_object(offices, thing, r
 def test_unreachable_is_an_answer(offices, to, more, why):
     found = route(offices, to, **more)
     assert (found["status"], found["waypoints"], found["goal"]) == ("unreachable", [], None) and why in found["text"]
+
+
+@pytest.mark.slow
+def test_a_goal_is_in_reach_with_no_wall_between_or_there_is_none(offices):
+    found = offices.route("the-bed", START, reach_m=0.6)
+    goals = np.array([goal["position"][:2] for goal in found["goals"]])
+    assert len(goals) >= 3 and found["goal"] == found["goals"][0] and pdist(goals).min() >= 0.39
+    assert (np.linalg.norm(goals - THINGS["bed"][:2], axis=1) <= 0.63).all() and found["distance_m"] <= 0.6
+    # A robot that is too wide for the door sees the towel through it.
+    short, long = (offices.route("the-towel", START, robot_radius_m=0.31, reach_m=reach_m) for reach_m in (1, 2))
+    assert (short["status"], short["goal"], short["waypoints"]) == ("out_of_reach", None, [])
+    assert short["nearest"]["position"][1] > 4.3 and 1 < short["distance_m"] < 2 and long["status"] == "found"
+    walled_up = offices.route("the-safe", START, reach_m=5)
+    assert walled_up["status"] == "unreachable" and walled_up["nearest"]
+    with pytest.raises(InvalidInput, match="centre"):
+        offices.route("the-bed", START, reach_m=0.2)
+
+
+@pytest.mark.slow
+def test_a_spot_is_free_on_the_holder_and_in_reach(offices):
+    found = offices.route("desk", START, put="the-toilet", reach_m=0.7)
+    x, y, z = found["spot"]
+    assert 2.77 <= x <= 3.13 and 3.57 <= y <= 4.08 and z == 0.7
+    assert np.hypot(*np.subtract(found["goal"]["position"][:2], (x, y))) <= 0.7
+    assert offices.route("desk", START, put="crate")["goal"] is None
+
+
+@pytest.mark.slow
+def test_routes_go_round_keep_outs_which_a_map_for_nav2_has_too(offices, cli, tmp_path):
+    mask = np.ones_like(FREE)
+    mask[50:80, 80:108] = False
+    path = save_ros_map(tmp_path, mask).rename(tmp_path / "keepout_mask.yaml")
+    assert "keep out 2.1 m2" in cli("import", path, "--map", offices.name).stderr
+    around = offices.route("the-bed", START, robot_radius_m=0.2)
+    assert shapely.LineString(around["waypoints"]).distance(shapely.box(2.5, 4, 4, 5.4)) >= 0.2
+    assert "keep-out" in offices.route("the-bed", (3, 5, 0))["text"]
+    assert cli("export", "-o", tmp_path / "out.yaml", "--floor", "f1", "--map", offices.name).returncode == 0
+    cut = offices.mark_area("keep_out", [(3, 5), (3.01, 5), (3.01, 7), (3, 7)])
+    assert offices.route("the-bed", START, robot_radius_m=0.2)["status"] == "unreachable"
+    offices.undo(cut["id"])
+    offices.undo(offices.edits()[-1]["id"])
+    saved, kept_out = (cells_of(read_ros_map(tmp_path / name)).T for name in ("out.yaml", "out_keepout.yaml"))
+    x, y = -cell_of(np.add(read_ros_map(tmp_path / "out.yaml")["origin"][:2], 0.01))
+    window = np.s_[x : x + FREE.shape[0], y : y + FREE.shape[1]]
+    assert np.array_equal(kept_out[window] == 0, mask)
+    assert FREE[saved[window] == 0].all() and (saved[window] == 0).sum() > 0.95 * FREE.sum()
+
+
+@pytest.mark.slow
+def test_a_route_takes_a_lift_and_stairs_only_when_asked(offices):
+    stairs = offices.join_floors("stairs", [(2, 5, 0), (2, 5, 3)])
+    assert offices.route("the-lamp", START)["status"] == "unreachable"
+    lift = offices.join_floors("lift", [(15, 5, 0), (15, 5, 3)], "east lift")
+    by_lift, by_stairs = (offices.route("the-lamp", START, stairs=can) for can in (False, True))
+    for made in stairs, lift:
+        offices.undo(made["id"])
+    [ride] = by_lift["transfers"]
+    assert by_lift["waypoints"][ride["waypoint"] :][:2] == [[15, 5, 0], [15, 5, 3]] and "east lift" in by_lift["text"]
+    assert by_stairs["transfers"][0]["edit"] == stairs["id"] and by_stairs["length_m"] < by_lift["length_m"] - 15
+    assert by_lift["goal"]["position"][2] == 3
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Body, Path
 from pydantic import BaseModel, ConfigDict
 
 from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
+from scenekb.ingest.commands.areas import AreaAction, EditArea, JoinFloors, Passage
 from scenekb.ingest.commands.edits import EditObject, ObjectAction, UndoEdit
 from scenekb.ingest.commands.rooms import EditRoom, RoomAction
 from scenekb.scene.fields import Id
@@ -35,6 +36,18 @@ def edit_object(service: ServiceDep, name: MapName, edit: Annotated[ObjectAction
 def edit_room(service: ServiceDep, name: MapName, edit: Annotated[RoomAction, Body()]) -> Edit:
     """The edit outlasts later ingests, until it is undone."""
     return Edit(**service.run(name, EditRoom(edit=edit)))
+
+
+@router.post("/maps/{map}/edits/areas")
+def edit_area(service: ServiceDep, name: MapName, edit: AreaAction) -> Edit:
+    """Keeps robots out of an area, or says that it is blocked or clear, whatever depth shows."""
+    return Edit(**service.run(name, EditArea(edit=edit)))
+
+
+@router.post("/maps/{map}/edits/passages")
+def join_floors(service: ServiceDep, name: MapName, passage: Passage) -> Edit:
+    """Declares a lift or stairs, which routes then take."""
+    return Edit(**service.run(name, JoinFloors(passage=passage)))
 
 
 @router.delete("/maps/{map}/edits/{edit}")

@@ -1,16 +1,20 @@
-from typing import Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
+from scenekb.api.routes.upkeep import Revision
 from scenekb.api.service import Service
-from scenekb.geometry.poses import invert, transform
-from scenekb.ingest.commands.occupancy import ImportOccupancy, ImportPlaces
+from scenekb.geometry.poses import transform
+from scenekb.ingest.commands.areas import ReportDriven
+from scenekb.ingest.commands.occupancy import ImportOccupancy, ImportPlaces, OccupancyGrid
 from scenekb.queries.export import node_json
 from scenekb.queries.floor_plan import floor_plan_png
-from scenekb.queries.routes import DEFAULT_RADIUS_M, Route, find_route, in_deployment_frame
+from scenekb.queries.history.past import current_id
+from scenekb.queries.occupancy import occupancy_of
+from scenekb.queries.routes import DEFAULT_RADIUS_M, Route, find_route, route_in_deployment_frame
 from scenekb.queries.routes.destinations import destinations
 from scenekb.scene.fields import Id, PointM, Text
 
@@ -24,12 +28,22 @@ class RouteRequest(BaseModel):
     to: Text = Field(description="An object's or a room's id, a room's name, or a description of an object")
     robot_radius_m: float = Field(DEFAULT_RADIUS_M, ge=0, le=2)
     deployment: Id | None = Field(None, description="Whose own frame the start and the answer are in; else the map's")
+    reach_m: float | None = Field(None, gt=0, le=5, description="From its centre. Default: 0.75 more than the radius")
+    put: Id | None = Field(None, description="An object to put down on the target, for which a free spot is wanted")
+    stairs: bool = Field(False, description="Whether it can take stairs. Lifts are always taken")
+
+    @model_validator(mode="after")
+    def _reaches_past_itself(self) -> Self:
+        if self.reach_m is not None and self.reach_m <= self.robot_radius_m:
+            raise ValueError("reach_m counts from the robot's centre, so it must exceed robot_radius_m")
+        return self
 
 
 class Space(BaseModel):
     floor: str
     rooms: int = Field(description="In the whole map, as are the places")
     places: int
+    plan_pose: PointM = Field((0, 0, 0), description="Where the import's own frame was found to lie: x, y and yaw")
     revision: int
 
 
@@ -40,23 +54,33 @@ def _space(service: Service, name: str, result: dict[str, Any]) -> Space:
 
 @router.post("/maps/{map}/route")
 def route(service: ServiceDep, reader: ReaderDep, request: RouteRequest) -> Route:
-    """The shortest way to a pose that faces an object, or into a room. Unreachable is an answer."""
+    """The shortest way to a pose from which an object is in reach, or into a room. Unreachable is an answer."""
     targets = destinations(reader, service.models, request.to)
-    if request.deployment is None:
-        return find_route(reader, request.start, targets, request.robot_radius_m)
-    map_T_world = np.array(reader.deployment(request.deployment).map_T_world)
-    found = find_route(
-        reader, transform(map_T_world, np.array(request.start)).tolist(), targets, request.robot_radius_m
-    )
-    if found.goal:
-        found.goal = in_deployment_frame(found.goal, map_T_world)
-        found.waypoints = list(map(tuple, transform(invert(map_T_world), np.array(found.waypoints)).round(3).tolist()))
-    return found
+    map_T_world = np.array(reader.deployment(request.deployment).map_T_world) if request.deployment else np.eye(4)
+    start = tuple(transform(map_T_world, np.array(request.start)).tolist())
+    put = request.put and current_id(reader, request.put)
+    found = find_route(reader, start, targets, request.robot_radius_m, request.reach_m, put, request.stairs)
+    return route_in_deployment_frame(found, map_T_world) if request.deployment else found
+
+
+@router.post("/maps/{map}/driven")
+def report_driven(service: ServiceDep, name: MapName, driven: ReportDriven) -> Revision:
+    """Frees the ground that a robot has driven over."""
+    return Revision(**service.run(name, driven))
+
+
+@router.get("/maps/{map}/occupancy")
+def export_occupancy(
+    reader: ReaderDep,
+    floor: Annotated[Id | None, Query(description="A floor's id; needed if there are several")] = None,
+    keep_out: Annotated[bool, Query(description="The mask of the keep-outs, in place of the obstacles")] = False,
+) -> OccupancyGrid:
+    return occupancy_of(reader, floor, keep_out)
 
 
 @router.post("/maps/{map}/occupancy")
 def import_occupancy(service: ServiceDep, name: MapName, occupancy: ImportOccupancy) -> Space:
-    """Adds an occupancy grid in the map frame, creating the map if it is new."""
+    """Adds an occupancy grid, aligned with what cameras have seen on its floor, creating the map if it is new."""
     occupancy.grid()  # so that a grid which is refused leaves no empty map behind
     return _space(service, name, service.run(name, occupancy, create=True))
 

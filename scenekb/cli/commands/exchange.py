@@ -1,6 +1,8 @@
 """`scenekb import` and `scenekb export`."""
 
 import json
+import math
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -24,6 +26,7 @@ class Format(StrEnum):
     GLB = "glb"
     PLY = "ply"
     PNG = "png"
+    YAML = "yaml"
 
 
 @app.command("import")
@@ -34,14 +37,17 @@ def import_file(
         Path | None, typer.Option(help="Hydra's label space YAML, to name a Spark-DSG's classes.")
     ] = None,
     floor_z: Annotated[float, typer.Option(help="The height of an occupancy map's storey, in metres.")] = 0.0,
+    same_frame: Annotated[
+        bool, typer.Option("--same-frame", help="Take an occupancy map as in the map's frame, and do not align it.")
+    ] = False,
+    keep_out: Annotated[
+        bool | None, typer.Option(help="The YAML is a Nav2 keep-out mask. Default: if its name has 'keepout'.")
+    ] = None,
 ) -> None:
     """Bring objects, a floor plan or a scene graph into a map, creating it if it is new."""
     if path.suffix.lower() in (".yaml", ".yml"):
-        from scenekb.exchange.ros_map import read_ros_map
-
-        occupancy = read_ros_map(path, floor_z=floor_z)
-        counts = connect().map(map_name).post("occupancy", occupancy)
-        say(f"Imported a floor with {counts['rooms']} rooms and {counts['places']} places into map {map_name!r}.")
+        is_mask = bool(re.search("keep.?out", path.stem, re.IGNORECASE)) if keep_out is None else keep_out
+        _import_ros_map(path, map_name, floor_z, same_frame, is_mask)
         return
     document = _read_json(path)
     if isinstance(document, dict) and "nodes" in document and "objects" not in document:
@@ -49,6 +55,24 @@ def import_file(
     else:
         counts = connect().map(map_name).post("objects", document)
         say(f"Imported {counts['objects']} objects into map {map_name!r}.")
+        if isinstance(document, dict) and document.get("rooms"):
+            say("Rooms and places come with a floor plan: export one with --output map.yaml, and import that too.")
+
+
+def _import_ros_map(path: Path, map_name: str, floor_z: float, same_frame: bool, is_mask: bool) -> None:
+    from scenekb.exchange.ros_map import read_ros_map
+
+    grid = read_ros_map(path, floor_z=floor_z)
+    scene = connect().map(map_name)
+    if is_mask:
+        made = scene.import_keep_outs(grid)
+        say(f"Imported a keep-out mask into map {map_name!r}, as edit {made['id']}: {made['summary']}.")
+        return
+    space = scene.import_occupancy(grid, same_frame)
+    say(f"Imported a floor with {space['rooms']} rooms and {space['places']} places into map {map_name!r}.")
+    if any(pose := space["plan_pose"]):
+        x, y, yaw = pose
+        say(f"Its frame lies at ({x:.3f}, {y:.3f}) in the map, turned by {math.degrees(yaw):.2f} degrees.")
 
 
 def _read_json(path: Path) -> object:
@@ -76,7 +100,7 @@ def _import_spark_dsg(document: object, map_name: str, labels: Path | None) -> N
     if converted.objects:
         scene.import_objects(converted.objects)
     if places:
-        scene.post("places", converted.places)
+        scene.import_places(converted.places)
     say(f"Imported {len(converted.objects)} objects and the free space of {len(places)} places into map {map_name!r}.")
     for note in converted.notes:
         say(printable(note))
@@ -87,9 +111,17 @@ def export(
     map_name: MapOption,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write this file, not standard output.")] = None,
     format: Annotated[Format | None, typer.Option(help="Default: by the file's ending, or else json.")] = None,
+    floor: Annotated[str | None, typer.Option(help="For yaml: the floor's id, if there are several.")] = None,
 ) -> None:
-    """Write a map's graph, its objects in 3D (glb, ply) or its floor plan (png)."""
+    """Write a map's graph, its objects in 3D (glb, ply), its floor plan (png) or a map for Nav2 (yaml)."""
     format = format or _format_of(output)
+    if format == Format.YAML:
+        if not output:
+            raise InvalidInput("A map for Nav2 is a YAML file and an image beside it. Name the first with --output.")
+        _export_ros_map(connect().map(map_name), output, floor)
+        return
+    if floor:
+        raise InvalidInput(f"A {format} file holds all floors. --floor is for yaml.")
     if not output and format in (Format.GLB, Format.PLY, Format.PNG) and sys.stdout.isatty():
         raise InvalidInput(f"A {format} file is not text. Name one with --output.")
     content = _exported(connect().map(map_name), format)
@@ -98,6 +130,17 @@ def export(
         say(f"Wrote {output}.")
     else:
         sys.stdout.buffer.write(content)
+
+
+def _export_ros_map(scene: "MapClient", output: Path, floor: str | None) -> None:
+    from scenekb.exchange.ros_map_export import cells_of, write_ros_map
+
+    written = write_ros_map(output, scene.occupancy(floor))
+    mask, beside = scene.occupancy(floor, keep_out=True), output.with_stem(f"{output.stem}_keepout")
+    # An earlier mask must not outlive its keep-outs.
+    if cells_of(mask).any() or beside.exists():
+        written += write_ros_map(beside, mask)
+    say(f"Wrote {', '.join(map(str, written))}.")
 
 
 def _format_of(output: Path | None) -> Format:
@@ -112,7 +155,7 @@ def _exported(scene: "MapClient", format: Format) -> bytes:
         case Format.JSON:
             return (json.dumps(scene.export()) + "\n").encode()
         case Format.PNG:
-            return bytes(scene.get("floor-plan"))
+            return scene.floor_plan()
         case Format.SPARK_DSG:
             from scenekb.exchange.spark_dsg_export import to_spark_dsg
 
@@ -121,7 +164,7 @@ def _exported(scene: "MapClient", format: Format) -> bytes:
             from scenekb.exchange.graphml import to_graphml
 
             return to_graphml(scene.export())
-        case Format.GLB | Format.PLY:
+        case _:
             from scenekb.exchange.prism_meshes import to_glb, to_ply
 
             return (to_glb if format == Format.GLB else to_ply)(scene.export())

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,14 +13,10 @@ app.add_typer(rooms, name="rooms")
 RoomId = Annotated[str, typer.Argument(metavar="ROOM", help="A room's id.")]
 
 
-def _make(map_name: str, action: str, room: str, **details: Any) -> None:
-    show_edit(connect().map(map_name).post("edits/rooms", {"action": action, "room": room, **details}))
-
-
 @rooms.command("list")
 def list_rooms(map_name: MapOption) -> None:
     """List the rooms, with a point in each."""
-    for room in connect().map(map_name).get("rooms"):
+    for room in connect().map(map_name).rooms():
         place = "({:.2f}, {:.2f}, {:.2f})".format(*room["position"])
         typer.echo(printable(f"{room['id']}  {room['label']}  {room['area_m2']:.1f} m2  at {place}"))
 
@@ -28,13 +24,13 @@ def list_rooms(map_name: MapOption) -> None:
 @rooms.command()
 def rename(room: RoomId, label: str, map_name: MapOption) -> None:
     """Give a room a name."""
-    _make(map_name, "rename", room, label=label)
+    show_edit(connect().map(map_name).rename_room(room, label))
 
 
 @rooms.command()
 def merge(room: RoomId, others: list[str], map_name: MapOption) -> None:
     """Make several rooms one."""
-    _make(map_name, "merge", room, others=others)
+    show_edit(connect().map(map_name).merge_rooms(room, others))
 
 
 @rooms.command()
@@ -44,4 +40,5 @@ def split(
     at: Annotated[list[str], typer.Option(metavar="X,Y", help="A point in each new room; repeat it.")],
 ) -> None:
     """Divide a room halfway between points: scenekb rooms split r3 --at 1,2 --at 6,2 --map home"""
-    _make(map_name, "split", room, points_xy=[parse_point(text)[:2] for text in at])
+    points_xy = [parse_point(text)[:2] for text in at]
+    show_edit(connect().map(map_name).split_room(room, points_xy))

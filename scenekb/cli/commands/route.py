@@ -15,17 +15,17 @@ def route(
     map_name: MapOption,
     start: Annotated[str, typer.Option("--from", metavar="X,Y[,Z]", help="Where the robot is, in metres.")],
     radius: Annotated[float, typer.Option(min=0, max=2, help="The robot's radius, in metres.")] = 0.25,
+    reach: Annotated[
+        float | None, typer.Option(help="How far it reaches from its centre. Default: 0.75 m more than its radius.")
+    ] = None,
+    put: Annotated[str | None, typer.Option(metavar="OBJECT", help="Find a free spot there for this object.")] = None,
+    stairs: Annotated[bool, typer.Option("--stairs", help="The robot can take stairs, as well as lifts.")] = False,
     deployment: Annotated[str | None, typer.Option(help="Give and get poses in this deployment's own frame.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Plan a way to an object or a room: scenekb route kitchen --from 1.5,2 --map home"""
-    body = {
-        "to": to,
-        "start": parse_point(start, needs_z=deployment is not None),
-        "robot_radius_m": radius,
-        "deployment": deployment,
-    }
-    answer = connect().map(map_name).post("route", body)
+    at, scene = parse_point(start, needs_z=deployment is not None), connect().map(map_name)
+    answer = scene.route(to, at, robot_radius_m=radius, reach_m=reach, put=put, stairs=stairs, deployment=deployment)
     if as_json:
         return emit(answer)
     typer.echo(printable(answer["text"]))
@@ -33,6 +33,10 @@ def route(
         typer.echo(f"{x:.2f}\t{y:.2f}\t{z:.2f}")
     if answer["goal"]:
         typer.echo(f"Then face {math.degrees(answer['goal']['yaw_rad']):.0f} degrees.")
+    if answer["spot"]:
+        typer.echo("Put it down at {:.2f}, {:.2f}, {:.2f}.".format(*answer["spot"]))
+    if answer["nearest"]:
+        typer.echo("The nearest that it gets is {:.2f}, {:.2f}, {:.2f}.".format(*answer["nearest"]["position"]))
     return None
 
 

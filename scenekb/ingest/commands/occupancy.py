@@ -1,18 +1,21 @@
 """Free space and rooms that come from outside: an occupancy grid, another scene graph's places, or a person."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
-from scenekb.errors import InvalidInput
+from scenekb.errors import Conflict, InvalidInput
 from scenekb.ingest.command import Command
 from scenekb.ingest.site import Site
 from scenekb.ingest.space.grid import Grid
 from scenekb.ingest.space.layer import SpaceLayer
 from scenekb.ingest.space.open_plan import Anchor
 from scenekb.ingest.space.painting import floors_under, from_occupancy, from_spheres
+from scenekb.ingest.space.plan_alignment import align_plan, moved
 from scenekb.scene.fields import Id, Label, Metres, PointM
 
 _MAX_SIDE = 32_000  # OpenCV warps no larger image
@@ -20,7 +23,7 @@ _MAX_CELLS = 8192 * 8192
 _MAX_PLACES = 200_000
 
 
-class ImportOccupancy(Command):
+class OccupancyGrid(BaseModel):
     """The fields of a nav_msgs/OccupancyGrid."""
 
     model_config = ConfigDict(extra="forbid")
@@ -32,7 +35,8 @@ class ImportOccupancy(Command):
     floor_z: Metres = 0.0
     data: Base64Bytes = Field(description="zlib of one int8 a cell, row by row: 0 free, 100 occupied, -1 unknown")
 
-    def grid(self) -> Grid:
+    def occupancy(self) -> NDArray[np.int8]:
+        """Indexed [x, y]."""
         count = self.width * self.height
         if count > _MAX_CELLS:
             raise InvalidInput(f"The grid has {count:,} cells, over the limit of {_MAX_CELLS:,}. Send it in parts.")
@@ -42,14 +46,37 @@ class ImportOccupancy(Command):
             raise InvalidInput(f"`data` is not compressed with zlib: {error}.") from None
         if len(data) != count:
             raise InvalidInput(f"`data` must hold {self.width} x {self.height} bytes once expanded, one a cell.")
-        return from_occupancy(np.frombuffer(data, np.int8).reshape(self.height, -1).T, self.resolution_m, self.origin)
+        return np.frombuffer(data, np.int8).reshape(self.height, -1).T
+
+    def origin_in_map(self, plan_pose: Sequence[float]) -> list[float]:
+        """`plan_pose` is x, y and yaw of the grid's own frame."""
+        return [*moved(np.array(self.origin[:2]), np.array(plan_pose)).tolist(), self.origin[2] + plan_pose[2]]
+
+
+class ImportOccupancy(OccupancyGrid, Command):
+    same_frame: bool = Field(default=False, description="It is in the map frame, whatever cameras have seen there")
+
+    def grid(self, plan_pose: Sequence[float] = (0, 0, 0)) -> Grid:
+        return from_occupancy(self.occupancy(), self.resolution_m, self.origin_in_map(plan_pose))
 
     def apply(self, site: Site) -> dict[str, Any]:
         site.require_own_embedder()
-        return {"floor": site.layer(SpaceLayer).paint(self.grid(), self.floor_z)}
+        space, grid, plan_pose = site.layer(SpaceLayer), self.grid(), [0.0, 0.0, 0.0]
+        if not self.same_frame and (seen := space.seen(self.floor_z)):
+            if isinstance(found := align_plan(grid, seen), str):
+                raise Conflict(
+                    f"The plan cannot be aligned with what cameras have seen: {found}. Map more of the floor first, "
+                    "or import it with --same-frame if it is in the map's frame."
+                )
+            grid = self.grid(plan_pose := found.tolist())
+        floor = space.paint(grid, self.floor_z)
+        site.state.put_record("plan pose", floor, plan_pose)
+        return {"floor": floor, "plan_pose": plan_pose}
 
 
 class GivenPlace(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     position: PointM
     clearance_m: float = Field(ge=0, le=100)
     room: Id | None = None

@@ -40,6 +40,15 @@ def is_building(label: str) -> bool:
     return "".join(_words(label)[-1:]).removesuffix("s") in ("wall", "floor", "ceiling")
 
 
+@lru_cache(maxsize=4096)
+def is_opening(label: str) -> bool:
+    """Whether its box may span a way through."""
+    words = _words(label)
+    return not {"door", "doorframe", "doorway", "gate"}.isdisjoint(
+        "".join(words[-n:]).removesuffix("s") for n in (1, 2)
+    )
+
+
 def _words(label: str) -> list[str]:
     return re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", label).lower().split(" of ")[0])
 

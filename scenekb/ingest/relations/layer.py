@@ -6,6 +6,7 @@ from scenekb.geometry.box import Box
 from scenekb.ingest.layer import Layer
 from scenekb.ingest.relations.degrees import MAX_GAP_ACROSS_M, MAX_GAP_UP_M
 from scenekb.ingest.relations.relate import relate
+from scenekb.ingest.relations.walls import Walls, rehoused
 from scenekb.scene.graph import RELATIONS, Edge
 from scenekb.scene.objects import SceneChanges, SceneObject
 
@@ -17,8 +18,10 @@ class RelationLayer(Layer):
     def update(self, changes: SceneChanges, settled: bool) -> None:
         objects, graph = self.context.state.objects, self.context.state.graph
         changed = [thing for key, before in changes.objects.items() for thing in (before, objects.get(key)) if thing]
+        changed += [objects[key] for key in rehoused(self.context.state) - changes.objects.keys()]
         subjects = self._within_reach(changed)
-        related = list(relate(subjects, self._within_reach(subjects)))
+        near = self._within_reach(subjects)
+        related = list(relate(_at_rest(subjects), _at_rest(near), Walls(self.context.state, near).part))
         # New objects have no edges yet, and asking the graph about each would double the cost of an import.
         old = (thing.id for thing in subjects if changes.objects.get(thing.id, thing) is not None)
         stale = {Edge(key, kind, target) for key in old for kind in RELATIONS for target in graph.targets(key, kind)}
@@ -34,6 +37,10 @@ class RelationLayer(Layer):
             keys = {key for thing in things for key in state.object_index.overlapping(_reach(thing.box))}
         state.objects.read(keys)
         return [state.objects[key] for key in sorted(keys)]
+
+
+def _at_rest(things: list[SceneObject]) -> list[SceneObject]:
+    return [thing for thing in things if not thing.carried_by]
 
 
 def _reach(box: Box) -> Box:

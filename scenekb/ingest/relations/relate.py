@@ -1,6 +1,6 @@
 """Chooses each object's few relations. They depend only on the objects within its reach."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -18,8 +18,10 @@ MAX_ABOVE = MAX_UNDER = 2
 MAX_BESIDE = 4
 MAX_MEAN_NEIGHBOURS = 2000
 
+Parted = Callable[[list[SceneObject], list[SceneObject]], Bools]  # whether a wall stands between each pair
 
-def relate(subjects: list[SceneObject], things: list[SceneObject]) -> Iterator[Edge]:
+
+def relate(subjects: list[SceneObject], things: list[SceneObject], parted: Parted | None = None) -> Iterator[Edge]:
     """The edges that leave `subjects`. `things`, sorted by id, hold the subjects and all within their reach."""
     subjects = [thing for thing in subjects if not is_building(thing.label)]
     if not subjects:
@@ -36,7 +38,10 @@ def relate(subjects: list[SceneObject], things: list[SceneObject]) -> Iterator[E
         a, b = a[a != b], b[a != b]
         pairs = Pairs.of_boxes(boxes[a], boxes[b], forms[a], forms[b])
         footprints.refine(pairs, a, b)
-        for relation, chosen in _choose(pairs, a, b, building[b]):
+        beside = degrees.beside(pairs) > HOLDS
+        if parted:
+            beside[beside] = ~parted([things[i] for i in a[beside].tolist()], [things[j] for j in b[beside].tolist()])
+        for relation, chosen in _choose(pairs, a, b, building[b], beside):
             yield from (
                 Edge(ids[i], relation, ids[j]) for i, j in zip(a[chosen].tolist(), b[chosen].tolist(), strict=True)
             )
@@ -57,7 +62,7 @@ def _candidates(subjects: list[SceneObject], subject_boxes: Floats, boxes: Float
         yield found
 
 
-def _choose(pairs: Pairs, a: Ints, b: Ints, b_is_building: Bools) -> Iterator[tuple[EdgeType, Ints]]:
+def _choose(pairs: Pairs, a: Ints, b: Ints, b_is_building: Bools, beside: Bools) -> Iterator[tuple[EdgeType, Ints]]:
     on, inside = degrees.on(pairs), degrees.inside(pairs)
     holders = _best(a, b, np.maximum(on, inside) > HOLDS, degrees.misfit_m(pairs), 1)
     yield "ON", holders[on[holders] >= inside[holders]]
@@ -65,7 +70,7 @@ def _choose(pairs: Pairs, a: Ints, b: Ints, b_is_building: Bools) -> Iterator[tu
     # Everything is above the floor and under the ceiling.
     yield "ABOVE", _best(a, b, (degrees.above(pairs) > HOLDS) & ~b_is_building, pairs.rise_m, MAX_ABOVE)
     yield "UNDER", _best(a, b, (degrees.under(pairs) > HOLDS) & ~b_is_building, pairs.swapped.rise_m, MAX_UNDER)
-    yield "BESIDE", _best(a, b, degrees.beside(pairs) > HOLDS, pairs.gap_m + np.abs(pairs.lift_m) / 2, MAX_BESIDE)
+    yield "BESIDE", _best(a, b, beside, pairs.gap_m + np.abs(pairs.lift_m) / 2, MAX_BESIDE)
 
 
 def _best(a: Ints, b: Ints, eligible: Bools, cost: Floats, count: int) -> Ints:

@@ -16,6 +16,10 @@ log = logging.getLogger(__name__)
 STOREY_M = 2.1  # two floors are at least this far apart
 _MIN_AREA_M2 = 1.0
 _MIN_SHARE = 0.15  # of the largest level surface within a storey above; a stair or a landing has less
+_TABLE_M2, _LARGEST_TABLE_M2 = 4.0, 10.0
+_HIGHEST_TABLE_M = 1.3
+_OVER_TABLE_M = 1.15  # few cameras are carried higher than this above a table
+_GLIMPSE_M2 = 0.15
 _SETTLED_M = 0.1
 _MAX_SLOPE = 0.08  # a wheelchair ramp's; stairs are far steeper
 _JITTER_M = 0.02
@@ -111,6 +115,10 @@ class Floors:
         cameras_m = (np.array(sorted(self._cameras)) - cells[:, None]) * CELL_M
         visited = ((cameras_m > 0) & (cameras_m < STOREY_M + 0.5)).any(1)
         candidates = is_peak & visited & (areas_m2 >= np.maximum(_MIN_AREA_M2, _MIN_SHARE * largest_above_m2))
+        # What has only been seen from close above must be larger than a table, the more so if something lies below it.
+        below_m2 = (areas_m2 * ((gaps_m <= -0.25) & (gaps_m > -_HIGHEST_TABLE_M))).max(1)
+        from_afar = ((cameras_m > _OVER_TABLE_M) & (cameras_m < STOREY_M + 0.5)).any(1)
+        candidates &= from_afar | (areas_m2 > np.where(below_m2 < _GLIMPSE_M2, _TABLE_M2, _LARGEST_TABLE_M2))
         heights: list[float] = []
         for z in (near @ totals / (near @ counts))[candidates].tolist():
             if not heights or z - heights[-1] >= STOREY_M:

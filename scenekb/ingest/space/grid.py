@@ -20,6 +20,7 @@ TILE = 64  # cells; nothing that is derived from a cell looks further than this
 FREE, OCCUPIED = 1, 2
 OPEN, WALL = 4, 8  # a table is OCCUPIED and OPEN, since one sees over it
 NO_LINTEL = 16  # seen to be empty well above a door's height
+KEEP_OUT = 32  # by a person's word, whatever else the cell is
 
 Cells = NDArray[np.uint8]
 
@@ -124,6 +125,11 @@ def in_batches(tiles: Iterable[Tile], side: int = 16) -> list[list[Tile]]:
     for tile in sorted(tiles):
         batches[tile.floor, (tile.x + side // 2) // side, (tile.y + side // 2) // side].append(tile)
     return list(batches.values())
+
+
+def blocked(cells: Cells, where: Bools) -> Cells:
+    """With an obstacle there that bounds no room."""
+    return np.where(where, cells & ~np.uint8(FREE) | OCCUPIED, cells)
 
 
 def small_parts(mask: Bools, max_side_m: float) -> Bools:

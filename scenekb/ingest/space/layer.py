@@ -7,19 +7,24 @@ from itertools import compress, groupby
 import numpy as np
 import shapely
 
+from scenekb.geometry.arrays import Floats
 from scenekb.geometry.box import Box
 from scenekb.ingest.layer import Context, Layer, Remap
+from scenekb.ingest.space.areas import UNDER_FLOOR_M, Areas
 from scenekb.ingest.space.carving import integrate, mark_levels
 from scenekb.ingest.space.depth_view import DepthView
 from scenekb.ingest.space.enclosures import Enclosures
-from scenekb.ingest.space.flattening import flatten
+from scenekb.ingest.space.flattening import SEEN_ABOVE_M, flatten
 from scenekb.ingest.space.flooding import widest_ways
 from scenekb.ingest.space.floors import STOREY_M, Floors, floor_at
-from scenekb.ingest.space.grid import FREE, OCCUPIED, TILE, Grid, Tile, cell_of, in_batches, with_neighbors
+from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, TILE, Grid, Tile, cell_of, in_batches, with_neighbors
 from scenekb.ingest.space.naming import Landmark, RoomNamer
+from scenekb.ingest.space.obstacles import Obstacles
 from scenekb.ingest.space.open_plan import Anchor
 from scenekb.ingest.space.place_graph import PlaceGraph
+from scenekb.ingest.space.room_ids import RoomIds
 from scenekb.ingest.space.rooms import Rooms
+from scenekb.ingest.space.shapes import cells_within, tiles_touching
 from scenekb.ingest.space.tile_store import TileStore
 from scenekb.ingest.space.views import Views
 from scenekb.ingest.space.voxels import Sight, Voxels
@@ -38,8 +43,10 @@ class SpaceLayer(Layer):
         self._floors, self._voxels, self._views = Floors(state), Voxels(state), Views(state, context.models)
         self._cells, self._painted = TileStore(state, "cells"), TileStore(state, "painted")
         self._places, self._enclosures = PlaceGraph(state), Enclosures(state)
-        self._namer = RoomNamer(context.models)
+        self._obstacles, self._marked = Obstacles(state), Areas(state)
+        self._namer = RoomNamer(context.models, lambda position: self._room_ids.label_at(position))
         self._rooms = Rooms(state, self._enclosures, self._namer)
+        self._room_ids: RoomIds = RoomIds(state, self._rooms.outlines)
         self._stale: set[Tile] = set()  # whose cells must be worked out again
         self._shown: set[Tile] = set()  # whose places have a new view
         self._forgotten: set[str] = set()  # places whose appearance a remap took away
@@ -85,6 +92,27 @@ class SpaceLayer(Layer):
             self._stale.add(tile)
         return floor
 
+    def seen(self, floor_z: float) -> Grid | None:
+        """What depth alone shows of the floor at about this height."""
+        heights = {floor: z for floor, z in self._floors.heights.items() if abs(z - floor_z) < STOREY_M}
+        heights = dict(sorted(heights.items(), key=lambda item: abs(item[1] - floor_z))[:1])
+        if not (tiles := self._voxels.tiles_of(self._voxels.stored(), heights)):
+            return None
+        grid = Grid.gather(tiles, lambda tile: flatten(self._state.record, tile, heights[tile.floor]))
+        return grid if (grid.values & FREE).any() else None
+
+    def drive(self, track: Floats, radius_m: float, height_m: float) -> None:
+        """Frees the ground along one unbroken track. On stairs or in a lift, it is on no floor."""
+        heights = self._floors.heights
+        floor = floor_at(heights, track[0, 2] + UNDER_FLOOR_M) if heights else None
+        if floor is None or np.abs(track[:, 2] - heights[floor]).max() > UNDER_FLOOR_M:
+            return
+        swept_m = shapely.LineString(track[[0, *range(len(track))], :2]).buffer(radius_m)
+        self._obstacles.drive_through(swept_m, heights[floor], height_m)
+        for tile in tiles_touching(floor, swept_m):
+            self._voxels.sweep(tile, cells_within(tile, swept_m), heights[floor], (SEEN_ABOVE_M - CELL_M, height_m))
+            self._stale.add(tile)
+
     def anchor(self, floor: str, anchors: list[Anchor]) -> None:
         """Fixes which room these points lie in. An earlier anchor in the same cell is replaced."""
         earlier = [Anchor(*anchor) for anchor in self._state.record("anchors", floor, ())]
@@ -98,6 +126,9 @@ class SpaceLayer(Layer):
         moved = self._floors.store()
         changes.places |= self._forgotten
         self._forgotten = set()
+        self._stale |= self._obstacles.follow(changes, self._floors.heights)
+        if "area" in changes.edits:
+            self._stale |= self._marked.refresh(self._floors.heights)
         changed = self._update_cells(moved)
         if not heights:
             return
@@ -126,6 +157,7 @@ class SpaceLayer(Layer):
         objects = self._state.objects if moved else {*altered, *self._objects_near(changed)}
         areas_m = {floor: shapely.union_all(parts) for floor, parts in areas.items()}
         self._rooms.update(areas_m, heights, changes.places.union(objects))
+        self._room_ids.restore()
         for floor in sorted(moved - self._floors.heights.keys()):
             self._state.graph.drop_node(floor)
 
@@ -145,13 +177,15 @@ class SpaceLayer(Layer):
         forced = set()
         if moved:
             forced = self._voxels.tiles_of(self._voxels.stored(), heights).union(self._cells.tiles())
+            forced |= self._marked.tiles(heights)
             forced = {tile for tile in forced if tile.floor in moved}
         changed = set()
         for tile in sorted(stale | forced):
             cells = np.zeros((TILE, TILE), np.uint8)
             if tile.floor in heights:
-                seen, painted = flatten(self._voxels, tile, heights[tile.floor]), self._painted.get(tile)
+                seen, painted = flatten(self._state.record, tile, heights[tile.floor]), self._painted.get(tile)
                 cells = np.where(seen & (FREE | OCCUPIED), seen, np.where(painted, painted, seen))
+                cells = self._marked.laid_over(self._obstacles.laid_over(cells, tile, heights), tile, heights)
             if self._cells.put(tile, cells) or (tile in forced and cells.any()):
                 changed.add(tile)
         return changed

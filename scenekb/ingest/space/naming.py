@@ -1,7 +1,7 @@
 """What kind of room a space is: from its objects' labels, from how its places look, and from its shape."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +22,7 @@ _LOOK_WEIGHT = 5.0  # an unmistakable look counts as much as a bed
 _LOOK_SHARPNESS = 100
 _CORRIDOR_WIDTH_M, _CORRIDOR_LENGTH_WIDTHS = 3.0, 3.0
 _CORRIDOR_EVIDENCE = 2.5
+_ESTABLISHED = 1.5  # undoing a room takes more than making it did
 
 
 @cache
@@ -44,8 +45,9 @@ class Landmark(NamedTuple):
 class RoomNamer:
     """Evidence is an array with one number for each of `kinds`."""
 
-    def __init__(self, models: Models) -> None:
-        self._models = models
+    def __init__(self, models: Models, label_at: Callable[[Sequence[float]], str | None]) -> None:
+        """`label_at` gives the label that the room at a position has had until now."""
+        self._models, self._label_at = models, label_at
         self.kinds = list(room_kinds())
         self._votes: dict[str, Floats] = {}
         for number, kind in enumerate(room_kinds().values()):
@@ -72,7 +74,13 @@ class RoomNamer:
         weights = dict.fromkeys(counts, 0.0)
         for label, confidence, _ in things:
             weights[label] += confidence
-        return self.votes([Landmark(label, weights[label] / count**0.5, ()) for label, count in counts.items()]).sum(0)
+        votes = self.votes([Landmark(label, weights[label] / count**0.5, ()) for label, count in counts.items()])
+        evidence, positions = votes.sum(0), list({thing.label: thing.position for thing in things}.values())
+        for number in np.flatnonzero(evidence):
+            evidence[number] += _ESTABLISHED * (
+                self._label_at(positions[votes[:, number].argmax()]) == self.kinds[number]
+            )
+        return evidence
 
     def name(self, outline_m: shapely.Geometry, things: Sequence[Landmark], looks: Iterable[Floats], model: str) -> str:
         evidence = self.evidence(things)

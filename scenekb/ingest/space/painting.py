@@ -4,15 +4,20 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from scenekb.errors import InvalidInput, TooLarge
 from scenekb.geometry.arrays import Bools, Floats
 from scenekb.ingest.space.floors import STOREY_M
 from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, OPEN, WALL, Grid, cell_of
+from scenekb.ingest.space.plan_alignment import moved
+from scenekb.ingest.space.shapes import outline_of
 
 MAX_SIDE_M = 500
 MAX_FREE_M2 = 100_000
+_OCCUPIED = 65
+_MAX_EDGE_PIXELS = 2_000_000
 _SECTION_M = 0.3
 _RESTING_M = 0.15
 _WALL_M = 0.5  # how much of what surrounds free space is kept
@@ -20,7 +25,7 @@ _WALL_M = 0.5  # how much of what surrounds free space is kept
 
 def from_occupancy(occupancy: NDArray[np.int8], resolution_m: float, origin: Sequence[float]) -> Grid:
     """`occupancy` is indexed [x, y] from the corner at `origin` (x, y, yaw). No obstacle is lost in resampling."""
-    free, occupied = (occupancy >= 0) & (occupancy < 20), occupancy > 65
+    free, occupied = (occupancy >= 0) & (occupancy < 20), occupancy > _OCCUPIED
     if not free.any():
         raise InvalidInput("The occupancy map has no free cell. Check its negate and free_thresh.")
     x, y, yaw = origin
@@ -42,6 +47,15 @@ def from_occupancy(occupancy: NDArray[np.int8], resolution_m: float, origin: Seq
     grid.values[share(~free, 100) <= enough] = FREE | OPEN
     grid.values[share(occupied, 0) > enough] = OCCUPIED | WALL
     return grid
+
+
+def occupied_shape(occupancy: NDArray[np.int8], resolution_m: float, origin: Sequence[float]) -> shapely.Geometry:
+    mask = np.ascontiguousarray(occupancy > _OCCUPIED)
+    if not mask.any():
+        raise InvalidInput("The mask has no occupied cell. Check its negate and occupied_thresh.")
+    if np.count_nonzero(np.diff(mask, axis=0)) + np.count_nonzero(np.diff(mask, axis=1)) > _MAX_EDGE_PIXELS:
+        raise TooLarge(f"The mask's areas have over {_MAX_EDGE_PIXELS:,} pixels of edge. Give it in parts.")
+    return shapely.transform(outline_of(mask, np.zeros(2, int)), lambda xy: moved(xy * resolution_m, np.array(origin)))
 
 
 def from_spheres(centers_m: Floats, radii_m: Floats, links: Sequence[Sequence[int]], floor_z: float) -> Grid:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scenekb.geometry.arrays import Ints
-from scenekb.ingest.space.grid import Grid, Tile, center_m, with_neighbors
+from scenekb.ingest.space.grid import KEEP_OUT, Grid, Tile, center_m, with_neighbors
 from scenekb.ingest.space.places import choose_places, clearance_cm, link_places
 from scenekb.ingest.space.tile_store import TileStore
 from scenekb.scene.graph import Edge
@@ -34,7 +34,11 @@ class PlaceGraph:
         for tile in border:
             clearance.part(tile)[:] = self._clearances.get(tile)
         earlier, fixed = self.within(tiles), self.within(border)
-        chosen, heirs = choose_places(clearance, wanted.values, _array(fixed), _array(earlier))
+        sites = clearance
+        if (cells.values & KEEP_OUT).any():
+            # A keep-out has places too, with no clearance and no links, so that a room within one is still a room.
+            sites = Grid(clearance.values + clearance_cm(cells.values ^ KEEP_OUT), cells.corner)
+        chosen, heirs = choose_places(sites, wanted.values, _array(fixed), _array(earlier))
         earlier_ids = list(earlier)
         ids = [earlier_ids[heir] if heir >= 0 else self._state.new_id("p") for heir in heirs]
         places = dict(zip(ids, map(tuple, chosen.tolist()), strict=True))

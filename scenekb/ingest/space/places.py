@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.ingest.space.flooding import widest_ways
-from scenekb.ingest.space.grid import CELL_M, FREE, OCCUPIED, Cells, Grid, dilated, small_parts
+from scenekb.ingest.space.grid import CELL_M, FREE, KEEP_OUT, OCCUPIED, Cells, Grid, dilated, small_parts
 from scenekb.ingest.space.voronoi import find_ridge
 
 MAX_CLEARANCE_CM = 250
@@ -27,9 +27,9 @@ class Link(NamedTuple):
 
 
 def clearance_cm(cells: Cells) -> Cells:
-    """The distance to the nearest cell that is not known to be free."""
-    blocked = cells & FREE == 0
-    blocked &= ~small_parts(blocked, _PINHOLE_M) | (cells & OCCUPIED > 0)
+    """The distance to the nearest cell that is kept out of, or is not known to be free."""
+    blocked = cells & (FREE | KEEP_OUT) != FREE
+    blocked &= ~small_parts(blocked, _PINHOLE_M) | (cells & (OCCUPIED | KEEP_OUT) > 0)
     return distance_cm(blocked)
 
 

@@ -11,6 +11,7 @@ import shapely
 from scenekb.geometry.arrays import Bools, Ints
 from scenekb.geometry.box import Box
 from scenekb.geometry.box_index import BoxIndex
+from scenekb.ingest.space.grid import CELL_M, TILE, Tile, cell_of, center_m, tiles_between
 from scenekb.scene.map_state import MapState
 
 
@@ -62,6 +63,29 @@ def shape_from(record: Any) -> tuple[str, shapely.Geometry]:
 
 def polygons_in(shape: shapely.Geometry) -> list[shapely.Polygon]:
     return [part for part in shapely.get_parts(shape) if isinstance(part, shapely.Polygon) and not part.is_empty]
+
+
+def tiles_touching(floor: str, shape_m: shapely.Geometry) -> list[Tile]:
+    tiles = tiles_between(floor, *cell_of(np.reshape(shape_m.bounds, (2, 2))))
+    return tiles if len(tiles) <= 4 else [tile for tile in tiles if shape_m.intersects(tile.square_m)]
+
+
+def cells_touching(tile: Tile, shape_m: shapely.Geometry) -> Bools:
+    """Those that share more than an edge with it."""
+    part_m, reach_m = shape_m & tile.square_m, CELL_M / 2 - 1e-4
+    touching = cells_within(tile, part_m)
+    # What holds no cell's middle can still cut its corner, or be thinner than it.
+    near = np.argwhere(cells_within(tile, part_m.buffer(0.75 * CELL_M)) & ~touching)
+    middles_m = center_m(near + tile.corner).T
+    shapely.prepare(part_m)
+    touching[tuple(near.T)] = shapely.intersects(part_m, shapely.box(*middles_m - reach_m, *middles_m + reach_m))
+    return touching
+
+
+def cells_within(tile: Tile, shape_m: shapely.Geometry) -> Bools:
+    """Those whose middle it holds."""
+    shapely.prepare(shape_m)
+    return shapely.intersects_xy(shape_m, *center_m(np.indices((TILE, TILE)) + tile.corner[:, None, None]))
 
 
 def outline_of(mask: Bools, corner: Ints) -> shapely.Geometry:

@@ -1,15 +1,15 @@
 """Evidence about space in 5 cm voxels. It is kept apart from floors, so a floor that is found late loses nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.geometry.poses import pose_from
-from scenekb.ingest.space.carving import TRAVELLED, integrate, mark_levels
+from scenekb.ingest.space.carving import EMPTY, EVIDENCE, TRAVELLED, integrate, mark_levels
 from scenekb.ingest.space.depth_view import DepthView
 from scenekb.ingest.space.grid import CELL_M, TILE, Cells, Grid, Tile, cell_of, center_m
 from scenekb.ingest.space.tile_store import deflate, inflate
@@ -19,6 +19,7 @@ _BLOCK = np.array([TILE, TILE, 32])
 _CARRIER_RADIUS_M = 0.3
 
 Key = tuple[int, ...]
+Records = Callable[[str, str], Any]
 
 
 class Sight(NamedTuple):
@@ -46,6 +47,15 @@ class Voxels:
             voxels[tuple((trail - corner).T)] |= TRAVELLED
         return Sight(Grid(seen, corner[:2]), view.surface[view.is_level, 2][is_new], changed * CELL_M**3)
 
+    def sweep(self, tile: Tile, columns: Bools, floor_z: float, above_m: tuple[float, float]) -> None:
+        """A body has stood on these cells, and filled the space between these two heights above them."""
+        ground, bottom, top = cell_of(floor_z + np.array([0, *above_m])).tolist()
+        bounds = np.array([[*tile.corner, ground], [*tile.corner + TILE - 1, max(top, bottom)]])
+        with self._editing(bounds) as (voxels, corner):
+            floor, body = voxels[..., ground - corner[2]], voxels[..., bottom - corner[2] : top - corner[2] + 1]
+            floor[columns] = floor[columns] & ~np.uint8(EVIDENCE) | EMPTY + 1
+            body[columns] = body[columns] & ~np.uint8(EVIDENCE) | EMPTY | TRAVELLED
+
     def flush(self) -> list[Key]:
         """Stores the blocks that were edited, and returns their keys."""
         edited, self._open = self._open, {}
@@ -72,17 +82,8 @@ class Voxels:
             if -tall_m - 0.5 < z * tall_m - floor_z < 2.5
         }
 
-    def columns(self, tile_x: int, tile_y: int, bottom: int, top: int) -> Cells:
-        """One tile's voxels between two heights, in cells."""
-        first, last = bottom // _BLOCK[2], (top - 1) // _BLOCK[2]
-        stacked = np.concatenate([self._load((tile_x, tile_y, z)) for z in range(first, last + 1)], axis=2)
-        return stacked[..., bottom - first * _BLOCK[2] : top - first * _BLOCK[2]]
-
     def _load(self, key: Key) -> Cells:
-        if key in self._open:
-            return self._open[key]
-        body = self._state.record("voxels", _name(key))
-        return np.zeros(_BLOCK, np.uint8) if body is None else inflate(body).reshape(_BLOCK)
+        return self._open[key] if key in self._open else _stored(self._state.record, key)
 
     @contextmanager
     def _editing(self, bounds: Ints) -> Iterator[tuple[Cells, Ints]]:
@@ -96,6 +97,18 @@ class Voxels:
             parts.append((key, part, block))
         yield voxels, first * _BLOCK
         self._open |= {key: part.copy() for key, part, block in parts if not np.array_equal(part, block)}
+
+
+def columns_of(record: Records, tile: Tile, bottom: int, top: int) -> Cells:
+    """One tile's stored voxels between two heights, in cells."""
+    first, last = bottom // _BLOCK[2], (top - 1) // _BLOCK[2]
+    stacked = np.concatenate([_stored(record, (tile.x, tile.y, z)) for z in range(first, last + 1)], axis=2)
+    return stacked[..., bottom - first * _BLOCK[2] : top - first * _BLOCK[2]]
+
+
+def _stored(record: Records, key: Key) -> Cells:
+    body = record("voxels", _name(key))
+    return np.zeros(_BLOCK, np.uint8) if body is None else inflate(body).reshape(_BLOCK)
 
 
 def _name(key: Key) -> str:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from scenekb.geometry.arrays import Pose
+from scenekb.geometry.box import Point
 from scenekb.geometry.poses import invert, level, transform
 from scenekb.queries.answers import GoalPose
+from scenekb.queries.routes.route import Route
 
 
 def in_deployment_frame(goal: GoalPose, map_T_world: Pose) -> GoalPose:
@@ -14,3 +16,21 @@ def in_deployment_frame(goal: GoalPose, map_T_world: Pose) -> GoalPose:
     x, y, _ = level(world_T_map[:3, 2])[:3, :3] @ heading
     position = transform(world_T_map, np.array(goal.position)).round(3).tolist()
     return GoalPose(position=position, yaw_rad=round(float(np.arctan2(y, x)), 4))
+
+
+def route_in_deployment_frame(route: Route, map_T_world: Pose) -> Route:
+    def points(given: list[Point]) -> list[Point]:
+        return list(
+            map(tuple, transform(invert(map_T_world), np.reshape(given, (-1, 3)).astype(float)).round(3).tolist())
+        )
+
+    goals = [in_deployment_frame(goal, map_T_world) for goal in route.goals]
+    return route.model_copy(
+        update={
+            "waypoints": points(route.waypoints),
+            "goals": goals,
+            "goal": goals[0] if goals else None,
+            "nearest": route.nearest and in_deployment_frame(route.nearest, map_T_world),
+            "spot": route.spot and points([route.spot])[0],
+        }
+    )

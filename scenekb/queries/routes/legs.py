@@ -8,7 +8,7 @@ import numpy as np
 from skimage.graph import MCP_Geometric
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
-from scenekb.ingest.space.grid import CELL_M, OCCUPIED, TILE, Grid, line_cells, tiles_between
+from scenekb.ingest.space.grid import CELL_M, KEEP_OUT, OCCUPIED, TILE, Grid, line_cells, tiles_between
 from scenekb.ingest.space.places import distance_cm
 from scenekb.queries.routes.terrain import Terrain
 
@@ -37,9 +37,10 @@ class Legs:
         fitting = np.argwhere(clearance.values >= self.needed_cm) + clearance.corner
         cells = self._window("cells", start, start, TILE)
         lines = line_cells(start[None], fitting)
-        room_cm = Grid(distance_cm(cells.values & OCCUPIED > 0), cells.corner).at(lines)
+        barred = Grid(cells.values & (OCCUPIED | KEEP_OUT) > 0, cells.corner)
+        room_cm = Grid(distance_cm(barred.values), cells.corner).at(lines)
         leads_away = room_cm >= np.minimum(np.maximum.accumulate(room_cm, axis=1), self.needed_cm)
-        fitting = fitting[(leads_away & (cells.at(lines) & OCCUPIED == 0)).all(1)]
+        fitting = fitting[(leads_away & ~barred.at(lines)).all(1)]
         return fitting[np.linalg.norm(fitting - start, axis=1).argmin()] if len(fitting) else None
 
     def joined(self, cell: Ints, places: Ints) -> Ints:

@@ -1,110 +1,177 @@
-"""The shortest way over places from a point to an object or a room."""
+"""The shortest way from a point to an object or a room, by lifts and stairs where it must."""
 
-from collections.abc import Sequence
-from typing import Literal
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import shapely
 from pydantic import BaseModel, Field
 
-from scenekb.geometry.arrays import Ints
+from scenekb.errors import Missing
 from scenekb.geometry.box import Point
 from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.space.areas import UNDER_FLOOR_M
 from scenekb.ingest.space.floors import floor_at
-from scenekb.ingest.space.grid import cell_of, center_m
 from scenekb.queries.answers import GoalPose, Named
-from scenekb.queries.routes.goals import DEFAULT_RADIUS_M, facing, standing_cell, targets_of
-from scenekb.queries.routes.legs import Legs
-from scenekb.queries.routes.network import Network
-from scenekb.queries.routes.terrain import Terrain, radius_cm
+from scenekb.queries.routes.goals import DEFAULT_RADIUS_M, Body, Target, targets_of
+from scenekb.queries.routes.search import Nearest, Search, Way
+from scenekb.queries.routes.spots import free_spots
+from scenekb.queries.routes.terrain import Terrain
 
-_UNDER_FLOOR_M = 0.3  # how far a robot's own height may be off
+Status = Literal["found", "out_of_reach", "no_spot", "unreachable", "not_found"]
+
+
+class Transfer(BaseModel):
+    by: Literal["lift", "stairs"]
+    edit: str = Field(description="The edit that declared it")
+    label: str | None
+    waypoint: int = Field(description="The robot enters at this waypoint, and leaves at the next")
 
 
 class Route(BaseModel):
-    status: Literal["found", "unreachable", "not_found"]
+    """Only a route that is `found` has waypoints and goals."""
+
+    status: Status
     text: str
     target: Named | None = None
     waypoints: list[Point] = Field(default=[], description="From the start to the goal, to be joined by straight lines")
     goal: GoalPose | None = None
+    goals: list[GoalPose] = Field(default=[], description="`goal`, then others that would do, best first")
+    spot: Point | None = Field(default=None, description="Where the middle of the underside of `put` is to go")
+    transfers: list[Transfer] = []
+    nearest: GoalPose | None = Field(default=None, description="With no goal: the closest that the robot can get")
+    distance_m: float | None = Field(default=None, description="From `goal` or `nearest` to the footprint or the spot")
     length_m: float | None = None
     places: list[str] = Field(default=[], description="The places that it follows, before corners are cut")
     revision: int
 
 
+class _Arrival(NamedTuple):
+    """How the robot comes to a floor."""
+
+    way: Way
+    transfers: list[Transfer]
+
+    def then(self, way: Way) -> Way:
+        return way._replace(waypoints=self.way.waypoints[:-1] + way.waypoints, places=self.way.places + way.places)
+
+
 def find_route(
-    reader: MapReader, start: Point, targets: Sequence[str], robot_radius_m: float = DEFAULT_RADIUS_M
+    reader: MapReader,
+    start: Point,
+    targets: Sequence[str],
+    robot_radius_m: float = DEFAULT_RADIUS_M,
+    reach_m: float | None = None,
+    put: str | None = None,
+    stairs: bool = False,
 ) -> Route:
-    """To the nearest reachable one of these objects and rooms, given by id. All is in the map frame."""
+    """To the nearest reachable one of these objects and rooms, given by id. All is in the map frame.
+
+    With `put`, the route ends in reach of a free spot on the target for that object.
+    """
+    if put is not None and not reader.nodes("Object", [put]):
+        raise Missing(f"The map has no object {put!r} to put down. Give the id of what the robot holds.")
+    targets = [key for key in targets if key != put]
     objects, rooms = reader.nodes("Object", targets), reader.nodes("Room", targets)
     named = {key: Named(id=key, label=node["label"]) for key in targets if (node := objects.get(key) or rooms.get(key))}
     if not named:
         return Route(status="not_found", text="The map has no such object or room.", revision=reader.revision)
 
-    def unreachable(text: str) -> Route:
-        return Route(status="unreachable", text=text, target=next(iter(named.values())), revision=reader.revision)
+    def failed(status: Status, text: str, key: str = next(iter(named)), nearest: Nearest | None = None) -> Route:
+        closest: dict[str, Any] = {"nearest": nearest.pose, "distance_m": nearest.distance_m} if nearest else {}
+        return Route(status=status, text=text, target=named[key], revision=reader.revision, **closest)
 
-    terrain = Terrain(reader)
+    terrain, body = Terrain(reader), Body.of(robot_radius_m, reach_m)
     if not terrain.heights:
-        return unreachable("The map has no free space. Ingest a recording, or import an occupancy map.")
-    floor = floor_at(terrain.heights, start[2] + _UNDER_FLOOR_M)
-    here = {key for key, node in (objects | rooms).items() if floor_at(terrain.heights, node["position"][2]) == floor}
-    if not here:
-        return unreachable("It is on another floor, and routes do not take stairs or lifts.")
-    search = _Search(reader, terrain, floor, start, robot_radius_m)
-    if not search.can_start:
-        return unreachable(f"The start is not in known free space with room for a radius of {robot_radius_m:g} m.")
-    routes = [search.to_room(named[key], rooms[key]["position"]) for key in rooms if key in here]
-    routes += [search.to_object(named[key]) for key in objects if key in here]
-    if found := [route for route in routes if route]:
-        return min(found, key=lambda route: route.length_m or 0)
-    return unreachable(f"No way through known free space is wide enough for a radius of {robot_radius_m:g} m.")
+        return failed("unreachable", "The map has no free space. Ingest a recording, or import an occupancy map.")
+    wanted = targets_of(reader, terrain, list(objects)) | {key: _room(terrain, room) for key, room in rooms.items()}
+    if not wanted:
+        return failed("unreachable", f"It is held by {objects[next(iter(named))]['carried_by']}.")
+    spots = {key: free_spots(reader, key, put) for key in wanted if key in objects} if put else {}
+    if put and not (wanted := {key: wanted[key] for key, free in spots.items() if len(free.xy_m)}):
+        return failed("no_spot", "No level spot on it is known to be free and large enough. Name another holder.")
+
+    best: tuple[Way, str, list[Transfer]] | None = None
+    missed: list[tuple[Search, str]] = []
+    for arrival, search in _floors(reader, terrain, start, body, stairs):
+        if not search.can_start and not arrival.transfers:
+            text = f"The start is in a keep-out, or not in known free space for a radius of {body.radius_m:g} m."
+            return failed("unreachable", text)
+        if best and best[0].length_m <= arrival.way.length_m:
+            break
+        for key in (key for key, target in wanted.items() if target.floor == search.floor):
+            if key in rooms:
+                way = search.to_room(key, rooms[key]["position"])
+            else:
+                way = search.to_spot(wanted[key], spots[key]) if put else search.to_object(wanted[key])
+            if not way:
+                missed.append((search, key))
+            elif not best or arrival.then(way).length_m < best[0].length_m:
+                best = arrival.then(way), key, arrival.transfers
+    if best:
+        return _found(*best[::2], named[best[1]], None if best[1] in rooms else wanted[best[1]], reader.revision)
+    if not missed:
+        means = "lift or stairs" if stairs else "lift (stairs are taken only when asked for)"
+        return failed("unreachable", f"It is on another floor, which no {means} leads to. `edit join` declares one.")
+    closest = [(nearest, key) for search, key in missed if (nearest := search.nearest(wanted[key]))]
+    nearest, key = min(closest, key=lambda c: (not c[0].is_in_view, c[0].distance_m), default=(None, missed[0][1]))
+    if nearest and nearest.is_in_view and key in objects:
+        if put and nearest.distance_m <= body.reach_m:
+            return failed("no_spot", f"No free spot on it is within a reach of {body.reach_m:g} m.", key, nearest)
+        text = f"The robot gets no nearer to it than {nearest.distance_m:.2f} m, and reaches {body.reach_m:g} m."
+        return failed("out_of_reach", text, key, nearest)
+    text = f"No way through known free space, outside keep-outs, is wide enough for a radius of {body.radius_m:g} m."
+    return failed("unreachable", text, key, nearest)
 
 
-class _Search:
-    def __init__(self, reader: MapReader, terrain: Terrain, floor: str, start: Point, radius_m: float) -> None:
-        self._reader, self._terrain, self._start, self._radius_m = reader, terrain, start, radius_m
-        self._legs, self._network = Legs(terrain, floor, radius_cm(radius_m)), Network.of(reader, floor)
-        cell = cell_of(start[:2])
-        undocked = self._legs.undocked(cell)
-        self.can_start, self._first = undocked is not None, cell if undocked is None else undocked
-        entries = self._legs.joined(self._first, self._network.cells) if self.can_start else np.zeros(0, int)
-        self._paths = self._network.paths(self._first, entries, self._legs.needed_cm)
+def _room(terrain: Terrain, room: dict[str, Any]) -> Target:
+    x, y, z = room["position"]
+    return Target(floor_at(terrain.heights, z), np.array([x, y]), shapely.from_geojson(room["outline"]), None)
 
-    def to_room(self, room: Named, center: Sequence[float]) -> Route | None:
-        """Ends at the reachable place that is nearest to the room's middle."""
-        network, members = self._network, self._reader.edges(["CONTAINS"], sources=[room.id])
-        places = np.array([network.numbers[key] for _, _, key in members if key in network.numbers], int)
-        if not len(places := places[np.isfinite(self._paths.lengths[places])]):
-            return None
-        place = places[np.linalg.norm(center_m(network.cells[places]) - center[:2], axis=1).argmin()]
-        return self._route(room, int(place), network.cells[place], center[:2])
 
-    def to_object(self, thing: Named) -> Route | None:
-        reached = np.flatnonzero(np.isfinite(self._paths.lengths))
-        cells = self._network.cells[reached]
-        for target in targets_of(self._reader, self._terrain, [thing.id]).values():
-            goal = standing_cell(self._terrain, target, self._radius_m, cells)
-            if goal is not None and len(last := self._legs.joined(goal, cells)):
-                lengths = self._paths.lengths[reached[last]] + np.linalg.norm(cells[last] - goal, axis=1)
-                return self._route(thing, int(reached[last[lengths.argmin()]]), goal, target.center_xy.tolist())
-        return None
+def _found(way: Way, transfers: list[Transfer], named: Named, thing: Target | None, revision: int) -> Route:
+    reached = shapely.Point(way.spot[:2]) if way.spot else thing and thing.footprint
+    rides = "".join(f", by the {transfer.label or transfer.by}" for transfer in transfers)
+    return Route(
+        status="found",
+        text=f"{way.length_m:.1f} m to the {named.label}{rides}.",
+        target=named,
+        waypoints=way.waypoints,
+        goal=way.goals[0],
+        goals=list(way.goals),
+        spot=way.spot,
+        transfers=transfers,
+        distance_m=round(reached.distance(shapely.Point(way.waypoints[-1][:2])), 2) if reached else None,
+        length_m=round(way.length_m, 2),
+        places=way.places,
+        revision=revision,
+    )
 
-    def _route(self, target: Named, last_place: int, goal: Ints, center_xy: Sequence[float]) -> Route | None:
-        places, floor_z = self._paths.to(last_place), self._terrain.heights[self._legs.floor]
-        corners = self._legs.through(np.vstack([self._first, self._network.cells[places], goal]))
-        if corners is None:
-            return None
-        if len(corners) > 1 and self._legs.is_clear_from(self._start[:2], corners[1]):
-            corners = corners[1:]
-        xy = np.vstack([self._start[:2], center_m(corners).round(3)])
-        length_m = round(float(np.linalg.norm(np.diff(xy, axis=0), axis=1).sum()), 2)
-        return Route(
-            status="found",
-            text=f"{length_m:.1f} m to the {target.label}.",
-            target=target,
-            waypoints=[(x, y, floor_z) for x, y in xy.tolist()],
-            goal=facing(goal, center_xy, floor_z),
-            length_m=length_m,
-            places=[self._network.ids[place] for place in places],
-            revision=self._reader.revision,
-        )
+
+def _floors(
+    reader: MapReader, terrain: Terrain, start: Point, body: Body, stairs: bool
+) -> Iterator[tuple[_Arrival, Search]]:
+    """A search from the start, and then from each stop of a lift or of stairs, nearest first."""
+    passages = reader.cached("passages", lambda: [e for e in reader.records("edit").values() if e["kind"] == "passage"])
+    order, left = count(), set[Point]()
+    waiting = [(0.0, next(order), _Arrival(Way([start], []), []))]
+    while waiting:
+        arrival = heapq.heappop(waiting)[2]
+        if (at := arrival.way.waypoints[-1]) in left:
+            continue
+        left.add(at)
+        yield arrival, (search := Search(reader, terrain, at, body))
+        for passage in (passage for passage in passages if stairs or passage["by"] == "lift"):
+            stops = {floor_at(terrain.heights, z + UNDER_FLOOR_M): (x, y, z) for x, y, z in passage["stops"]}
+            if not (entry := stops.pop(search.floor, None)) or not (way := search.to_point(entry)):
+                continue
+            way = arrival.then(way)
+            ride = Transfer(
+                by=passage["by"], edit=passage["id"], label=passage["label"], waypoint=len(way.waypoints) - 1
+            )
+            for stop in stops.values():
+                onward = _Arrival(way._replace(waypoints=[*way.waypoints, stop]), [*arrival.transfers, ride])
+                heapq.heappush(waiting, (way.length_m + math.dist(entry, stop), next(order), onward))

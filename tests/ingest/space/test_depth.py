@@ -124,14 +124,14 @@ def test_a_second_storey_is_a_second_floor_with_its_own_rooms(frames, models):
     assert upstairs.items() <= outlines_of(offline.site).items()
 
 
-def test_a_table_top_that_is_seen_first_is_not_left_as_a_floor(models):
+def test_a_table_top_that_is_seen_first_is_not_taken_for_the_floor(models):
     home, tour = small_kitchen()
     x, y, _ = home.thing("table_1").box.center
     close_ups = [
         look_at((x + dx, y + dy, 1.2), (x + dx, y + dy + 0.01, 0)) for dx in (-0.4, 0, 0.4) for dy in (-0.15, 0.15)
     ]
     offline = OfflineMap(models, (SpaceLayer,)).add(film(home, close_ups))
-    assert all(floor["position"][2] > 0.7 for floor in nodes_of(offline.site, "Floor").values())
+    assert all(floor["position"][2] < 0.1 for floor in nodes_of(offline.site, "Floor").values())
     site = offline.add(film(home, tour)).site
     assert [floor["position"][2] for floor in nodes_of(site, "Floor").values()] == pytest.approx([0], abs=0.03)
     assert cell_at(site, (x, y)) == OCCUPIED and cell_at(site, (x + 30, y)) == 0
