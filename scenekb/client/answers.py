@@ -161,10 +161,16 @@ class Deployment(TypedDict):
     placed_by: str
     residual_m: float | None
     live: bool
+    clock_ahead_s: int | None
+
+
+class DeploymentReport(Deployment):
+    set_aside: int
+    notes: list[str]
 
 
 class Standing(Revision):
-    deployment: Deployment
+    deployment: DeploymentReport
     map: str
     fused: bool
     reason: str | None
@@ -172,11 +178,22 @@ class Standing(Revision):
 
 class MapSummary(Revision):
     name: str
+    side_of: str | None
+    side_maps: list[str]
     model: str
     nodes: dict[str, int]
     deployments: list[Deployment]
     backlog: int
     set_aside: list[Json]
+    out_of_date: str | None
+
+
+class Moved(Revision):
+    moved_m: float
+
+
+class Removed(Revision):
+    loss: str | None
 
 
 class Imported(Revision):

@@ -251,14 +251,21 @@ class MapClient:
 
     def correct_poses(
         self, deployment: str, trajectory: Sequence[Numbers] = (), map_T_world: Sequence[Numbers] | None = None
-    ) -> answers.Revision:
+    ) -> answers.Moved:
         """Rows of the trajectory are timestamp_ns, x, y, z, qx, qy, qz, qw of the depth camera."""
         rows = [[int(stamp_ns), *map(float, pose)] for stamp_ns, *pose in trajectory]
         matrix = None if map_T_world is None else list(map(_floats, map_T_world))
         return self.put(f"deployments/{segment(deployment)}/poses", {"trajectory": rows, "map_T_world": matrix})
 
-    def remove_deployment(self, deployment: str) -> answers.Revision:
-        return self.delete(f"deployments/{segment(deployment)}")
+    def undo_correction(self, deployment: str) -> answers.Moved:
+        return self.delete(f"deployments/{segment(deployment)}/poses")
+
+    def retry(self, deployment: str, jumps: bool = False, as_deployment: str | None = None) -> answers.Standing:
+        """Maps the frames that were set aside."""
+        return self.post(f"deployments/{segment(deployment)}/retry", {"jumps": jumps, "deployment": as_deployment})
+
+    def remove_deployment(self, deployment: str, accept_loss: bool = False) -> answers.Removed:
+        return self.request("DELETE", f"deployments/{segment(deployment)}", params={"accept_loss": accept_loss})
 
     # Task sets
 

@@ -1,6 +1,5 @@
 import socket
 import time
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -65,22 +64,16 @@ def test_a_stream_says_when_it_is_apart_and_never_undoes_a_deletion(scene, frame
     blind = replace(frames[0], depth_m=np.full_like(frames[0].depth_m, np.nan), masks=None, mask_labels={})
     scene.import_objects(WORKBENCH)
     stream = LiveStream(scene, "robot", tmp_path)
-
-    def delete():
-        for name in {stream.standing["map"], scene.name}:
-            with suppress(Missing):
-                scene.client.map(name).delete()
-
     stream.put(blind)
     until(lambda: stream.counts["sent"] == 1)
     assert "is NOT in map" in caplog.text
-    delete()
+    scene.delete()
     stream.put(blind)
     until(lambda: isinstance(stream.trouble, Missing))
     scene.import_objects(WORKBENCH)
     until(lambda: stream.counts["sent"] == 2)
     monkeypatch.setattr("scenekb.client.live._GONE_FOR_GOOD_S", 0.5)
-    delete()
+    scene.delete()
     stream.put(blind)
     until(lambda: stream.has_stopped)
     for refused in scene.summary, lambda: stream.put(blind):

@@ -58,7 +58,7 @@ def test_every_route_has_a_method(client, scene):
             *[(name,) for name in ("task_sets", "occupancy", "audit", "rebuild", "reembed", "delete")],
             *[(name, "x") for name in ("find", "ask", "cypher", "object", "crop", "cancel_plan", "inspect")],
             *[(name, "x") for name in ("provenance", "dismiss", "undo", "timeline", "past", "deployment")],
-            *[(name, "x") for name in ("settle", "remove_deployment", "delete_tasks")],
+            *[(name, "x") for name in ("settle", "retry", "undo_correction", "remove_deployment", "delete_tasks")],
             ("query", {"find": {"description": "mug"}}),
             ("report_driven", [(0, 0, 0)], 0.2, 1),
             ("rename_room", "r1", "lab"),

@@ -27,29 +27,29 @@ def list_edits(reader: ReaderDep) -> list[Edit]:
 
 
 @router.post("/maps/{map}/edits/objects")
-def edit_object(service: ServiceDep, name: MapName, edit: Annotated[ObjectAction, Body()]) -> Edit:
+async def edit_object(service: ServiceDep, name: MapName, edit: Annotated[ObjectAction, Body()]) -> Edit:
     """The edit outlasts later ingests, until it is undone."""
-    return Edit(**service.run(name, EditObject(edit=edit)))
+    return Edit(**await service.change(name, EditObject(edit=edit)))
 
 
 @router.post("/maps/{map}/edits/rooms")
-def edit_room(service: ServiceDep, name: MapName, edit: Annotated[RoomAction, Body()]) -> Edit:
+async def edit_room(service: ServiceDep, name: MapName, edit: Annotated[RoomAction, Body()]) -> Edit:
     """The edit outlasts later ingests, until it is undone."""
-    return Edit(**service.run(name, EditRoom(edit=edit)))
+    return Edit(**await service.change(name, EditRoom(edit=edit)))
 
 
 @router.post("/maps/{map}/edits/areas")
-def edit_area(service: ServiceDep, name: MapName, edit: AreaAction) -> Edit:
+async def edit_area(service: ServiceDep, name: MapName, edit: AreaAction) -> Edit:
     """Keeps robots out of an area, or says that it is blocked or clear, whatever depth shows."""
-    return Edit(**service.run(name, EditArea(edit=edit)))
+    return Edit(**await service.change(name, EditArea(edit=edit)))
 
 
 @router.post("/maps/{map}/edits/passages")
-def join_floors(service: ServiceDep, name: MapName, passage: Passage) -> Edit:
+async def join_floors(service: ServiceDep, name: MapName, passage: Passage) -> Edit:
     """Declares a lift or stairs, which routes then take."""
-    return Edit(**service.run(name, JoinFloors(passage=passage)))
+    return Edit(**await service.change(name, JoinFloors(passage=passage)))
 
 
 @router.delete("/maps/{map}/edits/{edit}")
-def undo_edit(service: ServiceDep, name: MapName, edit: Annotated[Id, Path()]) -> Edit:
-    return Edit(**service.run(name, UndoEdit(id=edit)))
+async def undo_edit(service: ServiceDep, name: MapName, edit: Annotated[Id, Path()]) -> Edit:
+    return Edit(**await service.change(name, UndoEdit(id=edit)))

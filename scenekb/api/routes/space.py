@@ -1,6 +1,7 @@
 from typing import Annotated, Any, Self
 
 import numpy as np
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -8,6 +9,7 @@ from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
 from scenekb.api.routes.upkeep import Revision
 from scenekb.api.service import Service
 from scenekb.geometry.poses import transform
+from scenekb.ingest.command import Command
 from scenekb.ingest.commands.areas import ReportDriven
 from scenekb.ingest.commands.occupancy import ImportOccupancy, ImportPlaces, OccupancyGrid
 from scenekb.queries.export import node_json
@@ -47,8 +49,9 @@ class Space(BaseModel):
     revision: int
 
 
-def _space(service: Service, name: str, result: dict[str, Any]) -> Space:
-    counts = service.store.reader(name).counts()
+async def _imported(service: Service, name: str, command: Command) -> Space:
+    result = await service.change(name, command, create=True)
+    counts = await run_sync(lambda: service.store.reader(name).counts())
     return Space(**result, rooms=counts.get("Room", 0), places=counts.get("Place", 0))
 
 
@@ -64,9 +67,9 @@ def route(service: ServiceDep, reader: ReaderDep, request: RouteRequest) -> Rout
 
 
 @router.post("/maps/{map}/driven")
-def report_driven(service: ServiceDep, name: MapName, driven: ReportDriven) -> Revision:
+async def report_driven(service: ServiceDep, name: MapName, driven: ReportDriven) -> Revision:
     """Frees the ground that a robot has driven over."""
-    return Revision(**service.run(name, driven))
+    return Revision(**await service.change(name, driven))
 
 
 @router.get("/maps/{map}/occupancy")
@@ -79,16 +82,16 @@ def export_occupancy(
 
 
 @router.post("/maps/{map}/occupancy")
-def import_occupancy(service: ServiceDep, name: MapName, occupancy: ImportOccupancy) -> Space:
+async def import_occupancy(service: ServiceDep, name: MapName, occupancy: ImportOccupancy) -> Space:
     """Adds an occupancy grid, aligned with what cameras have seen on its floor, creating the map if it is new."""
-    occupancy.grid()  # so that a grid which is refused leaves no empty map behind
-    return _space(service, name, service.run(name, occupancy, create=True))
+    await run_sync(occupancy.grid)  # so that a grid which is refused leaves no empty map behind
+    return await _imported(service, name, occupancy)
 
 
 @router.post("/maps/{map}/places")
-def import_places(service: ServiceDep, name: MapName, places: ImportPlaces) -> Space:
+async def import_places(service: ServiceDep, name: MapName, places: ImportPlaces) -> Space:
     """Adds the free space and rooms of another scene graph, creating the map if it is new."""
-    return _space(service, name, service.run(name, places, create=True))
+    return await _imported(service, name, places)
 
 
 @router.get("/maps/{map}/rooms")

@@ -20,6 +20,7 @@ from scenekb.scene.object_records import object_from
 from scenekb.scene.objects import SceneObject
 
 _CLOCK_SET_NS = 946_684_800 * 10**9  # the year 2000
+_MOST_AHEAD_NS = 60 * 10**9
 
 
 class _Action(BaseModel):
@@ -127,8 +128,9 @@ class EditObject(Command):
     def _report(self, site: Site, report: Report) -> dict[str, Any]:
         """It takes the place of an earlier report on the same thing, so a busy robot leaves one edit for each."""
         state, key = site.state, report.object
-        # A time that lies ahead, or on a simulator's clock, would be out of order with the frames.
-        time_ns = report.time_ns if report.time_ns and _CLOCK_SET_NS < report.time_ns < self.time_ns else self.time_ns
+        # As with frames, a clock that is not set or is far ahead counts for nothing.
+        given_ns = report.time_ns or 0
+        time_ns = given_ns if _CLOCK_SET_NS < given_ns <= self.time_ns + _MOST_AHEAD_NS else self.time_ns
         own = (edit for edit in state.edits("object") if edit["action"] in reports.ACTIONS)
         earlier = next((edit for edit in own if edit["objects"][0] == key), None)
         remembered = state.record("reported", key)
