@@ -18,6 +18,9 @@ from scenekb.geometry.box import Box
 from scenekb.scene.fields import Metres, PointM
 
 OBJECTS, PLACES, ROOMS, BUILDINGS = 2, 3, 4, 5
+_SURFACE_PLACES = -1  # their layer and partition differ between versions, so they are known by their type
+_SURFACE_TYPES = ("Place2d", "Trav")
+_SURFACE_RADIUS_M = (0.3, 1.4)
 NO_LABEL = 2**32 - 1
 INDEX_BITS = 56  # an id is a letter above an index
 _SYMBOL = re.compile(r"(\w\(\d+\)|[A-Za-z]?\d+)?")  # the name that Hydra gives a node which has none
@@ -49,6 +52,7 @@ class _Attributes(BaseModel):
     bounding_box: _Box = _Box()
     distance: Metres | None = None
     real_place: bool = True
+    boundary: list[PointM] | dict[str, Any] | None = None  # a polygon, for a place on a mesh
     metadata: dict[str, Any] | None = None
 
 
@@ -113,9 +117,15 @@ def from_spark_dsg(document: object, class_names: Mapping[int, str] | None = Non
     except ValidationError as error:
         raise InvalidInput(f"This is not a whole Spark-DSG graph. {validation_message(error.errors())}") from None
     kinds = [_kind(node) for node in graph.nodes]
-    objects, places, rooms = (
-        [node for node, k in zip(graph.nodes, kinds, strict=True) if k == kind] for kind in (OBJECTS, PLACES, ROOMS)
+    objects, spheres, surfaces, rooms = (
+        [node for node, k in zip(graph.nodes, kinds, strict=True) if k == kind]
+        for kind in (OBJECTS, PLACES, _SURFACE_PLACES, ROOMS)
     )
+    room_of = _room_of(graph, rooms)
+    # Where a graph has both kinds, they cover the same ground, and its rooms are made of one of them.
+    places = max(spheres, surfaces, key=lambda nodes: (len({room_of.get(n.id) for n in nodes} - {None}), bool(nodes)))
+    rooms_with_ground = {room_of.get(node.id) for node in places}
+    taken = {node.id for node in [*objects, *places, *(room for room in rooms if room.symbol in rooms_with_ground)]}
     if not objects and not places:
         raise InvalidInput("This Spark-DSG graph has neither objects nor places, so there is nothing to import.")
     names = graph.class_names(OBJECTS, "OBJECTS") | dict(class_names or {})
@@ -125,14 +135,16 @@ def from_spark_dsg(document: object, class_names: Mapping[int, str] | None = Non
             f'{unnamed} objects have no name in the file, and are labelled by their class number, as in "class 5". '
             "To name them, import again with --labels and the label space YAML that Hydra ran with."
         )
-    if others := Counter(node.attributes.type for node, kind in zip(graph.nodes, kinds, strict=True) if not kind):
+    if others := Counter(node.attributes.type for node in graph.nodes if node.id not in taken):
         notes.append("Left out: " + ", ".join(f"{count} {kind}" for kind, count in others.most_common()) + ".")
     return Converted([_object(node, names) for node in objects], _places(graph, places, rooms), notes)
 
 
 def _kind(node: _Node) -> int | None:
-    """Agents share the objects' layer, and frontiers and surface places share that of the places."""
+    """Agents share the objects' layer, and frontiers share that of the places."""
     said = node.attributes
+    if said.type.startswith(_SURFACE_TYPES) and None not in said.position:
+        return _SURFACE_PLACES
     is_object = node.layer == OBJECTS and not said.type.startswith("Agent") and not node.partition
     is_place = node.layer == PLACES and said.real_place and (said.distance or 0) > 0
     return node.layer if (is_object or is_place or node.layer == ROOMS) and None not in said.position else None
@@ -168,23 +180,42 @@ def _corners(node: _Node) -> np.ndarray:
     return Rotation.from_quat(xyzw).apply(_CORNERS * size) + box.world_P_center
 
 
+def _room_of(graph: _Graph, rooms: list[_Node]) -> dict[int, str]:
+    symbols = {node.id: node.symbol for node in rooms}
+    pairs = ((edge.source, edge.target) for edge in graph.edges)
+    return {a: symbols[b] for pair in pairs for a, b in (pair, pair[::-1]) if b in symbols}
+
+
 def _places(graph: _Graph, places: list[_Node], rooms: list[_Node]) -> dict[str, Any]:
-    index, room_symbols = (
-        {node.id: number for number, node in enumerate(places)},
-        {node.id: node.symbol for node in rooms},
-    )
-    ends = [(edge.source, edge.target) for edge in graph.edges]
-    room_of = {a: room_symbols[b] for pair in ends for a, b in (pair, pair[::-1]) if b in room_symbols}
+    index, room_of = {node.id: number for number, node in enumerate(places)}, _room_of(graph, rooms)
+    edges = [(index[e.source], index[e.target]) for e in graph.edges if e.source in index and e.target in index]
+    spheres: list[tuple[Any, Any]] = [(node.attributes.position, node.attributes.distance) for node in places]
+    if places and _kind(places[0]) == _SURFACE_PLACES:
+        spheres = _resting_spheres([node.attributes for node in places], edges)
     names = graph.class_names(ROOMS, "ROOMS")
     return {
         "places": [
-            {
-                "position": node.attributes.position,
-                "clearance_m": node.attributes.distance,
-                "room": room_of.get(node.id),
-            }
-            for node in places
+            {"position": position, "clearance_m": radius_m, "room": room_of.get(node.id)}
+            for node, (position, radius_m) in zip(places, spheres, strict=True)
         ],
-        "edges": [(index[a], index[b]) for a, b in ends if a in index and b in index],
+        "edges": edges,
         "room_labels": {node.symbol: name for node in rooms if (name := _name(node, names))},
     }
+
+
+def _resting_spheres(places: list[_Attributes], edges: list[tuple[int, int]]) -> list[tuple[list[float], float]]:
+    """A place on the ground reaches to its boundary, or without one a little over halfway to its nearest neighbour."""
+    centers_m = np.array([place.position for place in places], float)
+    a, b = np.reshape(edges, (-1, 2)).astype(int).T
+    spacing_m = np.full(len(places), np.inf)
+    np.minimum.at(spacing_m, np.r_[a, b], np.tile(np.linalg.norm(centers_m[a] - centers_m[b], axis=1), 2))
+    radii_m = np.nan_to_num(0.6 * spacing_m, posinf=0)
+    for row, place in enumerate(places):
+        if place.distance:
+            radii_m[row] = place.distance
+        elif isinstance(place.boundary, list) and len(place.boundary) > 2:
+            hull = shapely.multipoints(np.array(place.boundary)[:, :2]).convex_hull
+            radii_m[row] = shapely.distance(hull.boundary, shapely.Point(centers_m[row, :2])) if hull.area else 0
+    radii_m = radii_m.clip(*_SURFACE_RADIUS_M)
+    centers_m[:, 2] += radii_m
+    return list(zip(centers_m.tolist(), radii_m.tolist(), strict=True))

@@ -9,7 +9,7 @@ from scenekb.errors import InvalidInput, TooLarge
 from scenekb.exchange.ros_map import read_ros_map
 from tests.floor_plans import save_ros_map
 
-SHADES = np.array([[254, 0], [205, 254], [0, 128]])  # [x, y]
+SHADES = np.array([[254, 0], [205, 254], [0, 205]])  # [x, y]
 OCCUPANCY = [[0, 100], [-1, 0], [100, -1]]
 
 
@@ -28,7 +28,7 @@ def occupancy(path):
         (255 - SHADES, {"negate": 1}),
         (255 - SHADES, {"negate": True}),
         (np.array([[0, 100], [255, 0], [100, 50]]), {"mode": "raw"}),
-        (np.array([[200, 150], [170, 200], [150, 180]]), {"free_thresh": 0.22, "occupied_thresh": 0.4}),
+        (np.array([[200, 150], [170, 200], [150, 170]]), {"free_thresh": 0.22, "occupied_thresh": 0.4}),
     ],
 )
 def test_free_occupied_and_unknown(tmp_path, shades, fields):

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from scenekb.geometry.arrays import Ints
-from scenekb.ingest.space.doorways import MIN_ROOM_M2, close, find_doorways, interior
+from scenekb.ingest.space.doorways import MIN_ROOM_M2, close, find_doorways, find_islands, interior
 from scenekb.ingest.space.grid import CELL_M, Grid, Tile, in_batches, small_parts, tiles_between, with_neighbors
 from scenekb.ingest.space.shapes import Shapes, outline_of, polygons_in
 from scenekb.ingest.space.tile_store import TileStore
@@ -26,7 +26,11 @@ class Enclosures:
     def find_doorways(self, cells: Grid, tiles: list[Tile]) -> set[Tile]:
         """A doorway belongs to the tile of its middle. Returns the tiles whose doorways changed."""
         found: dict[Tile, list[list[list[int]]]] = {tile: [] for tile in tiles}
-        for jambs in find_doorways(cells.values) + cells.corner:
+        # The far side of a desk can lie more than a tile from the gap beside it.
+        wider = Grid.gather(with_neighbors(with_neighbors(tiles)), self._cells.get)
+        (x, y), (width, height) = cells.corner - wider.corner, cells.values.shape
+        islands = find_islands(wider.values)[x : x + width, y : y + height]
+        for jambs in find_doorways(cells.values, islands) + cells.corner:
             found.get(Tile.at(tiles[0].floor, jambs.sum(0) // 2), []).append(jambs.tolist())
         changed = {tile for tile in tiles if sorted(found[tile]) != self._state.record("doorways", tile.key, [])}
         for tile in changed:
