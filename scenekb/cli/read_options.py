@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder, ReadOptions
+from scenekb.sources.options import CameraAxes, DepthAlong, PoseDirection, QuaternionOrder, ReadOptions
 
 _AXES = {"x": (1.0, 0.0, 0.0), "y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 
@@ -37,6 +37,7 @@ def _up(text: str | None) -> tuple[float, ...] | None:
 
 def _read_options(
     depth_scale: Annotated[float | None, _flag("Stored depth values per metre: 1000 for millimetres.")] = None,
+    depth_along: Annotated[DepthAlong | None, _flag("What depth measures: z, or the length of the ray.")] = None,
     poses: Annotated[PoseDirection | None, _flag("What the stored poses transform.")] = None,
     camera_axes: Annotated[CameraAxes | None, _flag("The axes of the posed camera.")] = None,
     quaternion_order: Annotated[QuaternionOrder | None, _flag("The order of a stored quaternion.")] = None,
@@ -59,6 +60,7 @@ def _read_options(
         raise typer.BadParameter("The last four numbers must be a unit quaternion.", param_hint="--camera-mount")
     return ReadOptions(
         depth_scale=depth_scale,
+        depth_along=depth_along,
         poses=poses,
         camera_axes=camera_axes,
         quaternion_order=quaternion_order,

@@ -3,6 +3,7 @@
 import bz2
 import sys
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ def expand(data: bytes, compression: str, limit: int) -> bytes:
     """As much as the data gives, which is less than was written if it is cut short."""
     makers: dict[str, Any] = {
         "zlib": zlib.decompressobj,
+        "gzip": partial(zlib.decompressobj, 32 + zlib.MAX_WBITS),
         "bz2": bz2.BZ2Decompressor,
         "lz4": lz4.frame.LZ4FrameDecompressor,
         "zstd": zstd.ZstdDecompressor,

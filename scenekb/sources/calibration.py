@@ -32,7 +32,7 @@ def first_size(loaders: Iterable[Callable[[], Plane]], what: str) -> Size:
             height, width = load().shape[:2]
             return width, height
         except Unusable as error:
-            reason = str(error)
+            reason = f"{error.file}: {error}" if error.file else str(error)
     raise InvalidInput(f"No usable frame: no {what} image can be read ({reason}).")
 
 

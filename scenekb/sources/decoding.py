@@ -22,7 +22,13 @@ def load_depth(shot: Shot, step: int = 1) -> Plane:
     if np.isfinite(values[::3, ::3]).mean() < MIN_VALID_SHARE:
         saturated = stored.dtype == np.uint16 and (stored == 65535).mean() > 0.5
         raise Unusable("depth saturated, as by too fine a depth scale" if saturated else "no valid depth")
-    return values
+    return values / ray_lengths(rig.depth.strided(step)) if rig.depth_along_ray else values
+
+
+@lru_cache(maxsize=8)
+def ray_lengths(camera: Camera) -> Plane:
+    """For each pixel, at a z of 1."""
+    return np.linalg.norm(camera.back_project(np.ones((camera.height, camera.width), np.float32)), axis=2)
 
 
 def load_color(shot: Shot) -> Image:

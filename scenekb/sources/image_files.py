@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Pose
 from scenekb.sources.calibration import first_size, fit_camera
 from scenekb.sources.images import read_color, read_plane
 from scenekb.sources.pose_table import matrix_pose
-from scenekb.sources.source import Rig, Shot, Source
+from scenekb.sources.source import Rig, Shot, Source, Timeline
 from scenekb.sources.text import read_numbers
 from scenekb.sources.trajectory import Trajectory, pair_by_time
 
@@ -58,11 +56,9 @@ class ImageFiles:
         depth_ns, color_ns = list(self.depth), list(self.color)
         pairs = pair_by_time(depth_ns, color_ns)
         source.skipped["no colour image within 20 ms"] += len(depth_ns) - len(pairs)
+        source.timelines[""] = Timeline(trajectory.at)
         for (d, c), pose in zip(pairs.items(), trajectory.at([depth_ns[d] for d in pairs]), strict=True):
-            if np.isnan(pose).any():
-                source.skipped["no pose at that time"] += 1
-            else:
-                source.shots.append(self._shot(depth_ns[d], pose, rig, color_ns[c], depth_ns[d]))
+            source.shots.append(self._shot(depth_ns[d], pose, rig, color_ns[c], depth_ns[d]))
 
     def _count(self, source: Source, poses: int) -> None:
         source.streams |= {"colour": len(self.color), "depth": len(self.depth), "poses": poses}
@@ -72,4 +68,4 @@ class ImageFiles:
     def _shot(self, timestamp_ns: int, pose: Pose, rig: Rig, color_key: int, depth_key: int) -> Shot:
         color, depth = partial(read_color, self.color[color_key]), partial(read_plane, self.depth[depth_key])
         masks = partial(read_plane, self.masks[color_key]) if color_key in self.masks else None
-        return Shot(timestamp_ns, pose, rig, color, depth, masks)
+        return Shot(timestamp_ns, pose, rig, color, depth, masks, color_lag_ns=color_key - depth_key)

@@ -47,7 +47,7 @@ def decode_color(data: bytes) -> Image:
 def decode_plane(data: bytes) -> Plane:
     image = _decode(data, cv2.IMREAD_UNCHANGED)
     if image.ndim != 2:
-        raise Unusable("depth or mask image with colour channels")
+        raise Unusable("depth or mask image with colour channels, where one channel of 16 bits is needed")
     return image
 
 
@@ -56,13 +56,21 @@ def read_color(path: Path) -> Image:
 
 
 def read_plane(path: Path) -> Plane:
-    if path.suffix.lower() != ".npy":
-        return decode_plane(file_bytes(path))
+    try:
+        return _read_array(path) if path.suffix.lower() == ".npy" else decode_plane(file_bytes(path))
+    except Unusable as fault:
+        fault.file = path
+        raise
+
+
+def _read_array(path: Path) -> Plane:
     try:
         plane = np.load(path, mmap_mode="r").squeeze()
     except (OSError, ValueError, EOFError, SyntaxError, TokenError):
         raise Unusable(UNREADABLE) from None
-    if plane.ndim != 2 or plane.dtype.kind not in "uif":
+    if plane.ndim != 2:
+        raise Unusable(f"array of shape {plane.shape}, where height x width is needed")
+    if plane.dtype.kind not in "uif":
         raise Unusable(UNREADABLE)
     check_pixels(plane.shape[1], plane.shape[0], path)
     return np.array(plane)

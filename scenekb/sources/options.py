@@ -20,6 +20,11 @@ class QuaternionOrder(StrEnum):
     WXYZ = "wxyz"
 
 
+class DepthAlong(StrEnum):
+    Z = "z"
+    RAY = "ray"
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     depth_scale: float | None = None  # stored depth values per metre
@@ -35,3 +40,4 @@ class ReadOptions:
     pose_topic: str | None = None
     world_frame: str | None = None
     camera_mount: tuple[float, ...] | None = None  # x y z qx qy qz qw of the optical frame on the posed body
+    depth_along: DepthAlong | None = None

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scenekb.errors import InvalidInput
-from scenekb.geometry.arrays import Floats
 from scenekb.sources.agreement import POINTS, Agreement
 from scenekb.sources.convention import Convention
 from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder, ReadOptions
@@ -21,7 +20,7 @@ TIE = 0.04
 MIN_SCORE = 0.4
 FLOATING = 0.08  # a point this much nearer than what the other frame sees is in space that it saw to be empty
 MAX_FLOATING_SHARE = 0.15
-_OVERRIDE = "--trust-poses reads the recording as it is."
+OVERRIDE = "--trust-poses reads the recording as it is."
 
 
 @dataclass(frozen=True)
@@ -33,16 +32,15 @@ class Reading:
     agreeing_pairs: int = 0
 
 
-def choose_reading(samples: Samples, stored_poses: Floats, declared: Convention, options: ReadOptions) -> Reading:
-    median = float(np.median([np.nanmedian(sample.depth) for sample in samples.all]))
+def choose_reading(samples: Samples, declared: Convention, options: ReadOptions) -> Reading:
+    median = samples.median_depth
     reading = Reading(declared, median / declared.depth_scale)
     if samples.pairs:
-        agreement, convention = Agreement(samples.pairs, stored_poses), declared
+        agreement, convention = Agreement(samples.pairs, samples.poses), declared
         # Scores end at 1, so nothing can plainly beat a reading that fits this well.
         if not options.trust_poses and agreement.score(declared) < 1 - PLAINLY_BETTER:
             convention = _best_known(agreement, declared, median, options)
             _probe_scale(agreement, convention, median)
-            _probe_focal_length(agreement, convention)
         is_scale_tested = bool(agreement.scores_of_scales(convention, [convention.depth_scale])[0])
         reading = Reading(
             convention, median / convention.depth_scale, is_scale_tested, *_verdicts(agreement, convention)
@@ -52,19 +50,39 @@ def choose_reading(samples: Samples, stored_poses: Floats, declared: Convention,
     return reading
 
 
-def _best_known(agreement: Agreement, declared: Convention, median: float, options: ReadOptions) -> Convention:
+def best_fit(agreement: Agreement, declared: Convention, median: float) -> tuple[Convention, float]:
+    """The reading with the highest score, at any depth scale, and that score."""
+    if (score := agreement.score(declared)) >= 1 - PLAINLY_BETTER:
+        return declared, score
+    scores = _known_scores(agreement, declared, median)
+    best = max(scores, key=scores.__getitem__)
+    odd, odd_score = _best_scale(agreement, best, median)
+    found, found_score = (odd, odd_score) if odd_score > scores[best] else (best, scores[best])
+    return (found, found_score) if found_score >= score + PLAINLY_BETTER else (declared, score)
+
+
+def _arrangements(declared: Convention) -> list[Convention]:
+    choices = itertools.product(PoseDirection, CameraAxes, QuaternionOrder)
+    return [Convention(declared.depth_scale, *choice, declared.mount) for choice in choices]
+
+
+def _known_scores(agreement: Agreement, declared: Convention, median: float) -> dict[Convention, float]:
     given = declared.depth_scale
     slips = (given * factor for factor in (1e-3, 0.2, 5, 1e3))
     low_m, high_m = POSSIBLE_DEPTH_M
     scales = sorted({scale for scale in (*DEPTH_SCALES, *slips) if low_m <= median / scale <= high_m} - {given})
     scores: dict[Convention, float] = {}
-    for poses, axes, order in itertools.product(PoseDirection, CameraAxes, QuaternionOrder):
-        convention = Convention(given, poses, axes, order, declared.mount)
+    for convention in _arrangements(declared):
         row = [agreement.score(convention), *agreement.scores_of_scales(convention, scales)]
         scores |= {
             replace(convention, depth_scale=scale): float(score)
             for scale, score in zip([given, *scales], row, strict=True)
         }
+    return scores
+
+
+def _best_known(agreement: Agreement, declared: Convention, median: float, options: ReadOptions) -> Convention:
+    scores = _known_scores(agreement, declared, median)
     top = max(scores.values())
     if top < MIN_SCORE or top < scores[declared] + PLAINLY_BETTER:
         return declared
@@ -79,7 +97,7 @@ def _best_known(agreement: Agreement, declared: Convention, median: float, optio
             )
     if any(getattr(options, name) for name in best.changes_from(declared)):
         raise InvalidInput(
-            f"Against the flags given, the data shows that {best.described_against(declared)}. {_OVERRIDE}"
+            f"Against the flags given, the data shows that {best.described_against(declared)}. {OVERRIDE}"
         )
     return best
 
@@ -88,37 +106,37 @@ def _same_map(agreement: Agreement, a: Convention, b: Convention) -> bool:
     return a.depth_scale == b.depth_scale and np.allclose(agreement.motions(a), agreement.motions(b), atol=0.02)
 
 
+def _best_scale(agreement: Agreement, convention: Convention, median: float) -> tuple[Convention, float]:
+    """Among the units of length, and all scales that give a possible depth, as for depth that was scaled to 0..1."""
+    low_m, high_m = POSSIBLE_DEPTH_M
+    units = convention.depth_scale * np.array([1e-3, 1e-2, 1 / 39.37, 1e2, 1e3])
+    scales = [*units, *(median / np.geomspace(low_m / 2, 2 * high_m, 32))]
+    # At an impossible depth, the known scales may have told nothing about the rest of the convention.
+    trials = [convention] if low_m <= median / convention.depth_scale <= high_m else _arrangements(convention)
+    scores = np.array([agreement.scores_of_scales(trial, scales) for trial in trials])
+    trial, step = np.unravel_index(scores.argmax(), scores.shape)
+    finer = scales[step] * np.geomspace(1 / 1.15, 1.15, 41)
+    scores = agreement.scores_of_scales(trials[trial], finer.tolist())
+    return replace(trials[trial], depth_scale=float(finer[scores.argmax()])), float(scores.max())
+
+
 def _probe_scale(agreement: Agreement, convention: Convention, median: float) -> None:
     """Only the ratio of the depth unit to the pose unit shows in the data, so an odd ratio is the user's to settle."""
-    factors = np.array([1e-3, 1e-2, 1 / 39.37, 1e2, 1e3, *np.geomspace(1 / 16, 16, 28)])
-    scores = agreement.scores_of_scales(convention, (convention.depth_scale * factors).tolist())
-    if scores.max() >= max(MIN_SCORE, agreement.score(convention) + PLAINLY_BETTER):
-        factor = factors[scores.argmax()]
-        scale = convention.depth_scale * factor
+    odd, score = _best_scale(agreement, convention, median)
+    if score >= max(MIN_SCORE, agreement.score(convention) + PLAINLY_BETTER):
+        scale = odd.depth_scale
         raise InvalidInput(
-            f"Depth and poses are in different units. Either the depth scale is about {scale:.2g} per metre, not "
-            f"{convention.depth_scale:g}, and the median depth is {median / scale:.3g} m: then pass --depth-scale. "
-            f"Or the poses are not in metres: then multiply their positions by about {factor:.2g}. {_OVERRIDE}"
-        )
-
-
-def _probe_focal_length(agreement: Agreement, convention: Convention) -> None:
-    needed = max(MIN_SCORE, agreement.score(convention) + 2 * PLAINLY_BETTER)
-    if needed > 1:
-        return
-    factors = (0.25, 0.33, 0.5, 0.6, 0.7, 0.8, 0.9, 1.12, 1.25, 1.45, 1.7, 2, 3, 4)
-    scores = np.array([agreement.score(convention, factor) for factor in factors])
-    if scores.max() >= needed:
-        raise InvalidInput(
-            f"The intrinsics do not belong to these depth images: the frames fit together with focal lengths about "
-            f"{factors[scores.argmax()]:g} times those given. Correct them, or pass --intrinsics. {_OVERRIDE}"
+            f"Depth and poses are in different units. Either the depth scale is about {scale:.3g} per metre, not "
+            f"{convention.depth_scale:g}, and the median depth is {median / scale:.3g} m: then pass --depth-scale "
+            f"{scale:.3g}. Or the poses are not in metres: then multiply their positions by about "
+            f"{scale / convention.depth_scale:.2g}. {OVERRIDE}"
         )
 
 
 def _verdicts(agreement: Agreement, convention: Convention) -> tuple[int, int]:
     """How many pairs say anything, and how many of those agree. Occlusion puts points behind a surface, but only a
     fault puts them in front."""
-    errors = np.hstack(np.split(agreement.errors(convention, [convention.depth_scale])[0], 2))
+    errors = np.hstack(np.split(agreement.errors(agreement.motions(convention), convention.depth_scale)[0], 2))
     floating, matching = (errors < -FLOATING).sum(1), (np.abs(errors) <= FLOATING).sum(1)
     telling = floating + matching > 0.2 * POINTS
     return int(telling.sum()), int((floating < MAX_FLOATING_SHARE * (floating + matching))[telling].sum())
@@ -136,5 +154,5 @@ def _refuse_if_wrong(reading: Reading, options: ReadOptions) -> None:
             f"The map would be twisted: only {reading.agreeing_pairs} of {reading.tested_pairs} pairs of overlapping "
             "frames fit together, and no choice of --poses, --camera-axes, --quaternion-order or --depth-scale cures "
             "it. Check that the poses belong to these frames and to the camera itself (--camera-mount), and check the "
-            f"intrinsics (--intrinsics). {_OVERRIDE}"
+            f"intrinsics (--intrinsics). {OVERRIDE}"
         )

@@ -5,21 +5,22 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from scenekb.errors import TooLarge
 from scenekb.geometry.arrays import Image, Pose
-from scenekb.geometry.poses import is_rigid, orthonormalize
 from scenekb.scene.frame import Frame
+from scenekb.sources.color_timing import timing_notes
 from scenekb.sources.decoding import load_color, load_depth, load_masks
+from scenekb.sources.diagnosis import diagnosed
 from scenekb.sources.formats import read_source
-from scenekb.sources.options import ReadOptions
+from scenekb.sources.options import DepthAlong, ReadOptions
 from scenekb.sources.registration import raw_kinect
 from scenekb.sources.source import Shot, Source, Unusable
-from scenekb.sources.survey import no_usable_frame, survey
-from scenekb.sources.trajectory import MAX_POSITION_M
+from scenekb.sources.survey import survey
 
 DECODED_AHEAD = 4
 
@@ -33,10 +34,8 @@ def open_recording(path: Path | str, options: ReadOptions | None = None) -> "Rec
 class Recording:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.out_of_order = _count_out_of_order(source.shots)
-        self._source = source = _in_order_and_posed(source, options.masks)
-        if not source.shots:
-            raise no_usable_frame(source, Counter())
-        self.survey = survey(source, np.array([orthonormalize(shot.pose) for shot in source.shots]), options)
+        source, samples = diagnosed(_as_asked(source, options), options)
+        self._source, self.survey = source, survey(source, samples, options)
         self.format, self.streams, self.frame_count = source.format, source.streams, len(source.shots)
         self.frames_found = self.frame_count + source.skipped.total()
         self.duration_s = (source.shots[-1].timestamp_ns - source.shots[0].timestamp_ns) / 1e9
@@ -79,6 +78,8 @@ class Recording:
     def _frame(self, index: int, color: Future[Image]) -> Frame:
         shot = self._source.shots[index]
         rig = raw_kinect(shot.rig) if self.survey.is_raw_kinect else shot.rig
+        if self.survey.color_motions is not None:
+            rig = rig.with_color_moved(self.survey.color_motions[index])
         depth_m = load_depth(shot)
         depth_m /= np.float32(self.survey.reading.convention.depth_scale)
         masks, pose = load_masks(shot), self.survey.world_T_cameras[index]
@@ -96,6 +97,7 @@ class Recording:
         declared, used = source.convention.with_options(options), self.survey.reading.convention
         if used != declared:
             yield f"The data shows that {used.described_against(declared)}, so it is read that way."
+        yield from timing_notes(source, self.survey.color_motions is not None)
         if self.out_of_order:
             yield f"Time runs backwards {self.out_of_order} time(s). Frames are read in the order of their stamps."
 
@@ -109,15 +111,9 @@ def _count_out_of_order(shots: list[Shot]) -> int:
     return count
 
 
-def _in_order_and_posed(source: Source, with_masks: bool) -> Source:
-    shots, skipped = [], +source.skipped
-    for shot in sorted(source.shots, key=lambda shot: shot.timestamp_ns):
-        if not np.abs(shot.pose).max() < MAX_POSITION_M:
-            skipped["non-finite or unreadable pose"] += 1
-        elif not is_rigid(shot.pose):
-            skipped["pose that is not a rotation and a translation"] += 1
-        elif not abs(shot.timestamp_ns) < 2**62:
-            skipped["impossible time"] += 1
-        else:
-            shots.append(shot if with_masks else replace(shot, masks=None))
-    return replace(source, shots=shots, skipped=skipped)
+def _as_asked(source: Source, options: ReadOptions) -> Source:
+    shots = source.shots if options.masks else [replace(shot, masks=None) for shot in source.shots]
+    if options.depth_along:
+        rig_of = cache(partial(replace, depth_along_ray=options.depth_along == DepthAlong.RAY))
+        shots = [replace(shot, rig=rig_of(shot.rig)) for shot in shots]
+    return replace(source, shots=shots)

@@ -57,10 +57,10 @@ def raw_kinect(rig: Rig) -> Rig:
 
 def judge_registration(outlines: Sequence[Outlines]) -> tuple[bool, bool | None]:
     """Whether this is a raw Kinect, and whether the images then line up; None where they do not tell."""
-    found, rig = _contrast(outlines, as_raw_kinect=False), outlines[0].rig
+    found, rig = contrast(outlines), outlines[0].rig
     is_raw_kinect = False
     if raw_kinect(rig) is not rig:
-        as_raw = _contrast(outlines, as_raw_kinect=True)
+        as_raw = contrast(outlines, as_raw_kinect=True)
         is_raw_kinect = found is None or as_raw is None or found < max(as_raw, GOOD_CONTRAST)
         found = as_raw if is_raw_kinect else found
     if found is None or DOUBTFUL_CONTRAST <= found < GOOD_CONTRAST:
@@ -68,7 +68,7 @@ def judge_registration(outlines: Sequence[Outlines]) -> tuple[bool, bool | None]
     return is_raw_kinect, found >= GOOD_CONTRAST
 
 
-def _contrast(outlines: Sequence[Outlines], as_raw_kinect: bool) -> float | None:
+def contrast(outlines: Sequence[Outlines], as_raw_kinect: bool = False) -> float | None:
     """The edges' strength under the outlines, over that a little to the side. None without enough outlines."""
     if sum(len(outline.points_m) for outline in outlines) < MIN_OUTLINE_POINTS:
         return None

@@ -10,6 +10,7 @@ import numpy as np
 from scenekb.errors import TooLarge
 from scenekb.geometry.arrays import Floats, Ints
 from scenekb.geometry.camera import Camera
+from scenekb.geometry.poses import orthonormalize
 from scenekb.sources.decoding import load_depth
 from scenekb.sources.source import Shot, Unusable
 
@@ -29,8 +30,10 @@ class Sample:
 
 
 class Samples:
-    def __init__(self, shots: Sequence[Shot], stored_poses: Floats) -> None:
-        self._shots, self._poses = shots, stored_poses
+    def __init__(self, shots: Sequence[Shot]) -> None:
+        """The shots are in time order, with rigid poses."""
+        self._shots = shots
+        self.poses = stored_poses = np.reshape([orthonormalize(shot.pose) for shot in shots], (-1, 4, 4))
         self._centres = stored_poses[:, :3, 3], np.linalg.inv(stored_poses)[:, :3, 3]
         self._camera_of = np.unique([shot.camera_name for shot in shots], return_inverse=True)[1]
         self._loaded: dict[int, Sample | None] = {}
@@ -43,6 +46,10 @@ class Samples:
         with ThreadPoolExecutor(2) as pool:
             self.pairs = [pair for pair in pool.map(self._pair_in, stretches, cycle((False, True))) if pair]
         self.all = [sample for _, sample in sorted(self._loaded.items()) if sample] or [*islice(self.throughout(), 1)]
+
+    @property
+    def median_depth(self) -> float:
+        return float(np.median([np.nanmedian(sample.depth) for sample in self.all]))
 
     def throughout(self) -> Iterator[Sample]:
         """Every frame with usable depth, for when those that were picked do not serve."""
@@ -59,7 +66,7 @@ class Samples:
     def _moved_on(self, index: int) -> list[int]:
         """The frames a stride later. The angle between two poses is the same under any convention."""
         later = index + 1 + np.flatnonzero(self._camera_of[index + 1 :] == self._camera_of[index])
-        cosine = (np.einsum("nij,ij->n", self._poses[later, :3, :3], self._poses[index, :3, :3]) - 1) / 2
+        cosine = (np.einsum("nij,ij->n", self.poses[later, :3, :3], self.poses[index, :3, :3]) - 1) / 2
         turn_deg = np.degrees(np.arccos(cosine.clip(-1, 1)))
         strides = np.maximum(turn_deg / STRIDE_DEG, self._moved_m(index, later) / STRIDE_M).clip(max=1)
         first = int(strides.argmax()) if len(later) else 0

@@ -8,17 +8,19 @@ import numpy as np
 
 from scenekb.errors import InvalidInput, TooLarge
 from scenekb.geometry.arrays import Floats
+from scenekb.sources.color_timing import after_motion, color_motions
 from scenekb.sources.decoding import load_color, load_masks
 from scenekb.sources.motion import DRIFT_M, count_jumps, floor_in_view, floor_under
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.reading import Reading, choose_reading
 from scenekb.sources.registration import Outlines, judge_registration
 from scenekb.sources.samples import Sample, Samples
-from scenekb.sources.source import Source, Unusable
+from scenekb.sources.source import Shot, Source, Unusable
 from scenekb.sources.up import estimate_up, flat_patches
 
 REGISTRATION_FRAMES = 8
 MIN_PAIRS = 3
+BYTE_DEPTH_SCALES = (20.0, 256.0)  # at which 8 bits give steps of at most 5 cm, and reach at least 1 m
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Survey:
     pose_jumps: int
     is_raw_kinect: bool
     registered: bool | None  # None where the frames do not tell
+    color_motions: Floats | None  # for each frame, where colour was taken at another time than depth
     samples: list[Sample]
     sampled: list[int]  # indices of frames along the recording, at least one of them whole
 
@@ -50,14 +53,13 @@ class Survey:
         return [text for text, applies in faults.items() if applies]
 
 
-def survey(source: Source, stored_poses: Floats, options: ReadOptions) -> Survey:
-    """`source.shots` are in time order, and `stored_poses` are theirs, all rigid."""
-    shots = source.shots
-    samples = Samples(shots, stored_poses)
+def survey(source: Source, samples: Samples, options: ReadOptions) -> Survey:
+    shots, declared = source.shots, source.convention.with_options(options)
     if not samples.all:
         raise no_usable_frame(source, Counter(samples.faults.values()))
-    reading = choose_reading(samples, stored_poses, source.convention.with_options(options), options)
-    poses, scale = reading.convention.world_T_camera(stored_poses), reading.convention.depth_scale
+    _refuse_byte_depth(shots[samples.all[0].index], declared.depth_scale)
+    reading = choose_reading(samples, declared, options)
+    poses, scale = reading.convention.world_T_camera(samples.poses), reading.convention.depth_scale
 
     sampled = poses[[sample.index for sample in samples.all]]
     patches = [
@@ -74,9 +76,13 @@ def survey(source: Source, stored_poses: Floats, options: ReadOptions) -> Survey
     first_camera = [index for index, shot in enumerate(shots) if shot.camera_name == shots[0].camera_name]
     jumps = count_jumps(np.array([shots[index].timestamp_ns for index in first_camera]), poses[first_camera, :3, 3])
     outlines = _outlines(source, samples, scale)
+    if (motions := color_motions(source, reading.convention, outlines)) is not None:
+        outlines = after_motion(outlines, motions)
     is_raw_kinect, registered = judge_registration([*outlines.values()])
     shown = sorted({*outlines, *(sample.index for sample in samples.all)})
-    return Survey(reading, poses, up, camera_height_m, drift_m, jumps, is_raw_kinect, registered, samples.all, shown)
+    return Survey(
+        reading, poses, up, camera_height_m, drift_m, jumps, is_raw_kinect, registered, motions, samples.all, shown
+    )
 
 
 def no_usable_frame(source: Source, more_reasons: Counter[str]) -> InvalidInput:
@@ -84,6 +90,15 @@ def no_usable_frame(source: Source, more_reasons: Counter[str]) -> InvalidInput:
     found = ", ".join(f"{stream}: {count}" for stream, count in source.streams.items())
     text = f"No usable frame in this {source.format} recording ({reasons or 'it is empty'}). Found {found}."
     return InvalidInput(" ".join([text, *source.notes]))
+
+
+def _refuse_byte_depth(shot: Shot, depth_scale: float) -> None:
+    low, high = BYTE_DEPTH_SCALES
+    if shot.depth().dtype.itemsize == 1 and not low <= depth_scale <= high:
+        raise InvalidInput(
+            "The depth images are 8-bit, which leaves only 256 distances. They must be 16-bit, or floats. Save them "
+            "again from the original, without converting them: in OpenCV, read with IMREAD_UNCHANGED."
+        )
 
 
 def _outlines(source: Source, samples: Samples, scale: float) -> dict[int, Outlines]:

@@ -16,6 +16,8 @@ MAX_POSITION_M = 1e8  # beyond Earth-centred coordinates
 PAIRING_NS = 20_000_000
 MAX_GAP_NS = 500_000_000  # a hand-held camera strays by degrees from a straight path in longer gaps
 ON_TIME_NS = 5_000_000
+MAX_DRIFT_NS = 100_000_000
+_MOST = 0.9
 
 
 def nearest(sorted_ns: Ints, wanted_ns: Ints) -> Ints:
@@ -25,16 +27,31 @@ def nearest(sorted_ns: Ints, wanted_ns: Ints) -> Ints:
 
 
 def pair_by_time(depth_ns: Sequence[int], color_ns: Sequence[int]) -> dict[int, int]:
-    """Depth positions to colour positions. Closest pairs first, and no image twice."""
+    """Depth positions to colour positions, with no image twice.
+
+    Streams that are not triggered together are a steady time apart, or drift past each other. They are given that
+    much more room, but only if over a tenth of their images find no partner without it.
+    """
     if not len(depth_ns) or not len(color_ns):
         return {}
     depth, color = np.array(depth_ns, np.int64), np.array(color_ns, np.int64)
-    order = np.argsort(color, kind="stable")
-    partner = order[nearest(color[order], depth)]
-    gap_ns = np.abs(color[partner] - depth)
+    in_step, in_order = _closest_pairs(depth, color, PAIRING_NS), np.sort(color)
+    if len(in_step) >= _MOST * min(len(depth), len(color)) or len(color) < 2:
+        return in_step
+    offset_ns = np.sort(in_order[nearest(in_order, depth)] - depth)[len(depth) // 2]
+    steady = _closest_pairs(depth + offset_ns, color, PAIRING_NS) if abs(offset_ns) <= MAX_GAP_NS else {}
+    drifting = _closest_pairs(depth, color, min(MAX_DRIFT_NS, np.median(np.diff(in_order)) / 2))
+    wider = max(steady, drifting, key=len)
+    return wider if len(in_step) < _MOST * len(wider) else in_step
+
+
+def _closest_pairs(depth_ns: Ints, color_ns: Ints, within_ns: float) -> dict[int, int]:
+    order = np.argsort(color_ns, kind="stable")
+    partner = order[nearest(color_ns[order], depth_ns)]
+    gap_ns = np.abs(color_ns[partner] - depth_ns)
     taken: dict[int, int] = {}
     for position in np.argsort(gap_ns, kind="stable").tolist():
-        if gap_ns[position] <= PAIRING_NS:
+        if gap_ns[position] <= within_ns:
             taken.setdefault(int(partner[position]), position)
     return dict(sorted((position, partner) for partner, position in taken.items()))
 

@@ -18,7 +18,9 @@ class Video:
 
     def __init__(self, path: Path) -> None:
         try:
-            self._container = av.open(str(path.absolute()), format="mp4", metadata_errors="ignore")
+            # Stray Scanner stamps its first frame before the start, and the edit list then hides it.
+            options = {"ignore_editlist": "1"}
+            self._container = av.open(str(path.absolute()), format="mp4", options=options, metadata_errors="ignore")
             self._stream = self._container.streams.video[0]
             self.size = self._stream.width, self._stream.height
         except (av.FFmpegError, IndexError, AttributeError):
@@ -28,7 +30,7 @@ class Video:
         stamps, keys = [], []
         with suppress(av.FFmpegError):  # a cut file keeps the frames before the cut
             for packet in self._container.demux(self._stream):
-                if packet.pts is not None and not packet.is_discard:
+                if packet.pts is not None:
                     stamps.append(packet.pts)
                     keys += [packet.pts] * packet.is_keyframe
         self._stamps, self._key_stamps = sorted(stamps), sorted(keys)

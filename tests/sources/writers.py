@@ -149,16 +149,19 @@ def record3d(frames, path, color_factor=1, **metadata):
     return path / "scan.r3d"
 
 
-def stray(frames, path):
+def stray(frames, path, first_pts=-1):
     camera = frames[0].color_camera
     save(path / "camera_matrix.csv", table(matrix(camera), ", "))
     rows = [["timestamp, frame, x, y, z, qx, qy, qz, qw, fx, fy, cx, cy, distortion_center_x, distortion_center_y"]]
     with av.open(str(path / "rgb.mp4"), "w") as video:
-        settings = {"preset": "ultrafast", "x265-params": "log-level=none:crf=12:keyint=6:min-keyint=6"}
+        # x265 takes its decoding delay from the third frame. With fewer, it reads it from uninitialised memory.
+        reordering = "" if len(frames) > 2 else ":bframes=0"
+        settings = {"preset": "ultrafast", "x265-params": "log-level=none:crf=12:keyint=6:min-keyint=6" + reordering}
         stream = video.add_stream("libx265", 60, settings, width=camera.width, height=camera.height)
         for number, frame in enumerate(frames):
             image = av.VideoFrame.from_ndarray(frame.color, format="rgb24")
-            image.pts, image.time_base = number + number // 3, Fraction(1, 60)  # phones drop frames
+            # The app starts counting at -1, and phones drop frames.
+            image.pts, image.time_base = first_pts + number + number // 3, Fraction(1, 60)
             video.mux(stream.encode(image))
             save(path / f"depth/{number:06}.png", integer_depth(frame))
             save(path / f"confidence/{number:06}.png", np.full(frame.depth_m.shape, 2, np.uint8))

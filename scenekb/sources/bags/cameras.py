@@ -7,20 +7,33 @@ from itertools import takewhile
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.camera import Camera
-from scenekb.sources.bags.messages import Contents, ImageStream, Message, frame_of, info_field
-from scenekb.sources.bags.pixels import is_color, is_depth, original_encoding
+from scenekb.sources.bags.messages import Contents, ImageStream, frame_of, info_field
+from scenekb.sources.bags.pixels import Message, is_color, is_depth, is_jpeg, original_encoding
 from scenekb.sources.calibration import Size, camera_of
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.source import Lens
 
-_NOT_DEPTH = re.compile(r"confidence|disparity|mask|label|segment|semantic|infra|/ir\b", re.IGNORECASE)
-_NOT_COLOR = re.compile(r"depth|confidence|mask|label|segment|semantic|debug|annotated", re.IGNORECASE)
-_TRANSPORT = re.compile(r"/compressed(Depth)?$")
+_NOT_DEPTH = re.compile(
+    r"confidence|disparity|mask|label|segment|semantic|infra|thermal|amplitude|intensity|(?<![a-z])n?ir(?![a-z])",
+    re.IGNORECASE,
+)
+# "depth" may also be the name of the device, as in /depth_cam/image and /front_depth/rgb/image_raw.
+_NOT_COLOR = re.compile(
+    r"depth(?!_?(cam|sensor|ai))(?!.*/(rgb|colou?r)(/|$))|confidence|mask|label|segment|semantic|debug|annotated",
+    re.IGNORECASE,
+)
+_TRANSPORT = re.compile(r"/(compressed(Depth)?|zstd)$")
+_KIND_WORDS = {
+    *("image", "raw", "rect", "depth", "color", "rgb", "mono", "aligned", "to", "registered", "camera"),
+    *("compressed", "compresseddepth", "zstd"),
+}
 
 
 def choose_cameras(contents: Contents, options: ReadOptions) -> list[tuple[ImageStream, ImageStream]]:
     """Colour and depth for each camera. A picture that is published in several forms is taken once."""
-    depths = _named(contents, options.depth_topics) or _sensible(contents, _holds_depth, _NOT_DEPTH, "depth")
+    depths = _named(contents, options.depth_topics) or _true_depth(
+        _sensible(contents, _holds_depth, _NOT_DEPTH, "depth")
+    )
     colors = _named(contents, options.color_topics) or _sensible(contents, _holds_color, _NOT_COLOR, "color")
     if len(options.color_topics) == len(options.depth_topics) > 0:
         return list(zip(colors, depths, strict=True))
@@ -41,6 +54,16 @@ def _holds_depth(stream: ImageStream) -> bool:
 
 def _holds_color(stream: ImageStream) -> bool:
     return is_color(stream.encoding) and not _holds_depth(stream)
+
+
+def _true_depth(streams: list[ImageStream]) -> list[ImageStream]:
+    """Not what JPEG made of it, nor a 16-bit grey camera, while there is anything better."""
+    lossless = [stream for stream in streams if not is_jpeg(stream.encoding)] or streams
+
+    def may_be_grey(stream: ImageStream) -> bool:
+        return original_encoding(stream.encoding) == "mono16" and not re.search("depth(?!_?cam)", stream.topic.lower())
+
+    return [stream for stream in lossless if not may_be_grey(stream)] or lossless
 
 
 def _named(contents: Contents, topics: Sequence[str]) -> list[ImageStream]:
@@ -64,11 +87,17 @@ def _shared_path(a: str, b: str) -> int:
     return sum(takewhile(bool, map(str.__eq__, a.split("/"), b.split("/"))))
 
 
+def _names(topic: str) -> set[str]:
+    """The words that tell which camera it is, wherever they stand: Spot has camera/back and depth/back."""
+    return {*re.split(r"[/_]", topic.lower())} - _KIND_WORDS
+
+
 def _best(streams: list[ImageStream], other: ImageStream, contents: Contents, kind: str) -> ImageStream:
     def closeness(stream: ImageStream) -> tuple[int, ...]:
         in_colour = original_encoding(stream.encoding) != "mono8"
         same_device = min(2, _shared_path(stream.topic, other.topic))
-        return same_device, in_colour, stream.frame == other.frame, _shared_path(stream.topic, other.topic)
+        same_names = len(_names(stream.topic) & _names(other.topic))
+        return same_device, same_names, in_colour, stream.frame == other.frame, _shared_path(stream.topic, other.topic)
 
     def form(stream: ImageStream) -> tuple[int, ...]:
         return len(stream.stamps_ns).bit_length(), "rect" in stream.topic, not _TRANSPORT.search(stream.topic)
@@ -82,7 +111,10 @@ def _best(streams: list[ImageStream], other: ImageStream, contents: Contents, ki
 
 def camera_info_of(stream: ImageStream, contents: Contents) -> Message | None:
     """The CameraInfo beside the image topic, or else the nearest one of the same frame."""
-    infos, beside = contents.camera_infos, _TRANSPORT.sub("", stream.topic).rpartition("/")[0] + "/camera_info"
+    infos, folder = contents.camera_infos, _TRANSPORT.sub("", stream.topic).rpartition("/")[0]
+    # The RealSense Viewer has STREAM/image/data and STREAM/info/camera_info.
+    beside = re.sub("/image$", "/info", folder) if stream.topic.endswith("/image/data") else folder
+    beside += "/camera_info"
     same_frame = sorted(topic for topic, info in infos.items() if frame_of(info) == stream.frame)
     if beside in same_frame or (beside in infos and not same_frame):
         return infos[beside]

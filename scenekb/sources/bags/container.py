@@ -17,6 +17,7 @@ from scenekb.sources.source import Unusable
 
 _CONTAINERS = {"ROS 1 bag": ros1, "MCAP": mcap, "ROS 2 sqlite bag": sqlite}
 _NAME = re.compile(r"([^.].*?)(?:_(\d+))?\.(?:bag|bag\.active|mcap|db3)(?:\.zstd)?", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}(-\d\d){5}$")
 
 
 def bag_files(path: Path) -> list[Path]:
@@ -24,7 +25,10 @@ def bag_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path] if _NAME.fullmatch(path.name) or _container_name(path) else []
     parts = [match for name in names(path) if (match := _NAME.fullmatch(name))]
-    if len({match[1] for match in parts}) > 1 and not child(path, "metadata.yaml"):
+    # Unless it is given a name, `rosbag record --split` puts the time at which each part begins before its number.
+    is_split = all(match[2] for match in parts) and len({match[2] for match in parts}) == len(parts)
+    stems = {_DATE.sub("", match[1]) if is_split else match[1] for match in parts}
+    if len(stems) > 1 and not child(path, "metadata.yaml"):
         return []
     return [path / match[0] for match in sorted(parts, key=lambda match: int(match[2] or 0))]
 

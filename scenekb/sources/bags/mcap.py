@@ -11,6 +11,7 @@ MAGIC = b"\x89MCAP0\r\n"
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 2, 3, 4, 5, 6
 _PREFIX = struct.Struct("<BQ")
 _CHUNK_START = struct.Struct("<24xII")  # the content's CRC, and the length of the compression's name
+_LOG_TIME = struct.Struct("<6xQ")
 _MESSAGE_START = 22  # channel, sequence and two times, none of them the sensor's
 
 
@@ -35,7 +36,8 @@ def records(path: Path) -> Iterator[Record]:
                 texts = _strings(body, 4)
                 channels[key] = Channel.of(next(texts), schemas.get(bytes(body[2:4]), ""), next(texts))
             elif opcode == _MESSAGE:
-                yield blocks.record(channels[key], block, start + _MESSAGE_START, body[_MESSAGE_START:])
+                (logged_ns,) = _LOG_TIME.unpack_from(body)
+                yield blocks.record(channels[key], block, start + _MESSAGE_START, body[_MESSAGE_START:], logged_ns)
 
 
 def _blocks(path: Path) -> Iterator[tuple[Block, int]]:

@@ -5,18 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any
 
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from scenekb.sources.bags.pixels import Message, encoding_of_compressed
 from scenekb.sources.bags.records import Channel, Record
+from scenekb.sources.bags.restarts import Stamped, undo_restarts
 from scenekb.sources.binary import ZSTD_MAGIC, expand
 from scenekb.sources.limits import MAX_MESSAGE_BYTES
 from scenekb.sources.source import Unusable
 
-Message = Any  # a rosbags message
 _IMAGES = ("sensor_msgs/Image", "sensor_msgs/CompressedImage")
 _POSES = ("nav_msgs/Odometry", "geometry_msgs/PoseStamped", "geometry_msgs/PoseWithCovarianceStamped")
 _TF = ("tf2_msgs/TFMessage", "tf/tfMessage")
@@ -24,26 +24,23 @@ _CAMERA_INFO = "sensor_msgs/CameraInfo"
 
 
 @dataclass
-class ImageStream:
+class ImageStream(Stamped):
     topic: str
     frame: str
     encoding: str  # an Image's encoding, or a CompressedImage's format
-    stamps_ns: list[int] = field(default_factory=list)
     loaders: list[Callable[[], Message]] = field(default_factory=list)
 
 
 @dataclass
-class Link:
-    """The pose of `child` in `parent` over time, kept flat because tf comes hundreds of times a second."""
+class Link(Stamped):
+    """The pose of `child` in `parent` over time."""
 
     parent: str
     child: str
     is_static: bool = False
-    stamps_ns: array = field(default_factory=lambda: array("q"))
     rows: array = field(default_factory=lambda: array("d"))
 
-    def add(self, stamp_ns: int, position: Message, rotation: Message) -> None:
-        self.stamps_ns.append(stamp_ns)
+    def add_pose(self, position: Message, rotation: Message) -> None:
         self.rows.extend((position.x, position.y, position.z, rotation.x, rotation.y, rotation.z, rotation.w))
 
 
@@ -55,18 +52,20 @@ class Contents:
         self.camera_infos: dict[str, Message] = {}
         self.pose_topics: dict[str, Link] = {}
         self.links: dict[tuple[str, str], Link] = {}
-        for record in records:
+        for place, record in enumerate(records):
             self.counts[record.channel] += 1
             try:
-                self._take(record)
+                self._take(record, place)
             except Unusable:
                 self.undecodable[record.channel.topic] += 1
+        moving = [link for link in [*self.links.values(), *self.pose_topics.values()] if not link.is_static]
+        self.notes = undo_restarts([*self.images.values(), *moving])
 
     def listing(self) -> str:
         lines = [f"  {c.topic}  {c.type} ({c.encoding}), {count} messages" for c, count in sorted(self.counts.items())]
         return "The bag's topics:\n" + "\n".join(lines) if lines else "The bag has no messages."
 
-    def _take(self, record: Record) -> None:
+    def _take(self, record: Record, place: int) -> None:
         topic, kind, _ = channel = record.channel
         if kind not in (*_IMAGES, *_POSES, *_TF, _CAMERA_INFO) or topic in self.camera_infos:
             return
@@ -75,16 +74,18 @@ class Contents:
             for item in message.transforms:
                 key = frame_of(item), item.child_frame_id.lstrip("/")
                 link = self.links.get(key) or self.links.setdefault(key, Link(*key, topic.endswith("tf_static")))
-                link.add(_stamp_ns(item), item.transform.translation, item.transform.rotation)
+                link.add_stamp(_stamp_ns(item), place, record.logged_ns)
+                link.add_pose(item.transform.translation, item.transform.rotation)
         elif kind in _POSES:
             child = getattr(message, "child_frame_id", "").lstrip("/")
             link = self.pose_topics.setdefault(topic, Link(frame_of(message) or topic, child))
             pose = getattr(message.pose, "pose", message.pose)
-            link.add(_stamp_ns(message), pose.position, pose.orientation)
+            link.add_stamp(_stamp_ns(message), place, record.logged_ns)
+            link.add_pose(pose.position, pose.orientation)
         elif kind in _IMAGES:
-            encoding = message.encoding if kind == _IMAGES[0] else message.format
+            encoding = message.encoding if kind == _IMAGES[0] else encoding_of_compressed(message)
             stream = self.images.setdefault(topic, ImageStream(topic, frame_of(message), encoding))
-            stream.stamps_ns.append(_stamp_ns(message))
+            stream.add_stamp(_stamp_ns(message), place, record.logged_ns)
             stream.loaders.append(partial(_load, channel, record.reload))
         elif info_field(message, "k")[0]:  # zero means not calibrated yet
             self.camera_infos[topic] = _parse(channel, bytes(record.data))

@@ -1,17 +1,20 @@
 """The pixels of Image, CompressedImage and compressedDepth messages."""
 
 import struct
+from types import SimpleNamespace
+from typing import Any
 
 import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Image
-from scenekb.sources.bags.messages import Message
 from scenekb.sources.bags.rvl import decode_rvl
+from scenekb.sources.binary import ZSTD_MAGIC, expand
 from scenekb.sources.images import UNREADABLE, decode_color, decode_plane
-from scenekb.sources.limits import check_pixels
+from scenekb.sources.limits import MAX_MESSAGE_BYTES, check_pixels
 from scenekb.sources.source import Plane, Unusable
 
+Message = Any  # a rosbags message
 # Encoding: channels, and the conversion to RGB. OpenCV names a Bayer pattern by its second row.
 _COLOR = {
     "rgb8": (3, None),
@@ -31,6 +34,16 @@ _COLOR = {
 }
 _DEPTH = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}
 _QUANTISATION = struct.Struct("<4xff")
+_ZSTD_HEADER = struct.Struct("<IIBII")  # height, width, is_bigendian, step, and the length of the encoding
+
+
+def encoding_of_compressed(message: Message) -> str:
+    """image_transport's zstd format keeps the encoding in its data."""
+    return f"{_zstd_header(message).encoding}; zstd" if message.format == "zstd" else str(message.format)
+
+
+def is_jpeg(encoding: str) -> bool:
+    return "jpeg" in encoding or "jpg" in encoding
 
 
 def original_encoding(encoding: str) -> str:
@@ -51,6 +64,7 @@ def units_per_metre(encoding: str) -> float:
 
 
 def color_of(message: Message) -> Image:
+    message = _without_zstd(message)
     if hasattr(message, "format"):
         return decode_color(message.data.tobytes())
     if message.encoding not in _COLOR:
@@ -64,12 +78,35 @@ def color_of(message: Message) -> Image:
 
 
 def depth_of(message: Message) -> Plane:
+    message = _without_zstd(message)
     if hasattr(message, "format"):
         return _compressed_depth(message.format, message.data.tobytes())
     if message.encoding not in _DEPTH:
         raise Unusable(f"depth in the encoding {message.encoding[:30]}")
     stored = np.dtype(_DEPTH[message.encoding])
     return _rows(message, stored.newbyteorder(">" if message.is_bigendian else "<"), 1)[..., 0].astype(stored)
+
+
+def _zstd_header(message: Message) -> Message:
+    """An Image whose data is still compressed."""
+    if len(message.data) < _ZSTD_HEADER.size:
+        raise Unusable(UNREADABLE)
+    height, width, is_bigendian, step, length = _ZSTD_HEADER.unpack_from(message.data)
+    rest = message.data[_ZSTD_HEADER.size :]
+    encoding = rest[: min(length, 64)].tobytes().decode("ascii", "replace")
+    return SimpleNamespace(
+        height=height, width=width, is_bigendian=is_bigendian, step=step, encoding=encoding, data=rest[length:]
+    )
+
+
+def _without_zstd(message: Message) -> Message:
+    if getattr(message, "format", None) != "zstd":
+        return message
+    image = _zstd_header(message)
+    data = image.data.tobytes()
+    compression = "zstd" if data.startswith(ZSTD_MAGIC) else "gzip"  # the plugin has written gzip, despite its name
+    image.data = np.frombuffer(expand(data, compression, MAX_MESSAGE_BYTES), np.uint8)
+    return image
 
 
 def _rows(message: Message, dtype: np.dtype, channels: int) -> Plane:

@@ -6,6 +6,7 @@ from scenekb.errors import InvalidInput
 from scenekb.sources.bags.messages import Link
 from scenekb.sources.bags.tf import FrameTree
 from scenekb.sources.options import ReadOptions
+from scenekb.sources.source import no_poses
 
 
 def place_camera(tree: FrameTree, camera: str, pose_topics: dict[str, Link], options: ReadOptions) -> list[str]:
@@ -17,8 +18,10 @@ def place_camera(tree: FrameTree, camera: str, pose_topics: dict[str, Link], opt
     if tree.moves(camera):
         return []
     bodies = tree.moving_bodies()
+    if not bodies:
+        raise no_poses("The bag has no poses: nothing moves in /tf, and it has no Odometry or PoseStamped topic.")
     if len(bodies) != 1 or not options.camera_mount:
-        raise tree.broken(" or ".join(bodies) or options.world_frame or "map", camera)
+        raise tree.broken(" or ".join(bodies), camera)
     tree.add_fixed(bodies[0], camera, options.camera_mount)
     return []
 

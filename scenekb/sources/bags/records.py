@@ -27,6 +27,7 @@ class Record(NamedTuple):
     channel: Channel
     data: bytes | memoryview
     reload: Callable[[], bytes | memoryview]
+    logged_ns: int  # when the recorder received it
 
 
 class Damaged(Exception):
@@ -46,11 +47,11 @@ class Blocks:
         self._path = path
         self.content = lru_cache(maxsize=4)(partial(_content, path))
 
-    def record(self, channel: Channel, block: Block, start: int, data: memoryview) -> Record:
+    def record(self, channel: Channel, block: Block, start: int, data: memoryview, logged_ns: int) -> Record:
         check_bytes(len(data), f"A message on {channel.topic}")
         if block.compression:
-            return Record(channel, data, partial(self._part, block, start, len(data)))
-        return Record(channel, data, partial(read_span, self._path, block.offset + start, len(data)))
+            return Record(channel, data, partial(self._part, block, start, len(data)), logged_ns)
+        return Record(channel, data, partial(read_span, self._path, block.offset + start, len(data)), logged_ns)
 
     def _part(self, block: Block, start: int, size: int) -> memoryview:
         return self.content(block)[start : start + size]

@@ -25,7 +25,8 @@ def records(path: Path) -> Iterator[Record]:
                     fields[b"topic"].decode(), _fields(data)[b"type"].decode(), "ros1"
                 )
             elif fields[b"op"] == _MESSAGE:
-                yield blocks.record(channels[fields[b"conn"]], block, position - len(data), data)
+                seconds, ns = struct.unpack("<II", fields[b"time"])
+                yield blocks.record(channels[fields[b"conn"]], block, position - len(data), data, seconds * 10**9 + ns)
 
 
 def _blocks(path: Path) -> Iterator[Block]:

@@ -7,18 +7,18 @@ from functools import partial
 import numpy as np
 
 from scenekb.errors import InvalidInput
-from scenekb.geometry.arrays import Floats, Pose
+from scenekb.geometry.arrays import Pose
 from scenekb.sources.bags.cameras import calibration, camera_info_of, choose_cameras
 from scenekb.sources.bags.container import Container
-from scenekb.sources.bags.messages import Contents, ImageStream, Message
-from scenekb.sources.bags.pixels import color_of, depth_of, units_per_metre
+from scenekb.sources.bags.messages import Contents, ImageStream
+from scenekb.sources.bags.pixels import Message, color_of, depth_of, units_per_metre
 from scenekb.sources.bags.placing import place_camera
 from scenekb.sources.bags.tf import FrameTree, time_span
 from scenekb.sources.calibration import first_size, registered_rig
 from scenekb.sources.convention import Convention
 from scenekb.sources.images import depth_values
 from scenekb.sources.options import ReadOptions
-from scenekb.sources.source import Plane, Rig, Shot, Source
+from scenekb.sources.source import Plane, Rig, Shot, Source, Timeline
 from scenekb.sources.trajectory import pair_by_time
 
 
@@ -27,6 +27,7 @@ def read_bag(container: Container, options: ReadOptions) -> Source:
     source = Source(container.name, gravity_up=(0.0, 0.0, 1.0), notes=container.notes)
     source.streams = {channel.topic: count for channel, count in sorted(contents.counts.items())}
     source.notes += [f"{count} messages on {topic} cannot be decoded." for topic, count in contents.undecodable.items()]
+    source.notes += contents.notes
     try:
         _add_cameras(source, contents, options)
     except InvalidInput as error:
@@ -45,10 +46,12 @@ def _add_cameras(source: Source, contents: Contents, options: ReadOptions) -> No
     world = (options.world_frame or tree.root(cameras[0][1].frame)).lstrip("/")
     for (color, depth), rig in zip(cameras, rigs, strict=True):
         rig = replace(rig, color_T_depth=_color_T_depth(tree, color, depth))
-        shots = list(_shots(source, color, depth, rig, partial(tree.poses, world, depth.frame)))
+        source.timelines[depth.topic] = timeline = _timeline(tree, world, depth)
+        shots = list(_shots(source, color, depth, rig, timeline))
         source.shots += shots
         source.notes.append(f"Reading {color.topic} and {depth.topic}, in the frame {world}.")
-        if not shots:
+        stamps_ns = [shot.timestamp_ns + lag_ns for shot in shots for lag_ns in (0, timeline.arrival_lag_ns)]
+        if np.isnan(timeline.poses_at(stamps_ns)).any((1, 2)).all():
             spans = f"colour {time_span(color.stamps_ns)}; depth {time_span(depth.stamps_ns)}"
             source.notes.append(f"Do they share a clock? Stamps run: {spans}; {tree.time_spans(world, depth.frame)}.")
 
@@ -61,18 +64,20 @@ def _color_T_depth(tree: FrameTree, color: ImageStream, depth: ImageStream) -> P
     return known[0]
 
 
-def _shots(
-    source: Source, color: ImageStream, depth: ImageStream, rig: Rig, poses_at: Callable[[list[int]], Floats]
-) -> Iterator[Shot]:
+def _timeline(tree: FrameTree, world: str, depth: ImageStream) -> Timeline:
+    tf_delay_ns = tree.delay_ns(world, depth.frame)
+    lag_ns = 0 if tf_delay_ns is None else depth.delay_ns - tf_delay_ns
+    return Timeline(partial(tree.poses, world, depth.frame), lag_ns if abs(lag_ns) < 2**61 else 0)
+
+
+def _shots(source: Source, color: ImageStream, depth: ImageStream, rig: Rig, timeline: Timeline) -> Iterator[Shot]:
     pairs = pair_by_time(depth.stamps_ns, color.stamps_ns)
     source.skipped["no colour image within 20 ms"] += len(depth.stamps_ns) - len(pairs)
     factor = source.convention.depth_scale / units_per_metre(depth.encoding)
-    for (d, c), pose in zip(pairs.items(), poses_at([depth.stamps_ns[d] for d in pairs]), strict=True):
-        if np.isnan(pose).any():
-            source.skipped["no pose at that time"] += 1
-        else:
-            loaders = partial(_color, color.loaders[c]), partial(_depth, depth.loaders[d], factor)
-            yield Shot(depth.stamps_ns[d], pose, rig, *loaders, camera_name=depth.topic)
+    for (d, c), pose in zip(pairs.items(), timeline.poses_at([depth.stamps_ns[d] for d in pairs]), strict=True):
+        loaders = partial(_color, color.loaders[c]), partial(_depth, depth.loaders[d], factor)
+        stamp_ns = depth.stamps_ns[d]
+        yield Shot(stamp_ns, pose, rig, *loaders, camera_name=depth.topic, color_lag_ns=color.stamps_ns[c] - stamp_ns)
 
 
 def _color(load: Callable[[], Message]) -> Plane:

@@ -11,6 +11,7 @@ from scenekb.sources.limits import check_bytes
 from scenekb.sources.source import Unusable
 
 MAGIC = b"SQLite format 3\0"
+_MESSAGES = "SELECT id, topic_id, length(data), CAST(timestamp AS INTEGER) FROM messages ORDER BY id"
 
 
 def records(path: Path) -> Iterator[Record]:
@@ -18,9 +19,9 @@ def records(path: Path) -> Iterator[Record]:
         with closing(_connect(path)) as database:
             topics = database.execute("SELECT id, name, type, serialization_format FROM topics")
             channels = {key: Channel.of(*map(str, rest)) for key, *rest in topics}
-            for row, key, size in database.execute("SELECT id, topic_id, length(data) FROM messages ORDER BY id"):
+            for row, key, size, logged_ns in database.execute(_MESSAGES):
                 check_bytes(size or 0, f"A message on {channels[key].topic}")
-                yield Record(channels[key], _data(database, row), partial(_reload, path, row))
+                yield Record(channels[key], _data(database, row), partial(_reload, path, row), logged_ns or 0)
     except sqlite3.Error:
         raise Damaged from None
 

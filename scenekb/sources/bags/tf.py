@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import networkx as nx
 import numpy as np
+from numpy.typing import ArrayLike
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats
@@ -54,9 +55,9 @@ class FrameTree:
     def moves(self, frame: str) -> bool:
         return any(not _is_constant(link) for link, _ in self._chain(self.root(frame), frame))
 
-    def poses(self, parent: str, child: str, stamps_ns: Sequence[int]) -> Floats:
+    def poses(self, parent: str, child: str, stamps_ns: ArrayLike) -> Floats:
         """parent_T_child at each time; NaN where a link is not known then."""
-        poses = np.tile(np.eye(4), (len(stamps_ns), 1, 1))
+        poses = np.tile(np.eye(4), (np.size(stamps_ns), 1, 1))
         for link, forwards in self._chain(parent, child):
             step = _link_poses(link, stamps_ns)
             poses = poses @ (step if forwards else np.linalg.inv(step))
@@ -65,6 +66,12 @@ class FrameTree:
     def moving_bodies(self) -> list[str]:
         links = self._graph.edges(data="link")
         return sorted(child for _, child, link in links if not _is_constant(link) and not _FIXED.fullmatch(child))
+
+    def delay_ns(self, parent: str, child: str) -> int | None:
+        """From stamp to arrival, of the link on the way that is published most often."""
+        moving = (link for link, _ in self._chain(parent, child) if not _is_constant(link))
+        link = max(moving, key=lambda link: len(link.stamps_ns), default=None)
+        return link.delay_ns if link else None
 
     def time_spans(self, parent: str, child: str) -> str:
         moving = (link for link, _ in self._chain(parent, child) if not _is_constant(link))
@@ -98,7 +105,7 @@ def _is_constant(link: Link) -> bool:
     return link.is_static or bool((rows == rows[0]).all())
 
 
-def _link_poses(link: Link, stamps_ns: Sequence[int]) -> Floats:
+def _link_poses(link: Link, stamps_ns: ArrayLike) -> Floats:
     if _is_constant(link):
         return poses_from_quaternions(link.rows[-7:])
     # A localiser publishes its correction of odometry only now and then, and it changes slowly.

@@ -39,11 +39,13 @@ def read(path: Path, options: ReadOptions) -> Source:
     last = read_intrinsics(required(path, "camera_matrix.csv", source.format)) if "fx" not in rows[0] else ()
     # A frame's number is its place in the video, and stays right when a row is lost.
     by_number = len(rows) != len(video) and max(depth) < len(video)
+    # A program that converts the video drops its first frame, which is stamped before the start.
+    dropped = int(len(rows) == len(video) + 1)
     for line, (row, pose) in enumerate(zip(rows, poses, strict=True)):
         number, seconds = row.get("frame", line), row.get("timestamp", line * NOMINAL_PERIOD_NS / 1e9)
-        position = int(number) if by_number and number in depth else line
-        if number not in depth or position >= len(video):
-            source.skipped["missing depth file" if number not in depth else "past the end of the video"] += 1
+        position = int(number) if by_number and number in depth else line - dropped
+        if number not in depth or not 0 <= position < len(video):
+            source.skipped["missing depth file" if number not in depth else "not in the video"] += 1
             continue
         try:
             rig = phone_rig(last or [row.get(name, np.nan) for name in _INTRINSICS], video.size, depth_size, options)
