@@ -1,7 +1,6 @@
-"""Cameras from intrinsics files, fitted to the images that are really there."""
+"""Cameras from intrinsics, fitted to the images that are really there."""
 
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -9,20 +8,10 @@ from scenekb.errors import InvalidInput
 from scenekb.geometry.camera import Camera
 from scenekb.sources.limits import check_pixels
 from scenekb.sources.source import Plane, Rig, Unusable
-from scenekb.sources.text import read_numbers
 
 Size = tuple[int, int]  # width, height
 INTRINSICS_FILES = ("camera-intrinsics.txt", "intrinsics.txt", "camera_intrinsics.txt", "camera_matrix.csv")
 _SENSOR_SIZES = [(320, 240), (640, 480), (848, 480), (1280, 720), (1280, 960), (1296, 968), (1920, 1080), (1920, 1440)]
-
-
-def read_intrinsics(path: Path) -> tuple[float, ...]:
-    """fx, fy, cx, cy from those four numbers, or from a 3 x 3 or 4 x 4 matrix."""
-    values = read_numbers(path)
-    positions = {4: [0, 1, 2, 3], 9: [0, 4, 2, 5], 16: [0, 5, 2, 6]}.get(len(values))
-    if positions is None:
-        raise InvalidInput(f"{path} holds {len(values)} numbers. Expected a 3 x 3 or 4 x 4 matrix, or fx fy cx cy.")
-    return tuple(values[positions].tolist())
 
 
 def first_size(loaders: Iterable[Callable[[], Plane]], what: str) -> Size:
@@ -54,13 +43,13 @@ def registered_rig(depth_intrinsics: Sequence[float], color_size: Size, depth_si
     return Rig(depth.resized(*color_size), depth)
 
 
-def fit_camera(intrinsics: Sequence[float], size: Size, notes: list[str]) -> Camera:
+def fit_camera(intrinsics: Sequence[float], size: Size, notes: list[str], color_size: Size) -> Camera:
     """Exporters resize images and leave the intrinsics as they were. The principal point gives that away."""
 
     def off_centre(candidate: Size) -> float:
         return float(np.abs(np.array(intrinsics[2:]) * 2 / candidate - 1).max())
 
-    calibrated = min(_SENSOR_SIZES, key=off_centre)
+    calibrated = min([*_SENSOR_SIZES, color_size], key=off_centre)
     same_shape = abs(calibrated[0] * size[1] / (calibrated[1] * size[0]) - 1) < 0.02
     if off_centre(size) > 0.25 and off_centre(calibrated) < 0.1 and same_shape:
         notes.append("Intrinsics for {} x {} were scaled to the images' {} x {}.".format(*calibrated, *size))

@@ -24,17 +24,22 @@ def parse_json(text: str | bytes, model: type[Model], name: object) -> Model:
 
 
 def read_yaml(path: Path, model: type[Model]) -> Model:
-    import yaml
-
+    check_bytes(len(text := read_text(path)), path, MAX_DESCRIPTION_BYTES)
+    if (document := load_yaml(text, path)) is None:
+        raise InvalidInput(f"{path} is empty. Save or export it again.")
     try:
-        check_bytes(len(text := read_text(path)), path, MAX_DESCRIPTION_BYTES)
-        if (document := yaml.safe_load(text)) is None:
-            raise InvalidInput(f"{path} is empty. Save or export it again.")
         return model.model_validate(document)
     except ValidationError as error:
         raise _described(error, path) from None
+
+
+def load_yaml(text: str, name: object) -> object:
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InvalidInput(f"{path} is not valid YAML: {error}") from None
+        raise InvalidInput(f"{name} is not valid YAML: {error}") from None
 
 
 def _described(error: ValidationError, name: object) -> InvalidInput:

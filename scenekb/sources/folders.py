@@ -8,6 +8,7 @@ from scenekb.errors import InvalidInput
 
 IMAGE = r"\.(?:png|jpe?g|tiff?|bmp|pgm|ppm|webp)"
 DEPTH = r"\.(?:png|tiff?|pgm|npy)"
+LAST_NUMBER = re.compile(r"(\d+(?:\.\d+)?)\D*$", re.ASCII)
 
 
 def names(folder: Path | None) -> list[str]:

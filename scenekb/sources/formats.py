@@ -1,5 +1,6 @@
 """Tell which format a path holds."""
 
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -20,8 +21,12 @@ _READERS = (
     "arkitscenes",
     "record3d",
     "sens",
+    "polycam",
+    "nerfstudio",
+    "rtabmap",
     "ros",
 )
+_OFTEN_RESEMBLED = ("scannet", "tum")  # by folders that share a name or two with them
 _NEARBY = 200
 
 
@@ -40,16 +45,40 @@ def _reader_of(path: Path) -> str | None:
 
 def _read(path: Path, options: ReadOptions) -> Source:
     if reader := _reader_of(path):
-        source: Source = import_module(f"scenekb.sources.readers.{reader}").read(path, options)
-        mount = None if reader == "ros" else options.camera_mount  # in a bag it is a link of the tf tree
-        return replace(source, convention=replace(source.convention, mount=mount))
+        source = _read_known(reader, path, options)
+        # In a bag the mount is a link of the tf tree.
+        return source if reader == "ros" else _mounted(source, options)
     inside = [name for name in names(path)[:_NEARBY] if not name.startswith(".") and _reader_of(path / name)]
     if len(inside) == 1:
         return _read(path / inside[0], options)
     if inside:
         raise InvalidInput(f"{path} holds several recordings. Name one of them: {', '.join(inside)}.")
+    if worked_out := _read_unknown(path, options):
+        return _mounted(worked_out, options)
     raise InvalidInput(
-        f"{path} is not a recording in a known format. These are read: ROS 1 and ROS 2 bags, MCAP, Record3D, Stray "
-        "Scanner, ARKitScenes, ScanNet, TUM RGB-D, 7-Scenes and Replica. Any other folder of images needs a "
-        "recording.yaml that describes it (docs/recordings.md)."
+        f"{path} is not a recording in a known format, nor a folder with numbered colour and depth images. These are "
+        "read: ROS 1 and ROS 2 bags, MCAP, RTAB-Map databases, Record3D, Stray Scanner, Polycam, nerfstudio, "
+        "ARKitScenes, ScanNet, TUM RGB-D, 7-Scenes, Replica, and what a recording.yaml describes (docs/recordings.md)."
     )
+
+
+def _read_known(reader: str, path: Path, options: ReadOptions) -> Source:
+    try:
+        source: Source = import_module(f"scenekb.sources.readers.{reader}").read(path, options)
+    except InvalidInput:
+        if reader in _OFTEN_RESEMBLED:
+            with suppress(InvalidInput):
+                if worked_out := _read_unknown(path, options):
+                    return worked_out
+        raise
+    return source
+
+
+def _read_unknown(path: Path, options: ReadOptions) -> Source | None:
+    from scenekb.sources.layout import read_unknown_layout
+
+    return read_unknown_layout(path, options) if path.is_dir() else None
+
+
+def _mounted(source: Source, options: ReadOptions) -> Source:
+    return replace(source, convention=replace(source.convention, mount=options.camera_mount or source.convention.mount))

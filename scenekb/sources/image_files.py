@@ -1,6 +1,6 @@
 """The part that all folders of image files share: joining colour, depth, masks and poses into shots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,10 @@ from scenekb.sources.source import Rig, Shot, Source, Timeline
 from scenekb.sources.text import read_numbers
 from scenekb.sources.trajectory import Trajectory, pair_by_time
 
-NOMINAL_PERIOD_NS = 10**9 // 30  # for formats that keep no time
+
+def nominal_stamp_ns(number: int) -> int:
+    """For formats that keep no time."""
+    return number * (10**9 // 30)
 
 
 def read_pose_file(path: Path) -> Pose:
@@ -36,17 +39,17 @@ class ImageFiles:
         """Without intrinsics of its own, colour is taken to be registered to depth."""
         depth_size = first_size((partial(read_plane, path) for path in self.depth.values()), "depth")
         color_size = first_size((partial(read_color, path) for path in self.color.values()), "colour")
-        depth = fit_camera(depth_intrinsics, depth_size, source.notes)
-        color = fit_camera(color_intrinsics, color_size, source.notes) if color_intrinsics else None
+        depth = fit_camera(depth_intrinsics, depth_size, source.notes, color_size)
+        color = fit_camera(color_intrinsics, color_size, source.notes, color_size) if color_intrinsics else None
         return Rig(color or depth.resized(*color_size), depth)
 
     def join_by_number(
-        self, source: Source, rig: Rig, poses: Mapping[int, Pose], period_ns: int = NOMINAL_PERIOD_NS
+        self, source: Source, rig: Rig, poses: Mapping[int, Pose], stamp_ns: Callable[[int], int] = nominal_stamp_ns
     ) -> None:
         self._count(source, len(poses))
         for number in sorted({*self.color, *self.depth}):
             if number in self.color and number in self.depth and number in poses:
-                source.shots.append(self._shot(number * period_ns, poses[number], rig, number, number))
+                source.shots.append(self._shot(stamp_ns(number), poses[number], rig, number, number))
             else:
                 missing = "pose" if number not in poses else "depth file" if number in self.color else "colour file"
                 source.skipped[f"missing {missing}"] += 1

@@ -44,8 +44,13 @@ def decode_color(data: bytes) -> Image:
     return _decode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
 
 
+def decode_image(data: bytes) -> Plane:
+    """With the channels and the depth that it has."""
+    return _decode(data, cv2.IMREAD_UNCHANGED)
+
+
 def decode_plane(data: bytes) -> Plane:
-    image = _decode(data, cv2.IMREAD_UNCHANGED)
+    image = decode_image(data)
     if image.ndim != 2:
         raise Unusable("depth or mask image with colour channels, where one channel of 16 bits is needed")
     return image

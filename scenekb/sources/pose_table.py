@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats, Pose
+from scenekb.geometry.poses import is_rigid
 from scenekb.sources.pose_columns import POSE, Column, named_columns
 from scenekb.sources.text import fields, is_comment, is_data, is_number, numbers, read_text, stamp_ns
 
@@ -27,6 +28,15 @@ def poses_from_quaternions(rows: ArrayLike) -> Floats:
     poses[valid, :3, :3], poses[:, :3, 3] = Rotation.from_quat(table[valid, 3:]).as_matrix(), table[:, :3]
     poses[~valid] = np.nan
     return poses
+
+
+def quaternion_rows(poses: Floats) -> Floats:
+    """Rows of x y z qx qy qz qw; NaN for a matrix that is no pose."""
+    from scipy.spatial.transform import Rotation
+
+    rows, valid = np.full((len(poses), 7), np.nan), np.array([*map(is_rigid, poses)], bool)
+    rows[valid] = np.hstack([poses[valid, :3, 3], Rotation.from_matrix(poses[valid, :3, :3]).as_quat()])
+    return rows
 
 
 def are_poses(rows: Floats) -> np.ndarray:
@@ -70,6 +80,15 @@ class PoseTable:
     def names_time(self) -> bool:
         return "time" in self._columns or (self.width == 9 and not self._columns)
 
+    @property
+    def names_frame(self) -> bool:
+        return "frame" in self._columns
+
+    @property
+    def has_time(self) -> bool:
+        """Or a first column that may be one."""
+        return self.names_time or (self.width in _KEYED_WIDTHS and not self._columns.keys() >= {*POSE})
+
     def stamps_ns(self) -> list[int | None]:
         position, unit = self._columns.get("time", Column(0))
         texts = self._cells(position)
@@ -79,7 +98,7 @@ class PoseTable:
 
     def labels(self) -> list[float] | None:
         """What may be each row's frame number."""
-        if "frame" in self._columns:
+        if self.names_frame:
             return numbers(self._cells(self._columns["frame"].position))
         if self._columns.keys() >= {*POSE} or self.width not in _KEYED_WIDTHS:
             return None

@@ -17,7 +17,7 @@ POSSIBLE_DEPTH_M = (0.15, 20.0)  # for the median
 USUAL_DEPTH_M = (0.45, 5.0)  # all there is to go by when the camera does not travel
 PLAINLY_BETTER = 0.1  # right readings score 0.7 to 0.95; wrong ones, given a stride of motion, under 0.6
 TIE = 0.04
-MIN_SCORE = 0.4
+MIN_SCORE, SOUND_SCORE = 0.4, 0.6
 FLOATING = 0.08  # a point this much nearer than what the other frame sees is in space that it saw to be empty
 MAX_FLOATING_SHARE = 0.15
 OVERRIDE = "--trust-poses reads the recording as it is."
@@ -61,7 +61,12 @@ def best_fit(agreement: Agreement, declared: Convention, median: float) -> tuple
     return (found, found_score) if found_score >= score + PLAINLY_BETTER else (declared, score)
 
 
-def _arrangements(declared: Convention) -> list[Convention]:
+def _is_possible(median_m: float) -> bool:
+    return POSSIBLE_DEPTH_M[0] <= median_m <= POSSIBLE_DEPTH_M[1]
+
+
+def arrangements(declared: Convention) -> list[Convention]:
+    """Every convention of its depth scale."""
     choices = itertools.product(PoseDirection, CameraAxes, QuaternionOrder)
     return [Convention(declared.depth_scale, *choice, declared.mount) for choice in choices]
 
@@ -69,10 +74,9 @@ def _arrangements(declared: Convention) -> list[Convention]:
 def _known_scores(agreement: Agreement, declared: Convention, median: float) -> dict[Convention, float]:
     given = declared.depth_scale
     slips = (given * factor for factor in (1e-3, 0.2, 5, 1e3))
-    low_m, high_m = POSSIBLE_DEPTH_M
-    scales = sorted({scale for scale in (*DEPTH_SCALES, *slips) if low_m <= median / scale <= high_m} - {given})
+    scales = sorted({scale for scale in (*DEPTH_SCALES, *slips) if _is_possible(median / scale)} - {given})
     scores: dict[Convention, float] = {}
-    for convention in _arrangements(declared):
+    for convention in arrangements(declared):
         row = [agreement.score(convention), *agreement.scores_of_scales(convention, scales)]
         scores |= {
             replace(convention, depth_scale=scale): float(score)
@@ -112,7 +116,7 @@ def _best_scale(agreement: Agreement, convention: Convention, median: float) -> 
     units = convention.depth_scale * np.array([1e-3, 1e-2, 1 / 39.37, 1e2, 1e3])
     scales = [*units, *(median / np.geomspace(low_m / 2, 2 * high_m, 32))]
     # At an impossible depth, the known scales may have told nothing about the rest of the convention.
-    trials = [convention] if low_m <= median / convention.depth_scale <= high_m else _arrangements(convention)
+    trials = [convention] if _is_possible(median / convention.depth_scale) else arrangements(convention)
     scores = np.array([agreement.scores_of_scales(trial, scales) for trial in trials])
     trial, step = np.unravel_index(scores.argmax(), scores.shape)
     finer = scales[step] * np.geomspace(1 / 1.15, 1.15, 41)
@@ -123,7 +127,9 @@ def _best_scale(agreement: Agreement, convention: Convention, median: float) -> 
 def _probe_scale(agreement: Agreement, convention: Convention, median: float) -> None:
     """Only the ratio of the depth unit to the pose unit shows in the data, so an odd ratio is the user's to settle."""
     odd, score = _best_scale(agreement, convention, median)
-    if score >= max(MIN_SCORE, agreement.score(convention) + PLAINLY_BETTER):
+    # Too long a depth also hides the errors of poor poses, so against a possible depth a middling fit proves nothing.
+    needed = SOUND_SCORE if _is_possible(median / convention.depth_scale) else MIN_SCORE
+    if score >= max(needed, agreement.score(convention) + PLAINLY_BETTER):
         scale = odd.depth_scale
         raise InvalidInput(
             f"Depth and poses are in different units. Either the depth scale is about {scale:.3g} per metre, not "
@@ -136,7 +142,7 @@ def _probe_scale(agreement: Agreement, convention: Convention, median: float) ->
 def _verdicts(agreement: Agreement, convention: Convention) -> tuple[int, int]:
     """How many pairs say anything, and how many of those agree. Occlusion puts points behind a surface, but only a
     fault puts them in front."""
-    errors = np.hstack(np.split(agreement.errors(agreement.motions(convention), convention.depth_scale)[0], 2))
+    errors = np.hstack(np.split(agreement.errors(agreement.motions(convention), convention.depth_scale), 2))
     floating, matching = (errors < -FLOATING).sum(1), (np.abs(errors) <= FLOATING).sum(1)
     telling = floating + matching > 0.2 * POINTS
     return int(telling.sum()), int((floating < MAX_FLOATING_SHARE * (floating + matching))[telling].sum())

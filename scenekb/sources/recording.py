@@ -7,13 +7,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from scenekb.errors import TooLarge
+from scenekb.errors import InvalidInput, TooLarge
 from scenekb.geometry.arrays import Image, Pose
 from scenekb.scene.frame import Frame
 from scenekb.sources.color_timing import timing_notes
+from scenekb.sources.convention import Convention
 from scenekb.sources.decoding import load_color, load_depth, load_masks
 from scenekb.sources.diagnosis import diagnosed
 from scenekb.sources.formats import read_source
@@ -28,7 +30,15 @@ DECODED_AHEAD = 4
 def open_recording(path: Path | str, options: ReadOptions | None = None) -> "Recording":
     """Raises InvalidInput, with the cause, rather than give frames that would make an empty or twisted map."""
     options = options or ReadOptions()
-    return Recording(read_source(Path(path), options), options)
+    source = read_source(Path(path), options)
+    try:
+        return Recording(source, options)
+    except InvalidInput as error:
+        if source.description:
+            from scenekb.sources.layout import worked_out
+
+            raise InvalidInput(f"{error}\n{worked_out(source.description)}") from None
+        raise
 
 
 class Recording:
@@ -48,6 +58,22 @@ class Recording:
     def skipped(self) -> Counter[str]:
         """Frames by the reason they are left out. It grows as `frames` meets bad images."""
         return self._source.skipped + Counter(self._undecodable.values())
+
+    @property
+    def description(self) -> dict[str, Any] | None:
+        """For a folder whose layout was worked out, the keys of the recording.yaml that says how it is read."""
+        if not (said := self._source.description):
+            return None
+        used, usual, rig = self.survey.reading.convention, Convention(), self._source.shots[0].rig
+        found = {
+            "depth_scale": used.depth_scale != usual.depth_scale and used.depth_scale,
+            "depth_along": rig.depth_along_ray and DepthAlong.RAY.value,
+            "pose_direction": used.poses != usual.poses and used.poses.value,
+            "camera_axes": used.camera_axes != usual.camera_axes and used.camera_axes.value,
+            "quaternion_order": used.quaternion_order != usual.quaternion_order and used.quaternion_order.value,
+            "camera_mount": list(used.mount or ()),
+        }
+        return said | {key: value for key, value in found.items() if value}
 
     def frames(self, wanted: Callable[[int, Pose], bool] | None = None) -> Iterator[tuple[int, Frame]]:
         """In time order. `wanted(timestamp_ns, world_T_camera)` is asked before a frame is decoded."""

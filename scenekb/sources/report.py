@@ -7,6 +7,7 @@ import numpy as np
 
 from scenekb.geometry.camera import Camera
 from scenekb.sources.convention import Convention
+from scenekb.sources.description import as_yaml
 from scenekb.sources.recording import Recording
 
 DECODED_FRAMES = 400
@@ -33,6 +34,7 @@ class Report:
     registered: bool | None
     out_of_order: int
     notes: list[str]
+    recording_yaml: str | None  # for a folder whose layout was worked out
 
     def as_json(self) -> dict[str, object]:
         return asdict(self)
@@ -95,4 +97,5 @@ def make_report(recording: Recording, decode_all: bool = False) -> Report:
         registered=survey.registered,
         out_of_order=recording.out_of_order,
         notes=recording.notes,
+        recording_yaml=as_yaml(said) if (said := recording.description) else None,
     )

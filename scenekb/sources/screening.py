@@ -45,7 +45,7 @@ def _fault(shot: Shot, source: Source) -> str | None:
 def _positions_m(poses: Floats) -> Floats:
     """Whether the poses are inverted is not known yet. Far from the origin, the wrong guess swings about."""
     guesses = poses[:, :3, 3], np.linalg.inv(poses)[:, :3, 3]
-    return min(guesses, key=lambda positions: float(np.median(np.linalg.norm(np.diff(positions, axis=0), axis=1))))
+    return min(guesses, key=lambda positions: float(np.linalg.norm(np.diff(positions, axis=0), axis=1).sum()))
 
 
 def _strays(positions_m: Floats) -> Bools:

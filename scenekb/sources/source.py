@@ -72,6 +72,7 @@ class Timeline(NamedTuple):
 
     poses_at: Callable[[ArrayLike], Floats]  # as stored, and NaN where there is none
     arrival_lag_ns: int = 0  # the camera's lag as the recorder saw it, which includes the time in transit
+    spans: str = ""  # when each stream begins and ends, in words
 
 
 @dataclass
@@ -84,3 +85,4 @@ class Source:
     notes: list[str] = field(default_factory=list)
     streams: dict[str, int] = field(default_factory=dict)  # what was found, and how many of each
     timelines: dict[str, Timeline] = field(default_factory=dict)  # by camera; a shot outside it has a pose of NaN
+    description: dict[str, Any] | None = None  # the keys of a recording.yaml, where they were worked out

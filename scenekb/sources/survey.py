@@ -89,7 +89,9 @@ def no_usable_frame(source: Source, more_reasons: Counter[str]) -> InvalidInput:
     reasons = ", ".join(f"{reason}: {count}" for reason, count in (source.skipped + more_reasons).most_common())
     found = ", ".join(f"{stream}: {count}" for stream, count in source.streams.items())
     text = f"No usable frame in this {source.format} recording ({reasons or 'it is empty'}). Found {found}."
-    return InvalidInput(" ".join([text, *source.notes]))
+    spans = [timeline.spans for timeline in source.timelines.values() if timeline.spans and not source.shots]
+    clocks = (f"Do they share a clock? Stamps run: {each}." for each in spans)
+    return InvalidInput(" ".join([text, *source.notes, *clocks]))
 
 
 def _refuse_byte_depth(shot: Shot, depth_scale: float) -> None:

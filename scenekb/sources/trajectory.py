@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats, Ints
-from scenekb.sources.pose_table import PoseTable, are_poses, poses_from_quaternions
+from scenekb.sources.pose_table import PoseTable, are_poses, poses_from_quaternions, quaternion_rows
 
 STAMPED_POSE = "time x y z qx qy qz qw"
 MAX_POSITION_M = 1e8  # beyond Earth-centred coordinates
@@ -63,10 +63,11 @@ def stamped_rows(path: Path, columns: str = STAMPED_POSE, notes: list[str] | Non
     """
     count = columns.count(" ")
     table = PoseTable(path, None if columns == STAMPED_POSE else count + 1)
-    stamps, rows = table.stamps_ns(), table.values(count)
+    is_matrices = columns == STAMPED_POSE and not table.has_quaternions
+    stamps, rows = table.stamps_ns(), quaternion_rows(table.poses()) if is_matrices else table.values(count)
     is_read = np.array([stamp is not None for stamp in stamps], bool) & (np.abs(rows) < MAX_POSITION_M).all(1)
     if columns == STAMPED_POSE:
-        is_read &= are_poses(rows) & table.has_quaternions & (table.names_time or table.width in (8, 9))
+        is_read &= are_poses(rows) & table.has_time
     if not is_read.any():
         raise InvalidInput(f"{path} has no row of the form `{columns}`.")
     if fault := table.fault(is_read, columns):

@@ -43,6 +43,10 @@ def estimate_up(normals_world: Floats, rotations: Floats, gravity_up: Sequence[f
     declared = np.array([gravity_up] if gravity_up else []).reshape(-1, 3)
     guesses = [*_main_directions(normals_world), *declared, *_unit(image_up[None])]
     axes = [_refined(guess, normals_world) for guess in guesses] or [np.array([0.0, 0.0, 1.0])]
+    # With a single wall in view, an axis can turn about it freely. Gravity then stands.
+    axes += [
+        up for up in declared if _support(_refined(up, normals_world), normals_world) <= _support(up, normals_world)
+    ]
 
     def is_declared(up: Floats) -> bool:
         return bool((declared @ up > np.cos(np.radians(GRAVITY_SNAP_DEG))).any())

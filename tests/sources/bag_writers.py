@@ -1,5 +1,6 @@
 """Write frames as a robot would record them, with the rosbags and mcap libraries."""
 
+import gzip
 import struct
 from functools import cache
 from itertools import groupby
@@ -10,10 +11,8 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from tests.sources.writers import encoded, integer_depth, matrix, xyz_xyzw
+from tests.sources.writers import BASE_T_OPTICAL, encoded, integer_depth, matrix, xyz_xyzw
 
-BODY_T_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-BASE_T_OPTICAL = BODY_T_OPTICAL + np.outer([0.2, 0.05, 0.6, 0], [0, 0, 0, 1])
 MAP_T_ODOM = np.array([[0.0, -1, 0, 2], [1, 0, 0, -1], [0, 0, 1, 0], [0, 0, 0, 1]])
 TF = "tf2_msgs/msg/TFMessage"
 
@@ -102,7 +101,14 @@ class Robot:
     def compressed(self, header, format, data):
         return self.make("sensor_msgs/CompressedImage", header, format, np.frombuffer(data, np.uint8))
 
+    def zstd(self, header, pixels, encoding):
+        """As image_transport's plugin of that name writes it, which is with gzip."""
+        start = struct.pack("<IIBII", *pixels.shape[:2], 0, pixels[0].nbytes, len(encoding)) + encoding.encode()
+        return "/zstd", self.compressed(header, "zstd", start + gzip.compress(pixels.tobytes(), 1))
+
     def color_message(self, header, frame, form):
+        if form == "zstd":
+            return self.zstd(header, frame.color, "rgb8")
         if form in ("jpeg", "png"):
             data = encoded(frame.color, ".jpg" if form == "jpeg" else ".png")
             return "/compressed", self.compressed(header, f"rgb8; {form} compressed bgr8", data)
@@ -110,6 +116,11 @@ class Robot:
         return "", self.image(header, pixels, form, padding=5 * (form == "bgr8"))
 
     def depth_message(self, header, frame, form):
+        if form == "zstd":
+            return self.zstd(header, integer_depth(frame), "16UC1")
+        if form == "jpeg":
+            data = encoded((integer_depth(frame) >> 8).astype(np.uint8), ".jpg")
+            return "/compressed", self.compressed(header, "16UC1; jpeg compressed ", data)
         if form == "32FC1":
             return "", self.image(header, frame.depth_m, form)
         if form in ("16UC1", "mono16"):
@@ -136,6 +147,18 @@ class Robot:
                     transport, message = build(header, frame, form)
                     self.publish(f"{name}/{stream}/image_raw{transport}", stamp_ns, message)
                     self.publish(f"{name}/{stream}/camera_info", stamp_ns, self.camera_info(header, camera, **lens))
+        return self
+
+    def renamed(self, rename):
+        self.messages = [(logged_ns, rename(topic), message) for logged_ns, topic, message in self.messages]
+        return self
+
+    def restamped(self, change):
+        """`change(topic, stamp_ns)` gives each header its stamp. The times of arrival stay."""
+        for _, topic, message in self.messages:
+            for stamped in getattr(message, "transforms", [message]):
+                old = stamped.header
+                stamped.header = self.header(change(topic, old.stamp.sec * 10**9 + old.stamp.nanosec), old.frame_id)
         return self
 
     def serialized(self):

@@ -5,7 +5,7 @@ import numpy as np
 from scenekb.geometry.poses import level
 from scenekb.sources.recording import open_recording
 from tests.sources import writers
-from tests.sources.bag_writers import BODY_T_OPTICAL, usual_robot
+from tests.sources.bag_writers import usual_robot
 
 WRITERS = {
     "7-Scenes": writers.seven_scenes,
@@ -17,6 +17,9 @@ WRITERS = {
     "Record3D": writers.record3d,
     "Stray Scanner": writers.stray,
     "ARKitScenes": writers.arkitscenes,
+    "Polycam": writers.polycam,
+    "nerfstudio": writers.nerfstudio,
+    "RTAB-Map database": writers.rtabmap,
     "ROS 1 bag": lambda frames, path: usual_robot(frames, ros=1).write(path),
     "ROS 2 sqlite bag": lambda frames, path: usual_robot(frames).write(path, "SQLITE3"),
     "MCAP": lambda frames, path: usual_robot(frames).write(path, "MCAP", "STORAGE"),
@@ -53,7 +56,7 @@ def _wxyz(pose):
 FAULTS = {
     "--poses world-to-camera": _posed(np.linalg.inv),
     "--camera-axes opengl": _posed(lambda pose: pose @ writers.OPENCV_T_OPENGL),
-    "--camera-axes ros-body": _posed(lambda pose: pose @ BODY_T_OPTICAL.T),
+    "--camera-axes ros-body": _posed(lambda pose: pose @ writers.BODY_T_OPTICAL.T),
     "--quaternion-order wxyz": lambda frames, path: writers.tum(frames, path, _wxyz),
     "--depth-scale 1000": lambda frames, path: writers.plain_folder(frames, path, per_metre=1000),
     "--depth-scale 5000": lambda frames, path: writers.plain_folder(frames, path, per_metre=5000, depth_scale=1000),

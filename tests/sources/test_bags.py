@@ -1,5 +1,7 @@
+import re
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,9 +17,9 @@ from scenekb.sources.bags.pixels import color_of
 from scenekb.sources.bags.rvl import decode_rvl
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.recording import open_recording
-from tests.sources.bag_writers import BASE_T_OPTICAL, BODY_T_OPTICAL, MAP_T_ODOM, Robot, rvl, usual_robot
+from tests.sources.bag_writers import MAP_T_ODOM, Robot, rvl, usual_robot
 from tests.sources.formats import assert_reads_as
-from tests.sources.writers import coefficients, matrix, xyz_xyzw
+from tests.sources.writers import BASE_T_OPTICAL, BODY_T_OPTICAL, coefficients, matrix, xyz_xyzw
 
 CONTAINERS = {
     "bag bz2": (1, lambda robot, path: robot.write(path, compression="BZ2")),
@@ -42,6 +44,7 @@ def test_containers(name, frames, tmp_path):
     [
         ("bgr8", "32FC1"),
         ("bgra8", "mono16"),
+        ("zstd", "zstd"),
         ("jpeg", "16UC1; compressedDepth"),
         ("png", "32FC1; compressedDepth png"),
         ("rgb8", "16UC1; compressedDepth rvl"),
@@ -213,3 +216,62 @@ def test_memory_follows_the_index_and_not_the_images(frames, tmp_path):
 
     (small, small_file), (large, large_file) = peak_bytes(10), peak_bytes(60)
     assert large - small < (large_file - small_file) / 10
+
+
+@pytest.mark.slow
+def test_parts_that_are_named_by_their_dates_are_one_recording(frames, tmp_path):
+    for name, piece in (("2024-05-01-10-00-00_0", frames[:2]), ("2024-05-01-10-05-00_1", frames[2:4])):
+        usual_robot(piece, ros=1).write(tmp_path).rename(tmp_path / f"lab_{name}.bag")
+    assert_reads_as(tmp_path, frames[:4])
+    usual_robot(frames[:1], ros=1).write(tmp_path).rename(tmp_path / "lab_2024-05-02-09-00-00_0.bag")
+    with pytest.raises(InvalidInput, match="several recordings"):
+        open_recording(tmp_path)
+
+
+@pytest.mark.slow
+def test_jpeg_of_depth_is_passed_over_and_refused_only_when_alone(frames, tmp_path):
+    robot = usual_robot(frames[:3], depth="jpeg")
+    with pytest.raises(InvalidInput, match="record compressedDepth"):
+        open_recording(robot.write(tmp_path / "alone"))
+    assert_reads_as(robot.film(frames[:3], color=None, depth="16UC1; compressedDepth").write(tmp_path), frames[:3])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["left_ir", "left"])
+def test_a_grey_camera_of_16_bits_is_not_depth(name, frames, tmp_path):
+    robot = Robot().film(frames[:3], color=None, depth="mono16", frame_ids=("", "optical"))
+    robot.renamed(lambda topic: topic.replace("depth", name).replace("image_raw", "image_rect"))
+    robot.messages += usual_robot(frames[:3]).messages
+    assert "and /camera/depth/image_raw" in assert_reads_as(robot.write(tmp_path), frames[:3]).notes[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["/depth_cam", "/front_depth"])
+def test_a_device_may_have_depth_in_its_name(device, frames, tmp_path):
+    robot = usual_robot(frames[:3], name=device).film(frames[3:6], "/usb_cam", depth=None, frame_ids=("usb", ""))
+    assert_reads_as(robot.write(tmp_path), frames[:3])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("namespace", ["", "/spot"])
+def test_spots_cameras_are_matched_by_name(namespace, frames, tmp_path):
+    robot = Robot()
+    for name, own in (("frontleft", frames[::2]), ("back", frames[1::2])):
+        robot.film(own, f"/{name}", frame_ids=(f"{name}_fisheye",) * 2)
+        robot.film(own, f"/raw_{name}", color=None, frame_ids=("", name))
+        robot.drive(own, "odom", name, body_T_camera=np.eye(4)).static(name, f"{name}_fisheye", np.eye(4))
+    for old, new in {"raw_(.+)/depth": "depth", "([^/]+)/color": "camera", "([^/]+)/depth": "depth_registered"}.items():
+        robot.renamed(partial(re.sub, f"^/{old}/", rf"{namespace}/{new}/\1/"))
+    assert [note.split(",")[0] for note in assert_reads_as(robot.write(tmp_path), frames).notes] == [
+        f"Reading {namespace}/camera/{name}/image_raw and {namespace}/depth_registered/{name}/image_raw"
+        for name in ("back", "frontleft")
+    ]
+
+
+def test_a_bag_from_the_realsense_viewer_lacks_only_poses(frames, tmp_path):
+    robot = Robot(1).film(frames[:2], "/device_0", frame_ids=("0", "0"))
+    for _, topic, message in robot.messages:
+        message.header = robot.header(0, "") if "info" in topic else message.header
+    robot.renamed(lambda topic: topic.replace("image_raw", "image/data").replace("camera_info", "info/camera_info"))
+    with pytest.raises(InvalidInput, match=r"^The bag has no poses(?s:.*)rtabmap\.launch\.py"):
+        open_recording(robot.write(tmp_path))

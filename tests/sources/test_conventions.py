@@ -16,8 +16,8 @@ from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder, 
 from scenekb.sources.recording import open_recording
 from scenekb.sources.up import estimate_up, flat_patches
 from tests.sources import writers
-from tests.sources.bag_writers import BASE_T_OPTICAL
 from tests.sources.formats import FAULTS, assert_reads_as
+from tests.sources.writers import BASE_T_OPTICAL
 
 
 def moved(frames, change):
@@ -166,3 +166,10 @@ def test_gravity_outranks_a_rolled_camera_but_not_the_surfaces(surfaces):
         roll, turn = (Rotation.from_euler(*by, degrees=True).as_matrix() for by in (("z", roll_deg), ("x", turn_deg)))
         if not (roll_deg == 180 and turn_deg):
             assert estimate_up(normals @ turn.T, turn @ rotations @ roll, (0, 0, 1)) @ turn[:, 2] > 0.999
+
+
+def test_gravity_stands_when_only_one_wall_is_in_view():
+    facing_y = np.array([[[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]])
+    for seed in range(5):
+        normals = np.random.default_rng(seed).normal((0, -1, 0), (0.01, 0, 0.05), (90, 3))
+        assert estimate_up(normals / np.linalg.norm(normals, axis=1, keepdims=True), facing_y, (0, 0, 1))[2] == 1

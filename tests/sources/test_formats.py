@@ -1,6 +1,8 @@
 import json
 import shutil
+import sqlite3
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 
 import cv2
@@ -8,9 +10,11 @@ import numpy as np
 import pytest
 
 from scenekb.errors import InvalidInput
+from scenekb.sources.formats import read_source
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.recording import open_recording
 from tests.sources import writers
+from tests.sources.bag_writers import rvl
 from tests.sources.formats import WRITERS, assert_reads_as
 from tests.sources.writers import save, table
 
@@ -185,3 +189,60 @@ def test_a_folder_of_several_recordings_lists_them(frames, tmp_path):
         open_recording(tmp_path)
     with pytest.raises(InvalidInput, match=r"recording\.yaml"):
         open_recording(tmp_path / "seq-01" / "camera-intrinsics.txt")
+
+
+@pytest.mark.slow
+def test_a_stray_video_that_lost_its_first_frame_to_a_converter(frames, stray, tmp_path):
+    path = shutil.copytree(stray, tmp_path / "copy")
+    shutil.copy(writers.stray(frames[1:], tmp_path / "converted", first_pts=0) / "rgb.mp4", path)
+    assert assert_reads_as(path, frames[1:]).skipped == {"not in the video": 1}
+
+
+@pytest.mark.slow
+def test_polycam_zipped_and_without_optimised_poses(frames, tmp_path):
+    writers.polycam(frames[:4], tmp_path / "export/capture", corrected=False)
+    save(sorted((tmp_path / "export/capture/keyframes/cameras").iterdir())[0], "{}")
+    recording = assert_reads_as(shutil.make_archive(tmp_path / "capture", "zip", tmp_path / "export"), frames[1:4])
+    assert "did not optimise" in recording.notes[0] and recording.skipped == {"unreadable camera file": 1}
+
+
+@pytest.mark.slow
+def test_nerfstudio_with_each_frames_own_camera_a_lens_or_no_depth(frames, tmp_path):
+    file = writers.nerfstudio(frames[:3], tmp_path, per_frame=True) / "transforms.json"
+    assert_reads_as(file, frames[:3])
+    writers.nerfstudio(frames[:3], tmp_path, distortion_params=[1, 2, 3, 4, 5, 6])
+    assert read_source(file, ReadOptions()).shots[0].rig.depth_lens.distortion == (1, 2, 5, 6, 3)
+    save(file, file.read_text().replace("depth_file_path", "mask_path"))
+    with pytest.raises(InvalidInput, match="no depth_file_path"):
+        open_recording(tmp_path)
+
+
+RTABMAP_DEPTH = {
+    "floats": lambda frame: cv2.imencode(".png", frame.depth_m[..., None].view(np.uint8))[1].tobytes(),
+    "RVL": lambda frame: b"DEPTHRVL" + rvl(writers.integer_depth(frame)),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RTABMAP_DEPTH)
+def test_rtabmap_with_other_depth_and_two_cameras(name, frames, tmp_path):
+    assert_reads_as(writers.rtabmap(frames[:4], tmp_path, RTABMAP_DEPTH[name], cameras=2), frames[:4])
+
+
+@pytest.mark.slow
+def test_rtabmap_without_optimised_poses_and_without_any(frames, tmp_path):
+    path = writers.rtabmap(frames[:5], tmp_path, optimised=False)
+
+    def change(statement):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(statement)
+
+    change("UPDATE Node SET map_id = (id = 1), weight = -9 * (id = 3)")
+    recording = assert_reads_as(tmp_path, frames[2:5])
+    assert "--save_in_db" in recording.notes[0] and recording.skipped == {"node of another session": 1}
+    change("UPDATE Node SET pose = zeroblob(48)")
+    with pytest.raises(InvalidInput, match=r"has no poses.*rtabmap-reprocess -odom"):
+        open_recording(path)
+    change("DROP TABLE Admin")
+    with pytest.raises(InvalidInput, match="neither a ROS 2 bag nor"):
+        open_recording(path)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from scenekb.errors import InvalidInput
 from scenekb.geometry.poses import level, pose_from
 from scenekb.sources.recording import open_recording
 from tests.sources import writers
@@ -72,3 +73,10 @@ def office(data):
 @pytest.mark.parametrize("name", WRITERS)
 def test_the_office_in_every_format(name, office, tmp_path):
     assert_reads_as(WRITERS[name](office, tmp_path), office)
+
+
+def test_files_from_the_field(data):
+    recording = open_recording(data / "field/rtabmap.db")
+    assert (recording.format, recording.frame_count, recording.up_world.tolist()) == ("RTAB-Map database", 1, [0, 0, 1])
+    with pytest.raises(InvalidInput, match=r"^The bag has no poses"):
+        open_recording(data / "field/realsense-viewer.bag")

@@ -2,9 +2,12 @@
 
 import io
 import json
+import sqlite3
 import struct
 import zipfile
 import zlib
+from contextlib import closing
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -15,6 +18,8 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 OPENCV_T_OPENGL = np.diag([1.0, -1.0, -1.0, 1.0])
+BODY_T_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+BASE_T_OPTICAL = BODY_T_OPTICAL + np.outer([0.2, 0.05, 0.6, 0], [0, 0, 0, 1])
 Y_UP_T_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
@@ -186,3 +191,66 @@ def arkitscenes(frames, path):
         rows.append([name[5:], *Rotation.from_matrix(camera_T_world[:3, :3]).as_rotvec(), *camera_T_world[:3, 3]])
     save(folder / "lowres_wide.traj", table(rows))
     return path
+
+
+def polycam(frames, path, corrected=True):
+    """The poses that ARKit gave are always there, and here they drift."""
+    for number, frame in enumerate(frames):
+        name, camera = frame.timestamp_ns // 1000, frame.color_camera
+        pose = Y_UP_T_Z_UP @ frame.world_T_camera @ OPENCV_T_OPENGL
+        said = dict(zip(("fx", "fy", "cx", "cy"), coefficients(camera), strict=True))
+        said |= {"width": camera.width, "height": camera.height, "blur_score": 100.0}
+        said |= {f"t_{row}{column}": pose[row, column] for row, column in np.ndindex(3, 4)}
+        for prefix in ("", "corrected_")[: 1 + corrected]:
+            drift = {"t_03": pose[0, 3] + 0.01 * number} if corrected and not prefix else {}
+            save(path / f"keyframes/{prefix}cameras/{name}.json", json.dumps(said | drift))
+            save(path / f"keyframes/{prefix}images/{name}.jpg", frame.color)
+        save(path / f"keyframes/depth/{name}.png", integer_depth(frame))
+        save(path / f"keyframes/confidence/{name}.png", np.full(frame.depth_m.shape, 127, np.uint8))
+    return path
+
+
+def nerfstudio(frames, path, per_frame=False, **more):
+    camera, listed = frames[0].color_camera, []
+    said = dict(zip(("fl_x", "fl_y", "cx", "cy"), coefficients(camera), strict=True))
+    said |= {"w": camera.width, "h": camera.height}
+    for number, frame in enumerate(frames, 1):
+        files = {"file_path": f"./images/frame_{number}.png", "depth_file_path": f"./depth/frame_{number}.png"}
+        save(path / files["file_path"], frame.color)
+        save(path / files["depth_file_path"], integer_depth(frame))
+        pose = {"transform_matrix": (frame.world_T_camera @ OPENCV_T_OPENGL).tolist()}
+        listed.insert(0, files | pose | (said if per_frame else {}))
+    save(path / "transforms.json", json.dumps(({} if per_frame else said) | {"frames": listed} | more))
+    return path
+
+
+def _compressed_row(values, dtype, opencv_type):
+    row = np.array(values, dtype).ravel()
+    return zlib.compress(row.tobytes()) + struct.pack("<iii", 1, len(row), opencv_type)
+
+
+def rtabmap(frames, path, depth=lambda frame: encoded(integer_depth(frame)), optimised=True, cameras=1):
+    """Odometry drifts from the optimised poses. Further cameras show the frames that follow, side by side."""
+    path.mkdir(parents=True, exist_ok=True)
+    poses = {-3: np.eye(4)}  # a landmark
+    with closing(sqlite3.connect(path / "rtabmap.db")) as database, database:
+        database.executescript("""
+            CREATE TABLE Node (id INTEGER PRIMARY KEY, map_id INTEGER, weight INTEGER, stamp FLOAT, pose BLOB);
+            CREATE TABLE Data (id INTEGER PRIMARY KEY, image BLOB, depth BLOB, calibration BLOB);
+            CREATE TABLE Admin (version TEXT, opt_ids BLOB, opt_poses BLOB);""")
+        for number in range(0, len(frames), cameras):
+            node, group, calibration = 1 + 2 * number, frames[number : number + cameras], b""
+            poses[node] = body = group[0].world_T_camera @ np.linalg.inv(BASE_T_OPTICAL)
+            for frame in group:
+                camera, mount = frame.color_camera, np.linalg.inv(body) @ frame.world_T_camera
+                calibration += struct.pack("<11i", 0, 21, 1, 0, camera.width, camera.height, 9, 5, 0, 0, 12)
+                calibration += np.r_[matrix(camera).ravel(), np.zeros(5)].tobytes() + mount[:3].astype("<f4").tobytes()
+            odometry = body[:3] + np.eye(3, 4, 3) * 0.01 * number * optimised
+            row = node, 0, 0, group[0].timestamp_ns / 1e9, odometry.astype("<f4").tobytes()
+            database.execute("INSERT INTO Node VALUES (?, ?, ?, ?, ?)", row)
+            wide = {name: np.hstack([getattr(frame, name) for frame in group]) for name in ("color", "depth_m")}
+            row = node, encoded(wide["color"], ".jpg"), depth(replace(group[0], **wide)), calibration
+            database.execute("INSERT INTO Data VALUES (?, ?, ?, ?)", row)
+        saved = _compressed_row([*poses], "<i4", 4), _compressed_row([pose[:3] for pose in poses.values()], "<f4", 5)
+        database.execute("INSERT INTO Admin VALUES ('0.21.1', ?, ?)", saved if optimised else (None, None))
+    return path / "rtabmap.db"

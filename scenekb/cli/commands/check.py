@@ -36,6 +36,9 @@ def check(
     else:
         for heading, text in report.rows():
             typer.echo(f"{heading:<14} {printable(text)}")
+        if report.recording_yaml:
+            typer.echo("\n# recording.yaml: how the folder was read and tested. Save it there to change anything.")
+            typer.echo("\n".join(map(printable, report.recording_yaml.splitlines())))
     if picture:
         try:
             PIL.Image.fromarray(draw_picture(recording)).save(picture, "PNG")

@@ -46,14 +46,9 @@ def _add_cameras(source: Source, contents: Contents, options: ReadOptions) -> No
     world = (options.world_frame or tree.root(cameras[0][1].frame)).lstrip("/")
     for (color, depth), rig in zip(cameras, rigs, strict=True):
         rig = replace(rig, color_T_depth=_color_T_depth(tree, color, depth))
-        source.timelines[depth.topic] = timeline = _timeline(tree, world, depth)
-        shots = list(_shots(source, color, depth, rig, timeline))
-        source.shots += shots
+        source.timelines[depth.topic] = timeline = _timeline(tree, world, color, depth)
+        source.shots += _shots(source, color, depth, rig, timeline)
         source.notes.append(f"Reading {color.topic} and {depth.topic}, in the frame {world}.")
-        stamps_ns = [shot.timestamp_ns + lag_ns for shot in shots for lag_ns in (0, timeline.arrival_lag_ns)]
-        if np.isnan(timeline.poses_at(stamps_ns)).any((1, 2)).all():
-            spans = f"colour {time_span(color.stamps_ns)}; depth {time_span(depth.stamps_ns)}"
-            source.notes.append(f"Do they share a clock? Stamps run: {spans}; {tree.time_spans(world, depth.frame)}.")
 
 
 def _color_T_depth(tree: FrameTree, color: ImageStream, depth: ImageStream) -> Pose:
@@ -64,10 +59,12 @@ def _color_T_depth(tree: FrameTree, color: ImageStream, depth: ImageStream) -> P
     return known[0]
 
 
-def _timeline(tree: FrameTree, world: str, depth: ImageStream) -> Timeline:
+def _timeline(tree: FrameTree, world: str, color: ImageStream, depth: ImageStream) -> Timeline:
     tf_delay_ns = tree.delay_ns(world, depth.frame)
     lag_ns = 0 if tf_delay_ns is None else depth.delay_ns - tf_delay_ns
-    return Timeline(partial(tree.poses, world, depth.frame), lag_ns if abs(lag_ns) < 2**61 else 0)
+    images = f"colour {time_span(color.stamps_ns)}; depth {time_span(depth.stamps_ns)}"
+    spans = f"{images}; {tree.time_spans(world, depth.frame)}"
+    return Timeline(partial(tree.poses, world, depth.frame), lag_ns if abs(lag_ns) < 2**61 else 0, spans)
 
 
 def _shots(source: Source, color: ImageStream, depth: ImageStream, rig: Rig, timeline: Timeline) -> Iterator[Shot]:

@@ -2,46 +2,28 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from scenekb.errors import InvalidInput
 from scenekb.sources.bags.records import Channel, Damaged, Record
-from scenekb.sources.limits import check_bytes
-from scenekb.sources.source import Unusable
+from scenekb.sources.database import MAGIC, connect, fetch_blob, read_blob, table_names
 
-MAGIC = b"SQLite format 3\0"
-_MESSAGES = "SELECT id, topic_id, length(data), CAST(timestamp AS INTEGER) FROM messages ORDER BY id"
+__all__ = ["MAGIC", "records"]
 
 
 def records(path: Path) -> Iterator[Record]:
+    if (tables := table_names(path)) and not tables & {"topics", "messages"}:
+        raise InvalidInput(f"{path} is an SQLite database, but neither a ROS 2 bag nor one of RTAB-Map.")
     try:
-        with closing(_connect(path)) as database:
+        with connect(path) as database:
             topics = database.execute("SELECT id, name, type, serialization_format FROM topics")
             channels = {key: Channel.of(*map(str, rest)) for key, *rest in topics}
-            for row, key, size, logged_ns in database.execute(_MESSAGES):
-                check_bytes(size or 0, f"A message on {channels[key].topic}")
-                yield Record(channels[key], _data(database, row), partial(_reload, path, row), logged_ns or 0)
+            rows = database.execute("SELECT id, topic_id, CAST(timestamp AS INTEGER) FROM messages ORDER BY id")
+            for row, key, logged_ns in rows:
+                where = "messages", "data", row
+                yield Record(
+                    channels[key], read_blob(database, *where), partial(fetch_blob, path, *where), logged_ns or 0
+                )
     except sqlite3.Error:
         raise Damaged from None
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    # A recorder that was killed leaves its last messages in the write-ahead log, which `immutable` would ignore.
-    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-    database = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)
-    database.execute("PRAGMA writable_schema = ON")  # writes nothing; it lets a file that was cut short be opened
-    return database
-
-
-def _data(database: sqlite3.Connection, row: int) -> bytes:
-    with database.blobopen("messages", "data", row, readonly=True) as blob:
-        return blob.read()
-
-
-def _reload(path: Path, row: int) -> bytes:
-    try:
-        with closing(_connect(path)) as database:
-            return _data(database, row)
-    except sqlite3.Error:
-        raise Unusable("damaged message") from None

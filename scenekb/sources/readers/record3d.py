@@ -1,7 +1,5 @@
 """Record3D's .r3d: a ZIP of `metadata` and rgbd/N.jpg, .depth and .conf. It is read unpacked too."""
 
-import zipfile
-import zlib
 from functools import partial
 from pathlib import Path
 
@@ -10,18 +8,17 @@ from pydantic import BaseModel, Field
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Image
+from scenekb.sources.archive import Archive
 from scenekb.sources.convention import Convention
 from scenekb.sources.documents import parse_json
-from scenekb.sources.folders import child, names
-from scenekb.sources.images import UNREADABLE, decode_color, file_bytes
-from scenekb.sources.limits import check_bytes, check_pixels
+from scenekb.sources.folders import child
+from scenekb.sources.images import decode_color
+from scenekb.sources.limits import check_pixels
 from scenekb.sources.lzfse_blocks import expand_lzfse
 from scenekb.sources.options import CameraAxes, ReadOptions
 from scenekb.sources.phone import confident, phone_rig
 from scenekb.sources.pose_table import poses_from_quaternions
 from scenekb.sources.source import Plane, Shot, Source, Unusable
-
-_DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 
 class _Metadata(BaseModel):
@@ -36,37 +33,13 @@ class _Metadata(BaseModel):
     perFrameIntrinsicCoeffs: list[tuple[float, float, float, float]] = []
 
 
-class _Archive:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        try:
-            self._zip = None if path.is_dir() else zipfile.ZipFile(path)
-        except _DAMAGED:
-            raise InvalidInput(f"{path} is not a whole .r3d file. Was it cut short? Export it again.") from None
-        unpacked = ["metadata", *(f"rgbd/{name}" for name in names(path / "rgbd"))]
-        self.members = {name.lower(): name for name in (self._zip.namelist() if self._zip else unpacked)}
+def _color(archive: Archive, number: int) -> Image:
+    return decode_color(archive.read(f"rgbd/{number}.jpg"))
 
-    def read(self, name: str) -> bytes:
-        if name not in self.members:
-            raise Unusable("missing file")
-        if not self._zip:
-            return file_bytes(self._path / self.members[name])
-        member = self._zip.getinfo(self.members[name])
-        check_bytes(member.file_size, f"{name} in {self._path}")
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others expand unchecked
-            raise Unusable("unsupported ZIP compression")
-        try:
-            with self._zip.open(member) as stream:
-                return stream.read(member.file_size)
-        except _DAMAGED:
-            raise Unusable(UNREADABLE) from None
 
-    def color(self, number: int) -> Image:
-        return decode_color(self.read(f"rgbd/{number}.jpg"))
-
-    def plane(self, name: str, dtype: str, size: tuple[int, int]) -> Plane:
-        data = expand_lzfse(self.read(name), size[0] * size[1] * np.dtype(dtype).itemsize)
-        return np.frombuffer(data, dtype).reshape(size[::-1])
+def _plane(archive: Archive, name: str, dtype: str, size: tuple[int, int]) -> Plane:
+    data = expand_lzfse(archive.read(name), size[0] * size[1] * np.dtype(dtype).itemsize)
+    return np.frombuffer(data, dtype).reshape(size[::-1])
 
 
 def recognise(path: Path) -> bool:
@@ -74,7 +47,7 @@ def recognise(path: Path) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> Source:
-    archive = _Archive(path)
+    archive = Archive(path)
     try:
         said = parse_json(archive.read("metadata").removeprefix(b"\xef\xbb\xbf"), _Metadata, f"The metadata of {path}")
     except Unusable:
@@ -93,8 +66,8 @@ def read(path: Path, options: ReadOptions) -> Source:
     seconds = said.frameTimestamps if has_times else np.arange(count) / said.fps
     for number, pose in enumerate(poses_from_quaternions(np.roll(said.poses, 3, axis=1))):
         levels = f"rgbd/{number}.conf"
-        confidence = partial(archive.plane, levels, "u1", depth_size) if levels in archive.members else None
-        depth = partial(confident, partial(archive.plane, f"rgbd/{number}.depth", "<f4", depth_size), confidence)
+        confidence = partial(_plane, archive, levels, "u1", depth_size) if levels in archive.members else None
+        depth = partial(confident, partial(_plane, archive, f"rgbd/{number}.depth", "<f4", depth_size), confidence)
         rig = phone_rig(intrinsics[number], (said.w, said.h), depth_size, options)
-        source.shots.append(Shot(round(seconds[number] * 1e9), pose, rig, partial(archive.color, number), depth))
+        source.shots.append(Shot(round(seconds[number] * 1e9), pose, rig, partial(_color, archive, number), depth))
     return source

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from scenekb.errors import InvalidInput
 from scenekb.geometry.poses import is_rigid
-from scenekb.sources.calibration import read_intrinsics
+from scenekb.sources.calibration_files import read_intrinsics
 from scenekb.sources.folders import DEPTH, IMAGE, child, numbered
 from scenekb.sources.image_files import ImageFiles, read_pose_file
 from scenekb.sources.options import ReadOptions

@@ -14,10 +14,11 @@ from scenekb.geometry.poses import is_rigid
 from scenekb.sources.binary import expand, read_span
 from scenekb.sources.calibration import camera_of, registered_rig
 from scenekb.sources.convention import Convention
-from scenekb.sources.image_files import NOMINAL_PERIOD_NS, matrix_pose
+from scenekb.sources.image_files import nominal_stamp_ns
 from scenekb.sources.images import UNREADABLE, decode_color
 from scenekb.sources.limits import MAX_MESSAGE_BYTES
 from scenekb.sources.options import ReadOptions
+from scenekb.sources.pose_table import matrix_pose
 from scenekb.sources.source import Plane, Rig, Shot, Source, Unusable
 
 _START = struct.Struct("<IQ")  # version, length of the sensor's name
@@ -41,7 +42,7 @@ def read(path: Path, options: ReadOptions) -> Source:
                 break
             color = partial(_color, path, start, color_size, color_codec, rig.color)
             depth = partial(_depth, path, start + color_size, depth_size, depth_codec, rig.depth)
-            stamp = stamp_us * 1000 or len(source.shots) * NOMINAL_PERIOD_NS
+            stamp = stamp_us * 1000 or nominal_stamp_ns(len(source.shots))
             source.shots.append(Shot(stamp, matrix_pose(pose), rig, color, depth))
             file.seek(color_size + depth_size, 1)
     source.streams = {"frames": len(source.shots)}

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from scenekb.sources.calibration import INTRINSICS_FILES, read_intrinsics
+from scenekb.sources.calibration import INTRINSICS_FILES
+from scenekb.sources.calibration_files import read_intrinsics
 from scenekb.sources.folders import DEPTH, IMAGE, child, numbered
 from scenekb.sources.image_files import ImageFiles, read_pose_file
 from scenekb.sources.options import ReadOptions

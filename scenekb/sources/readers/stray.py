@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from scenekb.errors import InvalidInput
-from scenekb.sources.calibration import first_size, read_intrinsics
+from scenekb.sources.calibration import first_size
+from scenekb.sources.calibration_files import read_intrinsics
 from scenekb.sources.folders import DEPTH, child, numbered, required
-from scenekb.sources.image_files import NOMINAL_PERIOD_NS
+from scenekb.sources.image_files import nominal_stamp_ns
 from scenekb.sources.images import read_plane
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.phone import confident_file, phone_rig
@@ -42,7 +43,7 @@ def read(path: Path, options: ReadOptions) -> Source:
     # A program that converts the video drops its first frame, which is stamped before the start.
     dropped = int(len(rows) == len(video) + 1)
     for line, (row, pose) in enumerate(zip(rows, poses, strict=True)):
-        number, seconds = row.get("frame", line), row.get("timestamp", line * NOMINAL_PERIOD_NS / 1e9)
+        number, seconds = row.get("frame", line), row.get("timestamp", nominal_stamp_ns(line) / 1e9)
         position = int(number) if by_number and number in depth else line - dropped
         if number not in depth or not 0 <= position < len(video):
             source.skipped["missing depth file" if number not in depth else "not in the video"] += 1

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from scenekb.sources.calibration import INTRINSICS_FILES, read_intrinsics
+from scenekb.sources.calibration import INTRINSICS_FILES
+from scenekb.sources.calibration_files import read_intrinsics
 from scenekb.sources.convention import Convention
 from scenekb.sources.folders import child, names, required
 from scenekb.sources.image_files import ImageFiles
