@@ -29,7 +29,7 @@ def diagnosed(read: Source, options: ReadOptions) -> tuple[Source, Samples]:
     for _ in range(0 if options.trust_poses else _ROUNDS):
         cameras = {name: Suspects(source, samples, name, repair, options) for name, repair in repairs.items()}
         for name, camera in cameras.items():
-            if not repairs[name].lag_ns and camera.verdict().score < SOUND_SCORE:
+            if not (repairs[name].lag_ns or camera.is_borne_out) and camera.verdict().score < SOUND_SCORE:
                 camera.fits += _far_lag_fits(read, name, repairs[name], camera.far_lags_ns(), options)
         if (better := {name: camera.verdict().repair for name, camera in cameras.items()}) == repairs:
             doubts = [doubt for name, camera in cameras.items() for doubt in camera.doubts(whose[name])]

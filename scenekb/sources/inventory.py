@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,29 +37,27 @@ class Inventory:
         self._pictures_of_depth: list[Series] = []
         self.poses: list[str] = []
         self.calibrations: dict[str, Calibration] = {}
-        for series in sorted(_series(root), key=lambda each: -len(each.files))[:_MAX_KINDS]:
-            for file in series.files[:_TRIED_FILES]:
-                with suppress(InvalidInput):  # a file that is damaged, or something else altogether
-                    self._take(series, file, file.relative_to(root).as_posix())
-                    break
+        self._root, kinds = root, sorted(_series(root), key=lambda each: -len(each.files))[:_MAX_KINDS]
+        _open_each(kinds, f"{IMAGE}|{DEPTH}", self._take_images)
         # Depth in 8 bits is still taken for depth, so that it is refused for the right reason.
         self.depth = self.depth or self._pictures_of_depth
+        if self.color and self.depth:
+            _open_each(kinds, f"{_TABLE}|{_DOCUMENT}", self._take_text)
 
-    def _take(self, series: Series, file: Path, name: str) -> None:
-        suffix, is_run = file.suffix.lower(), len(series.files) > 1
-        if re.fullmatch(f"{IMAGE}|{DEPTH}", suffix):
-            if is_run and not _DERIVED.search(series.pattern.lower()):
-                self._take_images(series, file)
-        elif re.fullmatch(_TABLE, suffix) and is_run and is_rigid(read_pose_file(file)):
+    def _take_text(self, series: Series, file: Path) -> None:
+        name, is_table = file.relative_to(self._root).as_posix(), re.fullmatch(_TABLE, file.suffix.lower())
+        if is_table and len(series.files) > 1 and is_rigid(read_pose_file(file)):
             self.poses.append(series.pattern)
-        elif re.fullmatch(_TABLE, suffix) and _holds_poses(file):
+        elif is_table and _holds_poses(file):
             self.poses.append(name)
-        elif re.fullmatch(f"{_TABLE}|{_DOCUMENT}", suffix) and file.stat().st_size <= MAX_DESCRIPTION_BYTES:
+        elif file.stat().st_size <= MAX_DESCRIPTION_BYTES:
             calibration = read_calibration(file)
             if min(calibration.intrinsics) > 1:  # unlike a matrix of extrinsics
                 self.calibrations[name] = calibration
 
     def _take_images(self, series: Series, file: Path) -> None:
+        if len(series.files) < 2 or _DERIVED.search(series.pattern.lower()):
+            return
         image = None if file.suffix.lower() == ".npy" else decode_image(file_bytes(file))
         if image is None or (image.ndim == 2 and image.itemsize > 1):
             self.depth.append(series)
@@ -67,6 +65,14 @@ class Inventory:
             self._pictures_of_depth.append(series)
         else:
             self.color.append(series)
+
+
+def _open_each(kinds: list[Series], ending: str, take: Callable[[Series, Path], None]) -> None:
+    for series in (each for each in kinds if re.fullmatch(ending, each.files[0].suffix.lower())):
+        for file in series.files[:_TRIED_FILES]:
+            with suppress(InvalidInput):  # a file that is damaged, or something else altogether
+                take(series, file)
+                break
 
 
 def _holds_poses(file: Path) -> bool:

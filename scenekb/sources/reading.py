@@ -43,7 +43,7 @@ def choose_reading(samples: Samples, declared: Convention, options: ReadOptions)
             _probe_scale(agreement, convention, median)
         is_scale_tested = bool(agreement.scores_of_scales(convention, [convention.depth_scale])[0])
         reading = Reading(
-            convention, median / convention.depth_scale, is_scale_tested, *_verdicts(agreement, convention)
+            convention, median / convention.depth_scale, is_scale_tested, *verdicts(agreement, convention)
         )
     if not options.trust_poses:
         _refuse_if_wrong(reading, options)
@@ -139,7 +139,7 @@ def _probe_scale(agreement: Agreement, convention: Convention, median: float) ->
         )
 
 
-def _verdicts(agreement: Agreement, convention: Convention) -> tuple[int, int]:
+def verdicts(agreement: Agreement, convention: Convention) -> tuple[int, int]:
     """How many pairs say anything, and how many of those agree. Occlusion puts points behind a surface, but only a
     fault puts them in front."""
     errors = np.hstack(np.split(agreement.errors(agreement.motions(convention), convention.depth_scale), 2))
@@ -159,6 +159,6 @@ def _refuse_if_wrong(reading: Reading, options: ReadOptions) -> None:
         raise InvalidInput(
             f"The map would be twisted: only {reading.agreeing_pairs} of {reading.tested_pairs} pairs of overlapping "
             "frames fit together, and no choice of --poses, --camera-axes, --quaternion-order or --depth-scale cures "
-            "it. Check that the poses belong to these frames and to the camera itself (--camera-mount), and check the "
-            f"intrinsics (--intrinsics). {OVERRIDE}"
+            "it. Check that the poses belong to these frames, by the same clock, and to the camera itself "
+            f"(--camera-mount), and check the intrinsics (--intrinsics). {OVERRIDE}"
         )

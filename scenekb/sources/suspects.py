@@ -14,7 +14,7 @@ from scenekb.sources.convention import Convention
 from scenekb.sources.decoding import ray_lengths
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.ray_depth import walls_bulge
-from scenekb.sources.reading import SOUND_SCORE, arrangements, best_fit
+from scenekb.sources.reading import SOUND_SCORE, arrangements, best_fit, verdicts
 from scenekb.sources.repair import Repair, lag_in_words
 from scenekb.sources.samples import Sample, Samples
 from scenekb.sources.source import Source
@@ -27,6 +27,7 @@ _LAGS_S = np.linspace(-2, 2, 101)
 _FOCAL_POWERS = np.linspace(-np.log(4), np.log(4), 41)
 _OFFSETS_M = np.linspace(-0.6, 0.6, 13)
 _OBLONG_GAIN, _OBLONG_SCORE = 0.2, 0.75
+_MOST = 0.8
 _RIVAL_MARGIN, _TIE = 0.015, 0.005
 
 
@@ -45,7 +46,7 @@ class Suspects:
         self.score, self.fits = 0.0, list[Fit]()
         self._repair, self._timeline = repair, source.timelines.get(name)
         self._offset = 0.0, 0.0  # of the camera along its axis from what was posed, and the score with it
-        self._is_tested = self._aspect_is_untested = False
+        self.is_borne_out = self._is_tested = self._aspect_is_untested = False
         if not own:
             return
         self._rig, self._declared = source.shots[own[0].index].rig, source.convention.with_options(options)
@@ -55,21 +56,22 @@ class Suspects:
         elif len(pairs) >= MIN_PAIRS:
             self._is_tested, self._agreement = True, Agreement(pairs, samples.poses)
             self._stamps_ns = np.array([source.shots[index].timestamp_ns for index in self._agreement.indices])
-            along_z = Agreement([(_along_z(a), _along_z(b)) for a, b in pairs], samples.poses)
-            self._along_z = along_z if may_be_along_ray else None
-            self.score = self._agreement.score(self._declared)
+            self._along_z = partial(_along_z, pairs, samples.poses) if may_be_along_ray else None
+            best, self.score = self._declared, self._agreement.score(self._declared)
             self._try(self._declared)
             if self.score < SOUND_SCORE or any(fit.score >= self.score + LIKELY_GAIN for fit in self.fits):
                 # Another convention may explain more than any of that.
                 best, self.score = best_fit(self._agreement, self._declared, samples.median_depth)
                 if best != self._declared:
                     self._try(best)
+            tested, agreeing = verdicts(self._agreement, best)
+            self.is_borne_out = tested >= MIN_PAIRS and agreeing >= _MOST * tested
 
     def _try(self, convention: Convention) -> None:
         self._offset = self._peak(partial(self._offset_scores, convention), _OFFSETS_M)
         self.fits += [*self._focal_fits(convention), *self._lag_fits(convention)]
         if self._along_z:
-            self.fits.append(Fit(self._along_z.score(convention), replace(self._repair, along_ray=True)))
+            self.fits.append(Fit(self._along_z().score(convention), replace(self._repair, along_ray=True)))
 
     def verdict(self) -> Fit:
         plain = [fit for fit in self.fits if fit.score >= max(MIN_REPAIRED_SCORE, self.score + fit.needed_gain)]
@@ -90,7 +92,8 @@ class Suspects:
 
     def doubts(self, whose: str) -> Iterator[str]:
         best = max(self.fits, key=lambda fit: fit.score, default=None)
-        if best and best.score >= max(MIN_REPAIRED_SCORE, self.score + LIKELY_GAIN) and best.repair.lag_ns:
+        is_lag = best and abs(best.repair.lag_ns - self._repair.lag_ns) >= MIN_LAG_S * 1e9
+        if best and best.score >= max(MIN_REPAIRED_SCORE, self.score + best.needed_gain / 2) and is_lag:
             yield f"{lag_in_words(best.repair.lag_ns, whose)}, it seems, but not plainly enough to be corrected."
         offset_m, score = self._offset
         if score >= max(SOUND_SCORE, self.score + PLAIN_GAIN):
@@ -169,5 +172,8 @@ class Suspects:
             yield from squares
 
 
-def _along_z(sample: Sample) -> Sample:
-    return replace(sample, depth=sample.depth / ray_lengths(sample.camera))
+def _along_z(pairs: list[tuple[Sample, Sample]], stored_poses: Floats) -> Agreement:
+    def converted(sample: Sample) -> Sample:
+        return replace(sample, depth=sample.depth / ray_lengths(sample.camera))
+
+    return Agreement([(converted(a), converted(b)) for a, b in pairs], stored_poses)

@@ -13,7 +13,7 @@ from scenekb.sources.folders import DEPTH, IMAGE, LAST_NUMBER, child, names
 from scenekb.sources.image_files import ImageFiles, read_pose_file
 from scenekb.sources.options import DepthAlong, ReadOptions
 from scenekb.sources.pose_table import PoseTable, poses_from_quaternions
-from scenekb.sources.source import Lens, Source
+from scenekb.sources.source import Lens, Rig, Source
 from scenekb.sources.text import stamp_ns
 from scenekb.sources.trajectory import Trajectory
 
@@ -58,24 +58,25 @@ def read_described(root: Path, said: "Description", options: ReadOptions) -> Sou
         color_lens=Lens(said.color_distortion if said.color_intrinsics else said.distortion),
         depth_along_ray=said.depth_along == DepthAlong.RAY,
     )
-    path, keys, period_ns = (
-        root / said.poses,
-        sorted({*files.color, *files.depth}),
-        1 if timed else round(1e9 / said.fps),
-    )
+    _join(source, files, rig, root / said.poses, said)
+    return source
+
+
+def _join(source: Source, files: ImageFiles, rig: Rig, path: Path, said: "Description") -> None:
+    timed, keys = said.names == "time", sorted({*files.color, *files.depth})
+    period_ns = 1 if timed else round(1e9 / said.fps)
     stamps_ns: dict[int, int] = {}
     if path.is_dir() or "*" in path.name:
         poses = {key: read_pose_file(file) for key, file in _keyed(path, r"\.(?:txt|csv)", timed).items()}
     elif (table := PoseTable(path)).has_time and timed:
         files.join_by_time(source, rig, Trajectory.read(path, source.notes))
-        return source
+        return
     else:
         keys = _frames_of_rows(table, keys)
         poses = dict(zip(keys, table.poses(), strict=True))
         if said.times == "poses":
             stamps_ns = _stamps_ns(table, keys)
     files.join_by_number(source, rig, poses, lambda key: stamps_ns.get(key, key * period_ns))
-    return source
 
 
 def _keyed(pattern: Path, ending: str, timed: bool) -> dict[int, Path]:
