@@ -9,7 +9,7 @@ from scenekb.ingest.inspected import InspectedLayer
 from scenekb.ingest.label_vectors import LabelVectorLayer
 from scenekb.ingest.layer import Context, Layer, Remap
 from scenekb.ingest.objects.layer import ObjectLayer
-from scenekb.ingest.relations.layer import RelationLayer
+from scenekb.ingest.relations.layer import RelationLayer, WallLayer
 from scenekb.ingest.space.layer import SpaceLayer
 from scenekb.ingest.spans import SpanLayer
 from scenekb.ingest.tasks.layer import TaskLayer
@@ -29,8 +29,9 @@ LAYERS: tuple[type[Layer], ...] = (
     EditLayer,
     SpanLayer,
     LabelVectorLayer,
-    SpaceLayer,
     RelationLayer,
+    SpaceLayer,
+    WallLayer,
     VicinityLayer,
     TaskLayer,
 )

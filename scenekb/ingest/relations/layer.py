@@ -1,6 +1,6 @@
 """Keeps the relations between objects up to date."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from scenekb.geometry.box import Box
 from scenekb.ingest.layer import Layer
@@ -16,14 +16,16 @@ _WHOLE_MAP_SHARE = 0.1
 
 class RelationLayer(Layer):
     def update(self, changes: SceneChanges, settled: bool) -> None:
+        self._relate_around(changes.objects)
+
+    def _relate_around(self, earlier: Mapping[str, SceneObject | None]) -> None:
         objects, graph = self.context.state.objects, self.context.state.graph
-        changed = [thing for key, before in changes.objects.items() for thing in (before, objects.get(key)) if thing]
-        changed += [objects[key] for key in rehoused(self.context.state) - changes.objects.keys()]
+        changed = [thing for key, before in earlier.items() for thing in (before, objects.get(key)) if thing]
         subjects = self._within_reach(changed)
         near = self._within_reach(subjects)
         related = list(relate(_at_rest(subjects), _at_rest(near), Walls(self.context.state, near).part))
         # New objects have no edges yet, and asking the graph about each would double the cost of an import.
-        old = (thing.id for thing in subjects if changes.objects.get(thing.id, thing) is not None)
+        old = (thing.id for thing in subjects if earlier.get(thing.id, thing) is not None)
         stale = {Edge(key, kind, target) for key in old for kind in RELATIONS for target in graph.targets(key, kind)}
         for edge in sorted(stale.difference(related)):
             graph.drop_edge(edge)
@@ -37,6 +39,15 @@ class RelationLayer(Layer):
             keys = {key for thing in things for key in state.object_index.overlapping(_reach(thing.box))}
         state.objects.read(keys)
         return [state.objects[key] for key in sorted(keys)]
+
+
+class WallLayer(RelationLayer):
+    """Relates again, once the rooms are known, what a wall between rooms may now part or no longer part."""
+
+    def update(self, changes: SceneChanges, settled: bool) -> None:
+        state = self.context.state
+        if keys := rehoused(state):
+            self._relate_around({key: state.objects[key] for key in keys})
 
 
 def _at_rest(things: list[SceneObject]) -> list[SceneObject]:

@@ -9,6 +9,7 @@ from scenekb.geometry.arrays import Bools
 from scenekb.ingest.relations.forms import Form, form_of, is_building
 from scenekb.ingest.space.grid import CELL_M, WALL, Grid, cell_of, line_cells, tiles_between
 from scenekb.ingest.space.tile_store import TileStore
+from scenekb.scene.graph import Edge
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject
 
@@ -16,8 +17,14 @@ _THICKEST_M = 0.5  # a thicker box is around a wall that bends or runs askew
 
 
 def rehoused(state: MapState) -> set[str]:
-    """The objects that have changed rooms since the last checkpoint, as when a wall is found."""
-    return {key for room, kind, key in state.graph.pending.edges if kind == "CONTAINS" and key in state.objects}
+    """The objects that have just left a room, or entered one while they are beside something in another."""
+    graph, found = state.graph, set()
+    for (room, kind, key), properties in graph.pending.edges.items():
+        if kind == "CONTAINS" and key in state.objects:
+            beside = graph.targets(key, "BESIDE") + graph.sources(key, "BESIDE")
+            if properties is None or any(Edge(room, "CONTAINS", other) not in graph.edges for other in beside):
+                found.add(key)
+    return found
 
 
 class Walls:

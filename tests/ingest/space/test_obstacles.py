@@ -11,7 +11,7 @@ from scenekb.geometry.prism import Prism
 from scenekb.ingest.commands.areas import EditArea, ReportDriven
 from scenekb.ingest.commands.edits import EditObject, UndoEdit
 from scenekb.ingest.edits import EditLayer
-from scenekb.ingest.relations.layer import RelationLayer
+from scenekb.ingest.relations.layer import RelationLayer, WallLayer
 from scenekb.ingest.space.grid import CELL_M, Grid, Tile, cell_of
 from scenekb.ingest.space.layer import SpaceLayer
 from scenekb.ingest.space.painting import from_occupancy
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.slow
 
 
 def site_of(models, free):
-    offline = OfflineMap(models, (EditLayer, SpaceLayer, RelationLayer))
+    offline = OfflineMap(models, (EditLayer, SpaceLayer))
     offline.site.layer(SpaceLayer).paint(as_grid(free))
     offline.checkpoint()
     return offline
@@ -93,7 +93,7 @@ def test_nothing_lifts_a_keep_out_and_its_room_stays(models):
 
 @pytest.mark.parametrize("wall", ["cells", "object"])
 def test_things_are_not_beside_each_other_through_a_wall(models, wall):
-    offline = OfflineMap(models, (SpaceLayer, RelationLayer))
+    offline = OfflineMap(models, (RelationLayer, SpaceLayer, WallLayer))
     for key, x in ("a", 3.1), ("b", 3.65), ("c", 4.3):
         put(offline, key, "cabinet", (x, 2, 0), (x + 0.5, 2.5, 0.8))
     assert offline.site.state.graph.targets("b", "BESIDE") == ["a", "c"]
