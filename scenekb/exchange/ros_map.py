@@ -39,8 +39,8 @@ class _Description(BaseModel):
     mode: Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: str(mode).lower())] = "trinary"
 
 
-def read_ros_map(path: Path, floor_z: float = 0.0) -> dict[str, Any]:
-    """The body of POST /maps/{map}/occupancy."""
+def read_ros_map(path: Path, floor_z: float = 0.0, is_mask: bool = False) -> dict[str, Any]:
+    """The body of POST /maps/{map}/occupancy. A mask has no walls, so its greys stay unknown."""
     description = read_yaml(path, _Description)
     if description.free_thresh > description.occupied_thresh:
         raise InvalidInput(f"{path} has a free_thresh above its occupied_thresh. Swap them.")
@@ -48,7 +48,7 @@ def read_ros_map(path: Path, floor_z: float = 0.0) -> dict[str, Any]:
     if not math.isfinite(yaw):
         _log.warning("The yaw of the origin in %s is %s, as map_saver can write it. It was taken as 0.", path, yaw)
         yaw = 0.0
-    occupancy = _occupancy(*_read_image(_image_path(path, description.image)), description)
+    occupancy = _occupancy(*_read_image(_image_path(path, description.image)), description, is_mask)
     return {
         "width": occupancy.shape[1],
         "height": occupancy.shape[0],
@@ -82,7 +82,7 @@ def _read_image(path: Path) -> tuple[NDArray[np.uint8], Bools]:
     return (pixels[..., :3].sum(-1, dtype=np.uint16) // 3).astype(np.uint8), pixels[..., 3] == 255
 
 
-def _occupancy(shades: NDArray[np.uint8], opaque: Bools, description: _Description) -> NDArray[np.int8]:
+def _occupancy(shades: NDArray[np.uint8], opaque: Bools, description: _Description, is_mask: bool) -> NDArray[np.int8]:
     """As in nav_msgs/OccupancyGrid: 0 free, 100 occupied, -1 unknown."""
     shade = np.arange(256)
     if description.mode == "raw":
@@ -94,7 +94,7 @@ def _occupancy(shades: NDArray[np.uint8], opaque: Bools, description: _Descripti
     if description.mode == "trinary" and values[_SAVED_UNKNOWN] == 0 and (shades >= _SAVED_FREE).any():
         values[(values == 0) & (shade <= _SAVED_UNKNOWN)] = -1
     occupancy = np.where(opaque, values.astype(np.int8)[shades], np.int8(-1))
-    if description.mode != "raw":
+    if description.mode != "raw" and not is_mask:
         darkness = shades if description.negate else 255 - shades
         occupancy[_grey_walls(occupancy, darkness, opaque, description.resolution)] = 100
     return occupancy

@@ -147,7 +147,7 @@ class PoseTable:
 
 
 def _is_title(row: list[str], width: int) -> bool:
-    return len(row) != width and not all(map(is_number, row))
+    return len(row) != width and sum(map(is_number, row)) < min(len(row), width / 2)
 
 
 def _stacked(rows: dict[int, list[str]]) -> dict[int, list[str]]:

@@ -13,8 +13,8 @@ SHADES = np.array([[254, 0], [205, 254], [0, 205]])  # [x, y]
 OCCUPANCY = [[0, 100], [-1, 0], [100, -1]]
 
 
-def occupancy(path):
-    body = read_ros_map(path)
+def occupancy(path, **how):
+    body = read_ros_map(path, **how)
     data = np.frombuffer(zlib.decompress(base64.b64decode(body["data"])), np.int8)
     return data.reshape(body["height"], body["width"]).T.tolist()
 
@@ -81,3 +81,9 @@ def test_a_missing_cut_or_huge_image_is_refused(tmp_path, content, error):
         (tmp_path / "map.pgm").write_bytes(content)
     with pytest.raises(error, match=r"map\.pgm"):
         read_ros_map(path)
+
+
+def test_dark_grey_is_a_wall_in_a_map_but_not_in_a_mask(tmp_path):
+    path = save_ros_map(tmp_path, np.array([[254, 0], [205, 128]]))
+    assert occupancy(path) == [[0, 100], [-1, 100]]
+    assert occupancy(path, is_mask=True) == [[0, 100], [-1, -1]]

@@ -72,3 +72,8 @@ def test_a_recording_honours_its_header_and_names_a_bad_row(frames, tmp_path):
     text = writers.table([["time", "qw", "x", "y", "z", "qx", "qy", "qz"], *rows, ["1", "cut"]])
     writers.save(writers.tum(frames[:3], tmp_path) / "groundtruth.txt", text)
     assert "line 5" in assert_reads_as(tmp_path, frames[:3]).notes[0]
+
+
+def test_a_damaged_first_row_is_not_taken_for_a_title(tmp_path):
+    with pytest.raises(InvalidInput, match=r"line 1\."):
+        stamped_rows(saved(tmp_path, f"1 about {USUAL}\n2 {USUAL}\n3 {USUAL}\n"))
