@@ -14,7 +14,8 @@ from scenekb.services.ports import LOOPBACK, kept_port
 from scenekb.services.programs import installed, run_step
 from scenekb.services.supervisor import process_tag
 
-_JAVA_PACKAGES = ("openjdk=21", "maven=3.9")
+# The last long-term Java that can stop a thread, which is all that ends some queries; see Launcher.java.
+_JAVA_PACKAGES = ("openjdk=17", "maven=3.9")
 _JVM_OPTIONS = (
     "-Xms96m",
     "-Xmx320m",
@@ -80,7 +81,7 @@ class Neo4jServer:
 
 
 def install_java(cache: Path) -> Path:
-    return installed(cache, "java", _JAVA_PACKAGES, lambda at: install_packages(at, "Java 21", _JAVA_PACKAGES))
+    return installed(cache, "java", _JAVA_PACKAGES, lambda at: install_packages(at, "Java 17", _JAVA_PACKAGES))
 
 
 def _source(name: str) -> str:

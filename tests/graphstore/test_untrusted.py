@@ -1,11 +1,10 @@
 """The layers behind the text screen, each given queries that the screen would have stopped."""
 
 import time
-from contextlib import suppress
 
 import neo4j
 import pytest
-from neo4j.exceptions import DriverError, Neo4jError
+from neo4j.exceptions import Neo4jError
 
 from scenekb.errors import InvalidInput, TooLarge
 from scenekb.graphstore.untrusted import Limits, run_untrusted
@@ -179,17 +178,15 @@ def test_memory_is_capped_and_the_server_survives(driver, home, query):
     assert processes_of(home / "neo4j") == before
 
 
-def test_a_query_that_ignores_its_timeout_is_ended_by_a_restart(driver, home):
-    [before] = processes_of(home / "neo4j")
-    query = "RETURN $text =~ $pattern"
-    run(driver, query, text="a", pattern="a")
+@pytest.mark.parametrize(
+    "query", ["RETURN $text =~ '(.*a){30}b'", "RETURN reduce(sum = 0, i IN range(1, 2000000000) | sum + size($text))"]
+)
+def test_a_query_that_ignores_its_timeout_is_stopped_with_no_restart(driver, home, query):
+    before = processes_of(home / "neo4j")
+    driver.execute_query(f"EXPLAIN {query}", text="a" * 60)
     with pytest.raises(TooLarge, match="was stopped"):
-        run(driver, query, Limits(seconds=1), text="a" * 60, pattern="(.*a){30}b")
-    while before in processes_of(home / "neo4j"):
+        run(driver, query, Limits(seconds=1), text="a" * 60)
+    while driver.execute_query("SHOW TRANSACTIONS YIELD metaData WHERE metaData.scenekb IS NOT NULL").records:
         time.sleep(0.1)
-    while True:
-        with suppress(DriverError):
-            driver.verify_connectivity()
-            break
-        time.sleep(0.1)
-    assert run(driver, "MATCH (n) RETURN count(n)", Limits(seconds=120)).rows == [[3]]
+    assert run(driver, "MATCH (n) RETURN count(n)").rows == [[3]]
+    assert processes_of(home / "neo4j") == before

@@ -1,5 +1,6 @@
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import org.neo4j.configuration.GraphDatabaseSettings;
@@ -13,7 +14,8 @@ import org.neo4j.server.security.SystemGraphCredential;
 
 /** Runs embedded Neo4j in the working directory, until it is signalled or its standard input closes. */
 public class Launcher {
-    private static final long RUNAWAY_NANOS = TimeUnit.SECONDS.toNanos(8);
+    private static final int STOP_AFTER_S = 1;
+    private static final int RESTART_AFTER_S = 20;
 
     public static void main(String[] arguments) {
         try {
@@ -50,15 +52,19 @@ public class Launcher {
         Files.writeString(folder.resolve("auth.ini"), "neo4j:" + credential.serialize() + ":\n");
     }
 
-    /** Ends the process, for the supervisor to start it again, when nothing less would restore the database. */
+    /** Stops runaway queries. Ends the process, for the supervisor to start it again, when nothing less will do. */
     private static void watch(GraphDatabaseAPI database) {
         var health = database.getDependencyResolver().resolveDependency(DatabaseHealth.class);
         var transactions = database.getDependencyResolver().resolveDependency(KernelTransactions.class);
         Runnable check = () -> {
             try {
                 health.assertNoPanic(IllegalStateException.class);
-                if (transactions.executingTransactions().stream().anyMatch(Launcher::isRunaway)) {
-                    fail(new IllegalStateException("A caller's query ignores its timeout"));
+                for (var transaction : transactions.executingTransactions()) {
+                    if (isRunaway(transaction, RESTART_AFTER_S)) {
+                        fail(new IllegalStateException("A caller's query ignores its timeout"));
+                    } else if (isRunaway(transaction, STOP_AFTER_S)) {
+                        transaction.clientInfo().ifPresent(client -> stopThreadOf(client.connectionId()));
+                    }
                 }
             } catch (IllegalStateException panic) {
                 fail(panic);
@@ -70,11 +76,25 @@ public class Launcher {
     }
 
     /** Regular expressions and some list functions never look whether their transaction has been terminated. */
-    private static boolean isRunaway(KernelTransactionHandle transaction) {
+    private static boolean isRunaway(KernelTransactionHandle transaction, int seconds) {
         return transaction.terminationMark()
-                        .filter(mark -> System.nanoTime() - mark.getTimestampNanos() > RUNAWAY_NANOS)
+                        .filter(mark -> System.nanoTime() - mark.getTimestampNanos() > TimeUnit.SECONDS.toNanos(seconds))
                         .isPresent()
                 && "untrusted".equals(transaction.getMetaData().get("scenekb"));
+    }
+
+    /**
+     * Stopping a thread is unsafe if it is changing shared state. This one only reads, and is only computing: the store
+     * would have thrown for its terminated transaction. Bolt names a thread for the connection that it serves.
+     */
+    @SuppressWarnings("deprecation")
+    private static void stopThreadOf(String connectionId) {
+        Thread.getAllStackTraces().forEach((thread, frames) -> {
+            var isInQuery = Arrays.stream(frames).anyMatch(at -> at.getClassName().startsWith("org.neo4j.cypher."));
+            if (isInQuery && thread.getName().contains("[" + connectionId + " ")) {
+                thread.stop();
+            }
+        });
     }
 
     private static void fail(Throwable error) {
