@@ -145,8 +145,9 @@ class CorrectPoses(Command):
 
     def _check(self, site: Site, own: dict[int, _Shot], world_T_cameras: list[Pose], map_T_world: Pose) -> None:
         stamps_ns, old = {key: shot.timestamp_ns for key, shot in own.items()}, [s.map_T_camera for s in own.values()]
+        rows_ns = np.sort(self.poses.table[0])
         if not self.poses.trust_poses and (
-            fault := fault_of_poses(site.context.keyframe, stamps_ns, old, world_T_cameras, map_T_world)
+            fault := fault_of_poses(site.context.keyframe, stamps_ns, old, world_T_cameras, map_T_world, rows_ns)
         ):
             raise InvalidInput(f"The new poses were not taken. {fault} --trust-poses takes them as they are.")
         for pose in world_T_cameras:
