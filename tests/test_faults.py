@@ -48,6 +48,7 @@ def test_with_neo4j_down_changes_go_on_and_no_stale_graph_answers(fleet):
     with kept_down(fleet, "neo4j"):
         scene.import_objects([MUG])
         assert len(scene.export()["objects"]) == 2
+        assert [match["id"] for match in scene.find("mug")["matches"]] == ["mug"]
         with pytest.raises(Unavailable, match="Neo4j"):
             scene.cypher(count)
         with pytest.raises(Unavailable, match="neo4j"):

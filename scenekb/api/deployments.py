@@ -10,7 +10,7 @@ from anyio.to_thread import run_sync
 
 from scenekb.api.service import Service
 from scenekb.api.standing import Standing, holder, standing
-from scenekb.errors import Conflict, Missing, ScenekbError, other_embedder
+from scenekb.errors import Conflict, InvalidInput, Missing, ScenekbError, other_embedder
 from scenekb.graphstore import queue
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest import arrears
@@ -34,7 +34,12 @@ async def open_deployment(service: Service, name: str, command: OpenDeployment) 
             await _take_over_side_map(service, name, command.id)
         else:
             side = await run_sync(lambda: store.open_side_map(store.reader(name).row, command.id))
-            await service.change(side.name, command)
+            try:
+                await service.change(side.name, command)
+            except InvalidInput:
+                if not side.revision:
+                    await run_sync(store.discard_map, side)
+                raise
     return await run_sync(standing, store, name, command.id)
 
 

@@ -48,6 +48,8 @@ class Escort:
         self._has_answered |= message.get("status") == 204
         if not self._has_answered:
             await self._confirm()
+        if self._refusal:
+            return
         self._has_begun_answer = True
         self._has_answered |= message["type"] == "http.response.body" and not message.get("more_body")
         await self._send(message)

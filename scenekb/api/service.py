@@ -86,7 +86,7 @@ class Service:
         return await asyncio.wrap_future(await to_thread.run_sync(self.submit, name, command, create))
 
     def run(self, name: str, command: Command, create: bool = False) -> dict[str, Any]:
-        """`change`, for work that is on a thread already."""
+        """`change`, for work that is on a thread already, as the planner's is."""
         future = self.submit(name, command, create)
         try:
             return from_thread.run(_with_a_stand_in, future)

@@ -48,6 +48,25 @@ class MapReader:
         with self._postgres.own_connection() as connection, snapshot(connection):
             yield self.within(connection)
 
+    def of_one_revision(self, answer: Callable[["MapReader"], T], free_tries: int = 3) -> T:
+        """Answers again if the map changed meanwhile. In the end Neo4j is held at a snapshot, and so is the reader."""
+        reader = self
+        for _ in range(free_tries):
+            result = answer(reader)
+            with self._postgres.connection() as connection:
+                latest = find_map(connection, self.name)
+            if latest == reader.row and reader._graph_has_stood():
+                return result
+            reader = MapReader(latest, self._postgres, self._driver, self._projector, self._cache)
+        with self._projector.in_step(self.name) as connection:
+            held = self.within(connection)
+            held._cache = RevisionCache()  # the shared one may be ahead
+            return answer(held)
+
+    def _graph_has_stood(self) -> bool:
+        """Without a new revision, only a rebuild changes Neo4j."""
+        return "driver" not in self.__dict__ or self._projector.projected_revision(self.row) == self.revision
+
     def within(self, snapshot_connection: Connection) -> "MapReader":
         map_row = find_map(snapshot_connection, self.name)
         reader = MapReader(map_row, self._postgres, self._driver, self._projector, self._cache)
@@ -56,9 +75,12 @@ class MapReader:
 
     def _rows(self, statement: str, *parameters: Any) -> list[Any]:
         """The statement's first parameter is the map."""
+        return self._any_rows(statement, self.row.id, *parameters)
+
+    def _any_rows(self, statement: str, *parameters: Any) -> list[Any]:
         if self._pinned:
-            return rows(self._pinned, statement, self.row.id, *parameters)
-        return self._postgres.rows(statement, self.row.id, *parameters)
+            return rows(self._pinned, statement, *parameters)
+        return self._postgres.rows(statement, *parameters)
 
     def cached(self, key: Hashable, build: Callable[[], T]) -> T:
         return self._cache.get(self.row, key, lambda *_: build())
@@ -119,7 +141,7 @@ class MapReader:
             only, listed = f"{only} AND {margin} >= %s", [*listed, *query, least_margin]
         statement = f"""SELECT key, model, baseline, {margin} AS margin
             FROM vectors WHERE map_id = %s AND kind = %s {only} ORDER BY margin DESC, key LIMIT %s"""
-        found = self._postgres.rows(statement, *query, self.row.id, kind, *listed, limit)
+        found = self._any_rows(statement, *query, self.row.id, kind, *listed, limit)
         if found and found[0][1] != model:
             raise other_embedder(found[0][1], model)
         return [Hit(key, margin + baseline, baseline) for key, _, baseline, margin in found]

@@ -1,8 +1,10 @@
 """Finds objects by their labels, which is all that an imported object has."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import lru_cache
 
+from scenekb.errors import Busy, Unavailable
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.queries.labels import Labels
@@ -21,7 +23,11 @@ def labels_named(reader: MapReader, models: Models, text: str) -> dict[str, floa
 
 
 def labelled_ids(reader: MapReader, labels: Collection[str]) -> list[str]:
-    return reader.cypher(_LABELLED, labels=list(labels))[0]["ids"] if labels else []
+    """Neo4j has an index of labels. While it cannot answer, PostgreSQL's record is read through instead."""
+    with suppress(Unavailable, Busy):
+        return reader.cypher(_LABELLED, labels=list(labels))[0]["ids"] if labels else []
+    label_of = reader.followed("label of", lambda ids: {k: n["label"] for k, n in reader.nodes("Object", ids).items()})
+    return [key for key, label in label_of.items() if label in labels]
 
 
 def label_cosines(reader: MapReader, models: Models, phrase: str) -> dict[str, float]:

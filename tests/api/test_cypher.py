@@ -60,7 +60,7 @@ def test_bad_requests(table, client):
 
 
 def test_a_query_past_the_concurrency_cap_is_told_to_wait(monkeypatch):
-    monkeypatch.setattr(run, "_WAIT_FOR_TURN_S", 0.01)
+    monkeypatch.setattr(run, "WAIT_FOR_TURN_S", 0.01)
     for _ in range(run.MAX_CONCURRENT):
         assert run._turns.acquire(blocking=False)
     try:

@@ -4,13 +4,16 @@ import asyncio
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import anyio
 import httpx
 import pytest
 
 from scenekb.client import Client
 from scenekb.errors import Busy, Missing, Unauthorized, Unavailable
 from scenekb.graphstore import ledger
+from scenekb.ingest.command import Settle
 from tests.inventory import MUG
 from tests.planner.serving import Host
 
@@ -39,17 +42,35 @@ def until_backlog(reader, count):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize(("path", "body"), [("edits/objects", EDIT), ("objects", {"objects": [MUG]})])
-def test_those_who_wait_hold_up_no_one_and_take_their_changes_with_them(host, reader, path, body):
+def test_those_who_wait_hold_up_no_one_and_take_their_changes_with_them(host, reader):
+    path = f"/maps/{reader.name}/edits/objects"
+
     async def crowd():
         options = {"headers": {"Authorization": "Bearer t"}, "timeout": 60, "trust_env": False}
         async with httpx.AsyncClient(base_url=host.client.url, **options) as callers:
-            waiting = [asyncio.create_task(callers.post(f"/maps/{reader.name}/{path}", json=body)) for _ in range(45)]
+            waiting = [asyncio.create_task(callers.post(path, json=EDIT)) for _ in range(45)]
             await asyncio.to_thread(until_backlog, reader, 45)
             for other in ("/health", f"/maps/{reader.name}"):
                 assert (await callers.get(other)).is_success
             for caller in waiting:
                 assert caller.cancel()
+
+    asyncio.run(crowd())
+    until_backlog(reader, 0)
+
+
+def test_work_that_waits_on_its_own_thread_leaves_as_many_for_others(host, reader):
+    def work():
+        with suppress(Unavailable):
+            host.service.run(reader.name, Settle())
+
+    async def crowd():
+        async with anyio.create_task_group() as callers:
+            for _ in range(45):
+                callers.start_soon(anyio.to_thread.run_sync, work)
+            await asyncio.to_thread(until_backlog, reader, 45)
+            assert await anyio.to_thread.run_sync(reader.backlog) == 45
+            callers.cancel_scope.cancel()
 
     asyncio.run(crowd())
     until_backlog(reader, 0)

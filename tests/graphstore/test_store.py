@@ -2,6 +2,7 @@ import hashlib
 import io
 import uuid
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 
 import numpy as np
@@ -56,6 +57,20 @@ def test_neo4j_follows_additions_and_removals(store, writing):
     assert (reader.revision, place_ids(reader)) == (2, ["p0", "p1"])
     assert reader.cypher("MATCH (:Place {map: $map})-[e]-() RETURN e") == []
     assert store.audit(writing.name) == (2, [])
+
+
+@pytest.mark.parametrize("changes", [1, 9])
+def test_an_answer_is_of_one_revision_however_often_the_map_changes(store, writing, changes):
+    counts = iter(range(3, 3 + changes))
+
+    def answer(reader):
+        first = place_ids(reader)
+        if count := next(counts, None):
+            pool.submit(place_ids, writing.chain(count))
+        return reader.revision + 1, len(first), len(place_ids(reader)), len(reader.nodes("Place"))
+
+    with ThreadPoolExecutor() as pool:
+        assert len({*writing.chain(2).of_one_revision(answer)}) == 1
 
 
 def test_an_empty_delta_makes_no_revision(writing):

@@ -1,7 +1,11 @@
+from functools import partial
+
 from fastapi import APIRouter
 from pydantic import Field
 
 from scenekb.api.dependencies import ReaderDep, ServiceDep
+from scenekb.api.service import Service
+from scenekb.graphstore.reader import MapReader
 from scenekb.queries.answers import Answer, Asking
 from scenekb.queries.find import find
 from scenekb.queries.matches import for_robot
@@ -19,6 +23,10 @@ class Search(Asking):
 @router.post("/maps/{map}/find")
 def find_things(service: ServiceDep, reader: ReaderDep, search: Search) -> Answer:
     """Things that match a description, best first; only real matches."""
+    return reader.of_one_revision(partial(_search, service, search))
+
+
+def _search(service: Service, search: Search, reader: MapReader) -> Answer:
     if search.tasks:
         answer = find_task_objects(reader, service.models, search.text, search.tasks, search.limit)
     else:

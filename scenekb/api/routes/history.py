@@ -40,7 +40,7 @@ class Feed(BaseModel):
 @router.get("/maps/{map}/timeline")
 def object_timeline(reader: ReaderDep, id: Annotated[Id, Query()]) -> Timeline:
     """What became of one object, even if it was merged or removed."""
-    return timeline(reader, id)
+    return reader.of_one_revision(lambda now: timeline(now, id))
 
 
 @router.get("/maps/{map}/changes")
@@ -48,13 +48,15 @@ def changes(
     reader: ReaderDep, since: Annotated[Id | None, _WHEN] = None, until: Annotated[Id | None, _WHEN] = None
 ) -> Changes:
     since_ns = moment_of(reader, since).since_ns if since else 0
-    return changes_between(reader, since_ns, moment_of(reader, until).until_ns if until else 2**63)
+    until_ns = moment_of(reader, until).until_ns if until else 2**63
+    return reader.of_one_revision(lambda now: changes_between(now, since_ns, until_ns))
 
 
 @router.get("/maps/{map}/past")
 def past(reader: ReaderDep, at: Annotated[Id, _WHEN]) -> Past:
     """The objects as they stood."""
-    return Past(objects=objects_at(reader, moment_of(reader, at).until_ns), revision=reader.revision)
+    at_ns = moment_of(reader, at).until_ns
+    return reader.of_one_revision(lambda now: Past(objects=objects_at(now, at_ns), revision=now.revision))
 
 
 @router.get("/maps/{map}/feed")

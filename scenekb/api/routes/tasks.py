@@ -1,4 +1,5 @@
-from concurrent.futures import wait
+import asyncio
+from contextlib import suppress
 from typing import Annotated
 from uuid import uuid4
 
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
 from scenekb.api.dependencies import ReaderDep, ServiceDep
+from scenekb.errors import ScenekbError
 from scenekb.ingest.commands.tasks import DeleteTasks, SetTasks
 from scenekb.ingest.tasks.task_set import checked_tasks
 from scenekb.queries.evaluation import Evaluation, evaluate, true_boxes
@@ -16,8 +18,6 @@ from scenekb.scene.names import checked_name
 from scenekb.scene.task_truth import Truth
 
 router = APIRouter(tags=["tasks"])
-
-_TIDYING_S = 5
 
 
 class Tasks(BaseModel):
@@ -61,15 +61,16 @@ async def delete_tasks(service: ServiceDep, reader: ReaderDep, name: SetName) ->
 
 
 @router.post("/maps/{map}/evaluate")
-def evaluate_tasks(service: ServiceDep, reader: ReaderDep, given: GroundTruth) -> Evaluation:
+async def evaluate_tasks(service: ServiceDep, reader: ReaderDep, given: GroundTruth) -> Evaluation:
     """Open-set recall and precision, by the Clio paper's definitions."""
-    truth = true_boxes(reader, service.models, given.truth, given.deployment)
+    truth = await run_in_threadpool(true_boxes, reader, service.models, given.truth, given.deployment)
     if given.tasks:
-        return evaluate(reader, service.models, given.tasks, truth)
+        return await run_in_threadpool(evaluate, reader, service.models, given.tasks, truth)
     name = f"evaluation-{uuid4().hex[:8]}"
     try:
-        service.run(reader.name, SetTasks(name=name, tasks=list(truth)))
-        return evaluate(service.store.reader(reader.name), service.models, name, truth)
+        await service.change(reader.name, SetTasks(name=name, tasks=list(truth)))
+        return await run_in_threadpool(lambda: evaluate(service.store.reader(reader.name), service.models, name, truth))
     finally:
-        # Not through `run`, which would withdraw it if the caller has left.
-        wait([service.submit(reader.name, DeleteTasks(name=name))], _TIDYING_S)
+        with suppress(ScenekbError):  # the set may never have been made
+            # Shielded, since a change is withdrawn when its caller leaves.
+            await asyncio.shield(service.change(reader.name, DeleteTasks(name=name)))

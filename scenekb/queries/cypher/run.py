@@ -14,7 +14,7 @@ from scenekb.queries.cypher.parameters import check_parameters
 from scenekb.queries.cypher.screening import screen
 
 MAX_CONCURRENT = 4
-_WAIT_FOR_TURN_S = 3.0
+WAIT_FOR_TURN_S = 3.0
 _DEFAULT_LIMITS = Limits()
 
 _turns = threading.BoundedSemaphore(MAX_CONCURRENT)
@@ -23,7 +23,7 @@ _turns = threading.BoundedSemaphore(MAX_CONCURRENT)
 class CypherResult(BaseModel):
     columns: list[str]
     rows: list[list[Any]]
-    revision: int = Field(description="The revision that the map had reached when the query began")
+    revision: int = Field(description="The one revision of the map that the query read")
     truncated: bool = Field(description="True if more rows were left out, at the limit on rows or on bytes")
 
 
@@ -38,11 +38,12 @@ def run_cypher(
     screen(query)
     check_parameters(bound)
     _check_unicode(query, bound)
-    if not _turns.acquire(timeout=_WAIT_FOR_TURN_S):
+    if not _turns.acquire(timeout=WAIT_FOR_TURN_S):
         raise Busy(f"{MAX_CONCURRENT} Cypher queries are already running. Try again in a few seconds.")
     try:
-        revision = reader.revision
-        result = run_untrusted(reader.driver, query, bound, limits)
+        revision, result = reader.of_one_revision(
+            lambda map_now: (map_now.revision, run_untrusted(map_now.driver, query, bound, limits)), free_tries=1
+        )
     finally:
         _turns.release()
     return CypherResult(columns=result.columns, rows=result.rows, revision=revision, truncated=result.truncated)
