@@ -50,6 +50,8 @@ class Settings(BaseSettings):
     llm_url: str | None = None
     llm_model: str | None = None
     llm_key: SecretStr | None = None
+    llm_reply_tokens: int = Field(default=8000, ge=16)
+    llm_context_tokens: int | None = Field(default=None, ge=3000)
     vlm_model: str | None = None
     grounder: str | None = None
 

@@ -15,6 +15,7 @@ from scenekb.perception.models import Models
 from scenekb.planner.inspection.inspector import Inspector
 from scenekb.planner.llm.asking import ask_llm, needs_llm
 from scenekb.planner.llm.client import Budget, llms_of
+from scenekb.planner.llm.looking import looked_at
 from scenekb.planner.plans.plan import Plan, PlanRequest, StoredPlan
 from scenekb.planner.plans.rounds import Round
 from scenekb.planner.plans.watcher import Watcher
@@ -32,10 +33,10 @@ class Planner:
         self, settings: Settings, store: Store, models: Models, run: Callable[[str, Command], dict[str, Any]]
     ) -> None:
         self._store, self._models, self._plans = store, models, Plans(store.postgres)
-        self._llm, vision = llms_of(settings)
+        self._llm, self._vision = llms_of(settings)
         self._conversations = threading.Semaphore(_MOST_CONVERSATIONS)
         self._watcher = Watcher(self._plans, self._round)
-        self.inspector = Inspector(store, models, run, vision, settings.grounder)
+        self.inspector = Inspector(store, models, run, self._vision, settings.grounder)
 
     def start(self) -> None:
         self._watcher.start()
@@ -46,12 +47,14 @@ class Planner:
 
     def improve(self, map_name: str, grant: Grant, question: str, parsed: Answer) -> Answer:
         """The LLM's answer, if there is an LLM and the parser's answer leaves something open."""
-        if not (self._llm and needs_llm(parsed)):
+        if not ((self._llm or self._vision) and needs_llm(parsed)):
             return parsed
         if not self._conversations.acquire(blocking=False):
             return parsed.model_copy(update={"text": f"{parsed.text} This answer is the parser's. The LLM is busy."})
         try:
-            return ask_llm(self._llm, self._tools(map_name, grant), question, parsed, Budget())
+            if self._vision and (seen := looked_at(self._vision, self._store.reader(map_name), parsed)):
+                return seen
+            return ask_llm(self._llm, self._tools(map_name, grant), question, parsed, Budget()) if self._llm else parsed
         finally:
             self._conversations.release()
 

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from scenekb.geometry.box import Point
 from scenekb.scene.fields import Id, Text
 
+Status = Literal["found", "not_found", "ambiguous"]
+
 
 class Asking(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -36,6 +38,7 @@ class GoalPose(BaseModel):
 class Match(BaseModel):
     id: str
     label: str
+    kind: Literal["object", "room", "floor"] = "object"
     score: float
     box: BoxJson
     on: Named | None = None
@@ -48,13 +51,23 @@ class Match(BaseModel):
     objects: list[str] | None = Field(default=None, description="For a task object: the objects that it overlaps")
 
 
+class Gone(Named):
+    box: BoxJson = Field(description="Where it was last seen")
+    time: str | None = Field(description="When it was found to be gone")
+
+
 class Answer(BaseModel):
-    status: Literal["found", "not_found", "ambiguous"]
+    status: Status
     matches: list[Match] = []
-    near: list[Match] = Field(
-        default=[], description="Not matches: objects whose surroundings look like the description"
+    near: list[Match] = Field(default=[], description="Not matches: objects that the thing may be near or in")
+    gone: list[Gone] = Field(
+        default=[], description="Not matches: where such a thing was, before it was seen to be gone"
     )
     count: int | None = None
+    count_at_most: int | None = Field(default=None, description="With what nearly fits, or only looks the part")
+    yes: bool | None = Field(default=None, description="For a yes-or-no question; null if the map cannot tell")
+    value_m: float | None = Field(default=None, description="For a size or a distance")
+    area_m2: float | None = Field(default=None, description="For the size of a room or a floor")
     text: str
     revision: int
     query: dict[str, Any] | None = Field(default=None, description="The typed query that ran")

@@ -6,9 +6,11 @@ from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer
 from scenekb.queries.labels import Labels
+from scenekb.queries.typed import absence
 from scenekb.queries.typed.loading import namer_of
 from scenekb.queries.typed.run import answer_of
 from scenekb.queries.uses import names_for
+from scenekb.queries.words.forms import form_of
 from scenekb.queries.words.interpretation import interpret
 from scenekb.queries.words.lexer import tokens_of
 from scenekb.queries.words.pieces import pieces_of
@@ -23,7 +25,8 @@ _NOT_UNDERSTOOD = (
 def warm(models: Models) -> None:
     """Loads the tables, the dictionary and the grammar, which would hold up the first question."""
     names_for(models.words, "sit")
-    pieces_of(tokens_of("where is the kettle", Labels([])))
+    absence.warm(models)
+    pieces_of(tokens_of(form_of("where is the kettle").thing, Labels([])))
 
 
 def ask(reader: MapReader, models: Models, text: str) -> Answer:
@@ -34,7 +37,7 @@ def ask(reader: MapReader, models: Models, text: str) -> Answer:
 
 def _answer(reader: MapReader, models: Models, text: str) -> Answer:
     interpreted = interpret(namer_of(reader, models), text)
-    if interpreted is None:
-        return Answer(status="not_found", text=_NOT_UNDERSTOOD, revision=reader.revision, unused=[text])
+    if interpreted is None or absence.names_no_thing(models, interpreted[0].query.find, interpreted[1]):
+        return Answer(status="ambiguous", text=_NOT_UNDERSTOOD, revision=reader.revision, unused=[text])
     reading, outcome = interpreted
-    return answer_of(reader, reading.query, outcome, reading.unused)
+    return answer_of(reader, models, reading.query, outcome, reading.unused)

@@ -34,9 +34,9 @@ class Labels:
 
     def named_by(self, phrase: str, cosines: Cosines) -> dict[str, float]:
         """Real matches only, from 0.5 up. "Table" names a coffee table; "toilet" does not name toilet paper."""
-        name, table = name_of(phrase), nouns()
+        name = name_of(phrase)
         same = _same(name)
-        kinds = [alias for one in same for kind in table.kinds.get(one, ()) for alias in _same(kind)]
+        kinds = [kind for one in same for kind in _listed_kinds(one)]
         scores = dict.fromkeys((label for kind in kinds for label in self._kinds_of(kind)), _LISTED)
         scores |= {label: _LISTED for one in same for label in self._kinds_of(one)}
         scores |= dict.fromkeys(self._kinds_of(name), KIND)
@@ -65,6 +65,12 @@ def _same(name: Name) -> list[Name]:
         if name[start:] in same:
             return [name[:start] + alias for alias in same[name[start:]]]
     return [name]
+
+
+def _listed_kinds(name: Name) -> list[Name]:
+    """At any depth: an apple is fruit, and so food."""
+    kinds = [alias for kind in nouns().kinds.get(name, ()) for alias in _same(kind)]
+    return kinds + [lower for kind in kinds for lower in _listed_kinds(kind)]
 
 
 def _heads(name: Name) -> set[str]:

@@ -4,15 +4,20 @@ from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
 import numpy as np
+import shapely
 
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
-from scenekb.queries.answers import Answer, BoxJson, Match, Named
+from scenekb.queries.answers import Answer, BoxJson, GoalPose, Match, Named
 from scenekb.queries.routes import goal_poses, in_deployment_frame
+from scenekb.scene.graph import Properties
+
+_MIDDLE_PLACE = """MATCH (r:Room {map: $map, id: $room})-[:CONTAINS]->(p:Place)
+    RETURN [p.position.x, p.position.y, r.position.z] AS position ORDER BY p.clearance_m DESC, p.id LIMIT 1"""
 
 
 def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
-    """In the order given. An object that has gone since it was scored is left out."""
+    """Objects, rooms and floors, in the order given. One that has gone since it was scored is left out."""
     if not scores:
         return []
     supports = reader.edges(["ON", "IN"], sources=scores)
@@ -27,8 +32,8 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
     room_of = {thing: Named(id=room, label=rooms[room]["label"]) for room, _, thing in containers if room in rooms}
     goals = goal_poses(reader, list(scores))
     crop_path = f"/maps/{quote(reader.name, safe='')}/crop"
-    return [
-        Match(
+    matches = _spaces(reader, {key: score for key, score in scores.items() if key not in objects}) | {
+        key: Match(
             id=key,
             label=node["label"],
             score=round(float(score), 4),
@@ -42,7 +47,35 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
         )
         for key, score in scores.items()
         if (node := objects.get(key))
-    ]
+    }
+    return [matches[key] for key in scores if key in matches]
+
+
+def _spaces(reader: MapReader, scores: Mapping[str, float]) -> dict[str, Match]:
+    matches = {}
+    for kind in ("Room", "Floor") if scores else ():
+        for key, node in reader.nodes(kind, scores).items():
+            x0, y0, x1, y1 = outline_of(node).bounds
+            z = node["position"][2]
+            matches[key] = Match(
+                id=key,
+                label=node["label"],
+                kind="room" if kind == "Room" else "floor",
+                score=round(float(scores[key]), 4),
+                box=BoxJson(min=(x0, y0, z), max=(x1, y1, z)),
+                goal=_middle_of(reader, key) if kind == "Room" else None,
+            )
+    return matches
+
+
+def _middle_of(reader: MapReader, room: str) -> GoalPose | None:
+    places = reader.cypher(_MIDDLE_PLACE, room=room)
+    return GoalPose(position=places[0]["position"], yaw_rad=0) if places else None
+
+
+def outline_of(space: Properties) -> shapely.Geometry:
+    """Of a room or a floor."""
+    return shapely.from_geojson(space["outline"]) if "outline" in space else shapely.box(*space["bounds_xy"])
 
 
 def for_robot(reader: MapReader, answer: Answer, deployment: str | None, robot_radius_m: float | None) -> Answer:

@@ -84,7 +84,7 @@ def calls(name, arguments):
 
 
 class Script:
-    """Replies are bodies, statuses, or seconds of silence. The last one repeats."""
+    """Replies are bodies, statuses, seconds of silence, or functions of the path and the request. The last repeats."""
 
     def __init__(self):
         self.play()
@@ -105,11 +105,14 @@ def scripted_llm():
             script.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             script.headers.append(self.headers)
             reply = script.replies.pop(0) if len(script.replies) > 1 else script.replies[0]
+            status = reply if isinstance(reply, int) else 200
+            if callable(reply):
+                status, reply = reply(self.path, script.requests[-1])
             if isinstance(reply, float):
                 time.sleep(reply)
                 return
             body = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
-            self.send_response(reply if isinstance(reply, int) else 200)
+            self.send_response(status)
             for header in ("Content-Type", "application/json"), ("Content-Length", len(body)), ("Retry-After-Ms", 1):
                 self.send_header(*header)
             self.send_header("Location", "/elsewhere")

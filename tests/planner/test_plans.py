@@ -141,13 +141,44 @@ def test_a_plan_ends_when_cancelled_expired_or_revoked(host, scene):
 
 def test_no_condition_is_dropped(scene):
     scene.import_objects([*WORKBENCH, FRIDGE])
-    for task in ("find the mug on the fridge", "find the purple mug"):
-        plan = planned(scene, task)
-        assert (plan["status"], plan["matches"]) == ("not_found", []), task
-    assert "purple" in plan["unconfirmed"][0]["reason"]
+    plan = planned(scene, "find the mug on the fridge")
+    assert (plan["status"], plan["matches"], plan["look"][0]["id"]) == ("not_found", [], "fridge")
+    plan = planned(scene, "find the purple mug")
+    assert plan["status"] == "ambiguous" and "purple" in plan["matches"][0]["reason"]
     stranded = planned(scene, "put the banana in the fridge")
     assert (stranded["status"], stranded["steps"]) == ("partial", [])
-    assert "Could not tell" in planned(scene, "?!", watch_s=600)["text"]
+    assert "pick up “the banana” is missing" in stranded["text"]
+    assert planned(scene, "?!", watch_s=600)["status"] == planned(scene, "sing a song")["status"] == "ambiguous"
+
+
+def test_errands(scene):
+    plants = [thing(f"p{x}", "plant", (x, 5, 0), (x + 0.3, 5.3, 0.6)) for x in (9, 1, 7, 3)]
+    scene.import_objects([*WORKBENCH, FRIDGE, *plants, thing("crate", "crate", (0, -3, 0), (1.2, -2, 1))])
+    for task, status, steps in [
+        ("take the mug from the table and put it in the fridge", "found", "pick mug, place fridge"),
+        ("bring me the mug and the drill", "found", "pick mug, deliver mug, pick drill, deliver drill"),
+        ("water the plants", "found", "go p1, go p3, go p7, go p9"),
+        ("move two plants to the table", "found", "pick p1, place table, pick p3, place table"),
+        ("bring me five mugs", "partial", "pick mug, deliver mug"),
+        ("put the mug on the piano", "partial", "pick mug"),
+        ("put the table on the crate", "refused", ""),
+        ("bring me the crate", "refused", ""),
+        ("put the mug in the mug", "refused", ""),
+    ]:
+        plan = planned(scene, task, start=[0, 5, 0], asker=[2, 2, 0])
+        said = ", ".join(f"{step['action']} {step['target']['id']}" for step in plan["steps"])
+        assert (plan["status"], said) == (status, steps), task
+        assert {step["target"]["id"] for step in plan["steps"]} <= {match["id"] for match in plan["matches"]}
+        assert all(step["goal"]["position"] == [2, 2, 0] for step in plan["steps"] if step["action"] == "deliver")
+    assert planned(scene, "bring me the crate", largest_load_m=1.5)["status"] == "found"
+
+
+def test_a_room_is_a_subject_and_a_goal(kitchen):
+    (step,) = planned(kitchen, "go to the kitchen", start=START)["steps"]
+    assert step["route"]["status"] == "found" and KITCHEN.outline.contains(shapely.Point(step["goal"]["position"][:2]))
+    answer = kitchen.ask("how big is the kitchen?")
+    assert answer["matches"][0]["kind"] == "room" and answer["area_m2"] == pytest.approx(KITCHEN.outline.area, rel=0.3)
+    assert KITCHEN.outline.contains(shapely.Point(answer["matches"][0]["goal"]["position"][:2]))
 
 
 def test_bad_requests_store_nothing(scene):
@@ -175,7 +206,7 @@ def test_the_command_line(host, kitchen):
         )
 
     shown = run("plan", "where should I put the milk?", f"--from={START[0]},{START[1]}")
-    assert shown.stdout.startswith("1. Put it away at the refrigerator") and "triggers" in shown.stderr
+    assert shown.stdout.startswith("1. Go to the refrigerator") and "triggers" in shown.stderr
     plan_id = run("plan", "find a piano", "--watch=600", "--no-inspect", "--detach").stdout.strip()
     assert run("plans", "cancel", plan_id).returncode == 0
     assert json.loads(run("plans", "show", plan_id, "--follow", "--json").stdout)["status"] == "cancelled"

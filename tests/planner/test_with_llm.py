@@ -2,7 +2,10 @@ import json
 
 import pytest
 
+from scenekb.planner.llm.client import Llm
+from scenekb.planner.llm.dialect import Dialect
 from tests.inventory import WORKBENCH, thing
+from tests.planner import providers
 from tests.planner.serving import calls, ended, planned, says, watching
 
 pytestmark = pytest.mark.slow
@@ -118,3 +121,17 @@ def test_a_plan_goes_on_when_the_llm_fails(bench, llm, replies):
     plan = planned(bench, "find the drill")
     assert [match["id"] for match in plan["matches"]] == ["drill"]
     assert any("rate limit" in event["text"] for event in plan["events"])
+
+
+@pytest.mark.parametrize("provider", ["openai", "openai_pro", "gemini", "deepseek", "ollama"])
+def test_each_provider_is_asked_in_its_own_way(host, bench, llm, monkeypatch, provider):
+    bench.import_objects([thing(f"b{n}", "box", (n + 9, 0, 0), (n + 9.2, 0.2, 0.2)) for n in range(12)])
+    llm.play(getattr(providers, provider))
+    monkeypatch.setattr(host.service.planner, "_llm", Llm(llm.url, provider, "", Dialect(8000)))
+    assert [match["reason"] for match in planned(bench, "I need a hole")["matches"]] == ["It drills."]
+    assert bench.ask(QUESTION)["text"] == "The drill."
+
+
+def test_an_llm_cannot_make_a_robot_put_down_what_it_does_not_hold(bench, llm):
+    llm.play(says({"goals": [{"action": "place", "wanted": "table", "triggers": ["table"]}]}), verdicts(table=True))
+    assert [step["action"] for step in planned(bench, "where does my hat go?")["steps"]] == ["go"]

@@ -1,7 +1,7 @@
 """A small flat for the query tests: a kitchen and, through the wall at x = 5, an office, with a bedroom above."""
 
 from scenekb.queries.typed.naming import Namer
-from scenekb.queries.typed.scene import Room, Scene
+from scenekb.queries.typed.scene import Entry, Room, Scene
 
 
 def box(x, y, z, width, depth, height):
@@ -34,10 +34,18 @@ OFFICE = {
 }
 BEDROOM = {"e1": ("bed", box(2, 2, 3, 2, 1.6, 0.6)), "l3": ("lamp", box(0.5, 2, 3, 0.3, 0.3, 1.4))}
 THINGS = KITCHEN | OFFICE | BEDROOM
-ROOMS = [Room("r1", "kitchen", 0, [*KITCHEN]), Room("r2", "office", 0, [*OFFICE]), Room("r3", "bedroom", 1, [*BEDROOM])]
+ROOMS = [
+    Room("r1", "kitchen", 0, [*KITCHEN], 25, ["r2"]),
+    Room("r2", "office", 0, [*OFFICE], 24, ["r1"]),
+    Room("r3", "bedroom", 1, [*BEDROOM], 16),
+]
 
 
-def namer_of(things=THINGS, rooms=ROOMS, seen=None):
+def namer_of(things=THINGS, rooms=ROOMS, seen=None, confidences=None):
     """With no embeddings, so names match by their words alone. `seen` makes the objects perceived ones."""
-    scene = Scene([(key, label, seen is None, *shape) for key, (label, shape) in things.items()], rooms=rooms)
+    entries = [
+        Entry(key, label, seen is None, *shape, (confidences or {}).get(key, 1))
+        for key, (label, shape) in things.items()
+    ]
+    scene = Scene(entries, rooms=rooms, floors=sorted({f"f{room.floor}" for room in rooms}))
     return Namer(scene, lambda _: {}, lambda phrase: (seen or {}).get(phrase, {}), lambda _: {})

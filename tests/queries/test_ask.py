@@ -90,3 +90,31 @@ def test_an_answer_follows_a_holder_that_moves_while_its_load_stays(scene):
     assert [match["id"] for match in scene.ask("what is the mug on?")["matches"]] == ["shelf"]
     scene.post("edits/objects", {"action": "dismiss", "object": "mug"})
     assert scene.ask("what is the mug on?")["status"] == "not_found"
+
+
+@pytest.mark.parametrize(
+    ("text", "value_m"),
+    [
+        ("how wide is the sofa?", 2),
+        ("how wide is the bed?", 1.6),
+        ("how tall is the picture", 0.6),
+        ("how high is the picture", 1.9),
+        ("how far is the picture from the sofa?", 0.5),
+        ("how far apart are the fridge and t1?", 1.45),
+    ],
+)
+def test_sizes_and_distances(flat, text, value_m):
+    answer = flat.ask(text)
+    assert (answer["status"], answer["value_m"]) == ("found", pytest.approx(value_m, abs=0.01))
+    assert f"{value_m:.2f} m" in answer["text"] and flat.post("query", answer["query"]) == answer
+
+
+@pytest.mark.parametrize("text", ["hello", "tell me a joke", "how far is the sofa?", "I want to go skiing"])
+def test_what_was_not_understood_is_neither_found_nor_not_found(flat, text):
+    assert flat.ask(text)["status"] == "ambiguous"
+
+
+def test_where_a_missing_thing_is_kept_is_a_hint_or_a_guess(flat):
+    hinted, guessed = flat.ask("where is the cream?"), flat.ask("where can I get some cream?")
+    assert (hinted["status"], [each["id"] for each in hinted["near"]]) == ("not_found", ["f1"])
+    assert (guessed["status"], ids(guessed)) == ("ambiguous", ["f1"])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -71,7 +73,6 @@ def test_a_near_miss_is_a_guess_and_is_not_counted():
         thing("mug", condition("on", "sofa")),
         thing("mug", condition("near", "piano")),
         thing("mug", condition("on", thing("table", condition("near", "piano")))),
-        thing("mug", room="garage"),
         thing("mug", floor=1),
         thing(None, condition("on", {"id": "t3"})),
         thing("chair", condition("tallest", rank=9)),
@@ -80,7 +81,7 @@ def test_a_near_miss_is_a_guess_and_is_not_counted():
 def test_what_is_not_so_is_not_found_and_says_why(find):
     outcome = run(find)
     assert (outcome.status, outcome.scores) == ("not_found", {})
-    assert outcome.unmet
+    assert outcome.unmet or not outcome.exists
 
 
 def test_best_effort_keeps_a_partial_fit_and_names_the_rest():
@@ -88,7 +89,7 @@ def test_best_effort_keeps_a_partial_fit_and_names_the_rest():
     assert run(find).status == "not_found"
     guess = run(find, best_effort=True)
     assert (guess.status, next(iter(guess.scores))) == ("ambiguous", "m3")
-    assert "no piano" in guess.unmet[0]
+    assert guess.absent == ("piano",)
 
 
 def test_a_limit_does_not_cap_a_count():
@@ -102,8 +103,14 @@ def test_a_colour_that_a_label_lacks_is_unchecked_and_one_that_it_contradicts_is
     assert (guess.status, list(guess.scores), guess.unchecked) == ("ambiguous", ["m3"], ("red",))
 
 
-def test_a_colour_that_perception_did_not_see_is_not_found():
-    assert run(thing("red mug"), namer_of(seen={"mug": {"m3": 0.9}})).status == "not_found"
+@pytest.mark.parametrize(("red_logits", "status"), [(5, "found"), (0, "ambiguous"), (-9, "not_found")])
+def test_a_colour_is_confirmed_or_denied_by_the_views(red_logits, status):
+    def likeness(ids, texts):
+        return np.array(
+            [[red_logits * (text.split()[0] in ("red", "burgundy", "maroon")) for text in texts]] * len(ids)
+        )
+
+    assert run(thing("red mug"), replace(namer_of(seen={"mug": {"m3": 0.9}}), likeness=likeness)).status == status
 
 
 def test_many_anchors_give_the_same_answer_as_few():
@@ -142,6 +149,7 @@ def nest(depth):
         (thing("mug" * 100), "200 characters"),
         (thing("mug", condition("between", "table")), "takes 2 things"),
         (thing("mug", condition("on", "table", rank=2)), "takes no `rank`"),
+        (thing("mug", condition("in", thing("kitchen", layer="rooms"))), "only `find` and `to`"),
         (thing("mug", colour="red"), "Extra inputs"),
     ],
 )

@@ -61,7 +61,7 @@ def test_an_absent_thing_is_not_its_nearest_word(text):
     ("text", "left_out"),
     [
         ("the sofa that moved yesterday", "yesterday"),
-        ("mugs or bowls", "bowls"),
+        ("mugs on the table or in the bowl", "or"),
         ("the velvet sofa", "velvet"),
         ("the table with five mugs on it", "five"),
         ("the sofa against the wall", "wall"),
@@ -91,7 +91,7 @@ def test_a_need_becomes_a_use(text, use, room):
     assert (find.use, find.room, find.description) == (use, room, None)
 
 
-@pytest.mark.parametrize("text", ["hello", "???", "how many rooms are there?", "the mug " + "near the chair " * 100])
+@pytest.mark.parametrize("text", ["hello", "???", "what is the wifi password?", "the mug " + "near the chair " * 100])
 def test_what_names_nothing_or_too_much_is_not_understood(text):
     assert interpret(FLAT, text) is None
 
@@ -129,6 +129,7 @@ WORDS = """
     the a this that which what it one nothing not no and or of to from with without on in under between near closest
     facing looking at standing left right top middle corner second largest red two mug table chairs sofa kitchen
     upstairs how many something I want is where should go , . ? within 0 2 m has t1 piano
+    are there all than taller tall far room rooms floors open off does have some
 """
 
 
@@ -136,4 +137,4 @@ WORDS = """
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=14).map(" ".join) | st.text(max_size=30))
 def test_any_text_gets_an_answer_of_real_objects(text):
     interpreted = interpret(FLAT, text)
-    assert interpreted is None or set(interpreted[1].scores) <= set(THINGS)
+    assert interpreted is None or set(interpreted[1].scores) <= {*THINGS, "r1", "r2", "r3", "f0", "f1"}

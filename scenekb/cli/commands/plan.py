@@ -24,6 +24,10 @@ def plan(
     text: Annotated[str, typer.Argument(help="The task.")],
     map_name: MapOption,
     start: Annotated[str | None, typer.Option("--from", metavar="X,Y[,Z]", help="Where the robot is.")] = None,
+    asker: Annotated[str | None, typer.Option(metavar="X,Y[,Z]", help="Where to deliver; by default, --from.")] = None,
+    largest_load: Annotated[
+        float, typer.Option(help="The longest side, in metres, of what the robot can carry.")
+    ] = 1.0,
     watch: Annotated[float, typer.Option(min=0, help="Seconds to wait for things that are not mapped yet.")] = 0,
     inspect: Annotated[bool, typer.Option(help="Whether doubtful objects get a slow second look.")] = True,
     detach: Annotated[bool, typer.Option("--detach", help="Print the plan's id, and leave it running.")] = False,
@@ -35,6 +39,8 @@ def plan(
     request = {
         "text": text,
         "start": start and parse_point(start, needs_z=deployment is not None),
+        "asker": asker and parse_point(asker, needs_z=deployment is not None),
+        "largest_load_m": largest_load,
         "watch_s": watch,
         "inspect": inspect,
         "deployment": deployment,
@@ -115,7 +121,10 @@ def _lines(current: dict[str, Any]) -> list[str]:
     for number, step in enumerate(current["steps"], 1):
         way = f" {step['route']['text']}" if step["route"] else ""
         lines.append(f"{number}. {step['text']}{way}{_stand(step['goal'])}")
-    lines += [f"Confirmed {match['id']}: {match['reason']}" for match in current["matches"]]
+    lines += [
+        f"{'Chosen' if current['status'] == 'ambiguous' else 'Confirmed'} {match['id']}: {match['reason']}"
+        for match in current["matches"]
+    ]
     lines += [f"Not confirmed {match['id']}: {match['reason']}" for match in current["unconfirmed"]]
     return lines + [f"Look: {place['text']}.{_stand(place['goal'])}" for place in current["look"]]
 

@@ -8,24 +8,31 @@ from pydantic import BaseModel, ValidationError
 
 from scenekb.errors import InvalidInput, ScenekbError, Unavailable, validation_message
 from scenekb.planner.llm import prompts
-from scenekb.planner.llm.client import Budget, Llm, Message, ToolCall, schema_of
+from scenekb.planner.llm.client import Budget, Llm, tokens_in
 from scenekb.planner.llm.prompts import FinalAnswer
+from scenekb.planner.llm.replies import Message, ToolCall
+from scenekb.planner.llm.schemas import schema_of
 from scenekb.planner.relevance import relevant_vicinities
 from scenekb.planner.tools import Tools
 from scenekb.queries.answers import Answer
 from scenekb.queries.matches import describe
+from scenekb.queries.typed.language import Query
+from scenekb.queries.typed.ranking import SURE
 from scenekb.scene.graph import NodeKind
 
 _VICINITIES = 8
 _CALLS_PER_REPLY = 4
 _MOST_RESULT_CHARS = 5000
+_ROOM_FOR_A_REPLY_TOKENS = 500
+_LEAST_RESULT_CHARS = 100
+_ROOMY_TOKENS = 8000  # in less, the other tools and the vicinities would crowd out the results
 _OWN_ID = re.compile(r"\b[oivzrp]\d+\b")
 _BULK = {"matches": {"__all__": {"crop"}}, "waypoints": True, "places": True, "query": True, "revision": True}
 
 
 def needs_llm(parsed: Answer) -> bool:
     """What the parser understood whole, and found, needs none."""
-    return bool(parsed.unused) or (parsed.status == "not_found" and parsed.count is None)
+    return bool(parsed.unused) or (not parsed.matches and parsed.count is None and parsed.yes is None)
 
 
 def ask_llm(llm: Llm, tools: Tools, question: str, parsed: Answer, budget: Budget) -> Answer:
@@ -42,22 +49,34 @@ class _Conversation:
         self._last_query: dict[str, Any] | None = None
         hints = {match.id: 1.0 for match in parsed.matches[:_VICINITIES]}
         vicinities = relevant_vicinities(tools.reader(), tools.models, [question], hints, _VICINITIES)
-        shown = [{"id": each.id, "room": each.room, "description": each.description} for each in vicinities]
-        self._messages: list[Message] = [
+        self._vicinities = [{"id": each.id, "room": each.room, "description": each.description} for each in vicinities]
+        self._question = question
+        self._messages: list[Message] = []
+
+    def _opening(self, vicinities: int) -> list[Message]:
+        data = {"vicinities": self._vicinities[:vicinities], "question": self._question}
+        return [
             {"role": "system", "content": prompts.ASK},
-            {"role": "user", "content": json.dumps({"vicinities": shown, "question": question}, ensure_ascii=False)},
+            {"role": "user", "content": json.dumps(data, ensure_ascii=False)},
         ]
 
     def run(self, llm: Llm, budget: Budget) -> Answer:
-        offered = [_offer(name, form) for name, form in (self._tools.allowed | {"answer": FinalAnswer}).items()]
         while True:
-            reply = llm.chat(self._messages, budget, tools=offered, tool_choice="required")
-            reply.tool_calls = (reply.tool_calls or [])[:_CALLS_PER_REPLY]
+            context_tokens = llm.dialect.context_tokens
+            is_cramped = context_tokens is not None and context_tokens < _ROOMY_TOKENS
+            forms: dict[str, type[BaseModel]] = ({"query": Query} if is_cramped else self._tools.allowed) | {
+                "answer": FinalAnswer
+            }
+            offered = [tool_of(name, form) for name, form in forms.items()]
+            messages = self._opening(1 if is_cramped else _VICINITIES) + self._messages
+            reply = llm.chat(_fitted(messages, offered, context_tokens), budget, offered)
             self._messages.append(reply.as_message())
             if not reply.tool_calls:
                 self._messages.append({"role": "user", "content": "Call a tool. To finish, call `answer`."})
-            for call in reply.tool_calls:
-                if isinstance(result := self._outcome(call, budget), Answer):
+            for number, call in enumerate(reply.tool_calls or ()):
+                # A server refuses a conversation in which a call has no result.
+                result = self._outcome(call, budget) if number < _CALLS_PER_REPLY else "Error: too many calls at once."
+                if isinstance(result, Answer):
                     return result
                 self._messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
@@ -76,11 +95,12 @@ class _Conversation:
         if isinstance(result, Answer):
             self._last_query = result.query
         text = result.model_dump_json(exclude=_BULK, exclude_defaults=True)
-        return text if len(text) <= _MOST_RESULT_CHARS else f"{text[:_MOST_RESULT_CHARS]} (cut off: ask for less)"
+        return _cut(text, _MOST_RESULT_CHARS)
 
     def _checked(self, final: FinalAnswer) -> Answer:
         reader = self._tools.reader()
-        given = [m["content"] for m in self._messages if m["role"] != "assistant" and m["content"][:6] != "Error:"]
+        messages = self._opening(_VICINITIES) + self._messages
+        given = [m["content"] for m in messages if m["role"] != "assistant" and m["content"][:6] != "Error:"]
         named = {*final.ids, *_OWN_ID.findall(final.text)}
         # Ids are short and dense, so one that was made up is likely to exist.
         shown = {key for key in named if re.search(rf"(?<!\w){re.escape(_escaped(key))}(?!\w)", " ".join(given))}
@@ -88,10 +108,14 @@ class _Conversation:
         if wrong := sorted(named - real):
             raise InvalidInput(f"No tool showed you these ids in this map: {', '.join(wrong)}. Use only those shown.")
         matches = describe(reader, dict.fromkeys(final.ids, 1.0)) if final.found else []
+        is_doubtful = any(node["confidence"] < SURE for node in reader.nodes("Object", final.ids[:1]).values())
+        is_bare = not matches and final.count is None and final.yes is None and final.value_m is None
         return Answer(
-            status="found" if final.found else "not_found",
+            status="not_found" if not final.found else "ambiguous" if is_doubtful or is_bare else "found",
             matches=matches,
             count=final.count,
+            yes=final.yes,
+            value_m=final.value_m,
             text=final.text,
             revision=reader.revision,
             query=self._last_query,
@@ -102,9 +126,25 @@ def _escaped(key: str) -> str:
     return json.dumps(key, ensure_ascii=False)[1:-1]
 
 
-def _offer(name: str, form: type[BaseModel]) -> dict[str, Any]:
+def _cut(result: str, most_chars: int) -> str:
+    return result if len(result) <= most_chars else f"{result[:most_chars]} (cut off: ask for less)"
+
+
+def _fitted(messages: list[Message], tools: list[dict[str, Any]], context_tokens: int | None) -> list[Message]:
+    """Shortens tools' results, the oldest first. A server that runs out of context would drop the question instead."""
+    fitted = list(messages)
+    for at in (at for at, message in enumerate(messages) if message["role"] == "tool"):
+        result = fitted[at]["content"]
+        while (
+            context_tokens
+            and tokens_in((fitted, tools)) > context_tokens - _ROOM_FOR_A_REPLY_TOKENS
+            and len(result) > _LEAST_RESULT_CHARS
+        ):
+            result = result[: len(result) * 2 // 3]
+            fitted[at] = messages[at] | {"content": _cut(messages[at]["content"], len(result))}
+    return fitted
+
+
+def tool_of(name: str, form: type[BaseModel]) -> dict[str, Any]:
     schema = schema_of(form)
-    return {
-        "type": "function",
-        "function": {"name": name, "description": schema.pop("description"), "parameters": schema},
-    }
+    return {"name": name, "description": schema.pop("description"), "parameters": schema}

@@ -23,13 +23,16 @@ CONNECTS joins rooms, places or vicinities; match it, and BESIDE, with no arrow.
 DECOMPOSE = f"""You plan for a robot that maps a site. Split the task into goals, in order: one for each thing that
 the robot must get to. Things that the user already holds are not goals. For each goal, list trigger labels: the kinds
 of object that would serve it, best first, including those that the task does not name. Prefer the known labels.
-Reply with JSON: {{"goals": [{{"action": "go|pick|place", "wanted": "...", "triggers": ["..."]}}]}}. {_DATA}"""
+A `place` or a `deliver`, which hands over to the user, follows the `pick` of what is carried.
+Reply with JSON: {{"goals": [{{"action": "go|pick|place|deliver", "wanted": "...", "triggers": ["..."]}}]}}. {_DATA}"""
 
 CONFIRM = f"""A robot has a task, and has found candidates for one goal of it. Judge for each whether it truly serves
 that goal, with every condition that the task sets. Captions are from a small model and may be wrong.
 Reply with JSON: {{"verdicts": [{{"id": "...", "reason": "one sentence", "relevant": true}}]}}. {_DATA}"""
 
-Action = Literal["go", "pick", "place"]
+STATE = """Look only at the {label}. Is it {state}? Reply with one word: yes, no or unclear."""
+
+Action = Literal["go", "pick", "place", "deliver"]
 
 
 class FinalAnswer(BaseModel):
@@ -39,12 +42,14 @@ class FinalAnswer(BaseModel):
     ids: list[Id] = Field(default=[], max_length=50, description="The objects that answer the question, best first")
     found: bool = Field(description="False if the map holds no answer")
     count: int | None = Field(default=None, ge=0, description="For a how-many question only")
+    yes: bool | None = Field(default=None, description="For a yes-or-no question only")
+    value_m: float | None = Field(default=None, ge=0, allow_inf_nan=False, description="For a size or a distance only")
 
 
 class ProposedGoal(BaseModel):
     action: Action
     wanted: Phrase = Field(description="The thing in plain words, such as: the mug on the table")
-    triggers: list[Phrase] = Field(min_length=1, max_length=6)
+    triggers: list[Phrase] = Field(max_length=6)
 
 
 class Decomposition(BaseModel):

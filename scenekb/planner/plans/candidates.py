@@ -11,13 +11,12 @@ from scenekb.queries.typed.language import Query, Thing
 from scenekb.queries.typed.loading import namer_of
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.outcome import Outcome, outcome_of
+from scenekb.queries.typed.sentences import doubts_of
 from scenekb.queries.words.interpretation import interpret
 from scenekb.queries.words.readings import Reading
 
 MOST_CANDIDATES = 8
-_MATCH = 0.5
-_SURE_LOOK = 0.85
-_SURE_LABEL = 0.3  # perception's confidence
+MOST_OF_EACH = 50
 
 
 @dataclass(frozen=True)
@@ -25,27 +24,25 @@ class Candidate:
     match: Match
     reason: str
     confirmed: bool
-    doubtful: bool  # a closer look might decide it
+    doubtful: bool = False  # a closer look might decide it
+    plausible: bool = False  # nothing speaks against it, so it will do as a guess
 
 
 def candidates_for(reader: MapReader, models: Models, goal: Goal, by_llm: bool) -> tuple[list[Candidate], list[str]]:
     """Best first; and the words that were not understood. An LLM's triggers are taken as they are."""
-    namer = namer_of(reader, models)
-    interpreted = reading_of(namer, goal.wanted)
-    scores, gaps, unused, use = {}, [], [], None
-    if interpreted:
+    namer, most = namer_of(reader, models), MOST_CANDIDATES if goal.count == 1 else MOST_OF_EACH
+    outcome, unused, use = Outcome("not_found"), [], None
+    if interpreted := reading_of(namer, goal.wanted):
         reading, outcome = interpreted
-        scores, unused, use = dict(outcome.scores), list(reading.unused), reading.query.find.use
-        gaps = [f"not met: {w}" for w in outcome.unmet] + [f"could not check: {w}" for w in outcome.unchecked]
-        if not gaps:  # the rest are near misses
-            scores = {key: score for key, score in scores.items() if score >= _MATCH} if outcome.count else {}
+        unused, use = list(reading.unused), reading.query.find.use
+        if goal.count != 1:
+            outcome = outcome_of(namer, reading.query.model_copy(update={"answer": "all", "limit": most}))
+            unused += [f"more than {most} of “{goal.wanted}”"] * ((goal.count or outcome.count) > most)
     triggered = _triggered(namer, goal.triggers) if by_llm else {}
-    scores = dict([*scores.items()][: MOST_CANDIDATES // 2 if by_llm else None])
+    scores = dict([*outcome.scores.items()][: most // 2 if by_llm else most])
     scores |= {key: score for key, score in triggered.items() if key not in scores}
-    matches = describe(reader, dict([*scores.items()][:MOST_CANDIDATES]))
-    nodes = reader.nodes("Object", [match.id for match in matches])
-    found = [_judged(namer, goal, use, match, nodes[match.id], gaps) for match in matches if match.id in nodes]
-    return found, unused
+    matches = describe(reader, dict([*scores.items()][:most]))
+    return [_judged(namer, goal, use, match, outcome) for match in matches], unused
 
 
 def reading_of(namer: Namer, words: str) -> tuple[Reading, Outcome] | None:
@@ -69,20 +66,11 @@ def _triggered(namer: Namer, triggers: list[str]) -> dict[str, float]:
     return dict(item for _, item in sorted(ranked, key=lambda entry: entry[0]))
 
 
-def _judged(namer: Namer, goal: Goal, use: str | None, match: Match, node: dict, gaps: list[str]) -> Candidate:
-    trigger = next((name for name in goal.triggers if match.label in _labels_of(namer, name)), None)
-    is_guess = node["source"] == "perceived"
-    look = max(namer.seen(name).get(match.id, 0) for name in goal.triggers) if is_guess else 0
-    where = f"The {match.label} {whereabouts(match)}"
-    if gaps:
-        return Candidate(match, f"{where}; {'; '.join(gaps)}.", confirmed=False, doubtful=False)
-    if trigger and (node["confidence"] >= _SURE_LABEL or look >= _SURE_LOOK):
-        serves = f"serves to {use}" if use else f"fits “{goal.wanted}”"
-        return Candidate(match, f"{where} {serves}.", confirmed=True, doubtful=False)
-    if look >= _SURE_LOOK or not (is_guess or use):
-        return Candidate(match, f"{where} is a close match for “{goal.wanted}”.", confirmed=True, doubtful=False)
-    return Candidate(match, f"{where} is only a weak match for “{goal.wanted}”.", confirmed=False, doubtful=is_guess)
-
-
-def _labels_of(namer: Namer, trigger: str) -> dict[str, float]:
-    return namer.scene.labels.named_by(trigger, namer.cosines)
+def _judged(namer: Namer, goal: Goal, use: str | None, match: Match, outcome: Outcome) -> Candidate:
+    where, is_possible = f"The {match.label} {whereabouts(match)}", outcome.at_most > 0
+    if outcome.unchecked or outcome.doubts or (outcome.unmet and match.id not in outcome.sure):
+        return Candidate(match, " ".join([f"{where} is a guess.", *doubts_of(outcome)]), False, plausible=is_possible)
+    if match.id in outcome.sure:
+        return Candidate(match, f"{where} {f'serves to {use}' if use else f'fits “{goal.wanted}”'}.", confirmed=True)
+    is_perceived = match.id in namer.scene.rows and not namer.scene.imported[namer.scene.rows[match.id]]
+    return Candidate(match, f"{where} is only a weak match for “{goal.wanted}”.", False, is_perceived, is_possible)

@@ -1,38 +1,57 @@
 """Phase 1: from a task to goals, each with the labels that trigger it."""
 
 import json
-import re
-import tomllib
-from collections.abc import Iterator
 from functools import cache
-from importlib.resources import files
-from typing import Any
 
 from scenekb.errors import InvalidInput
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.planner.llm import prompts
 from scenekb.planner.llm.client import Budget, Llm
-from scenekb.planner.llm.prompts import Action, Decomposition
+from scenekb.planner.llm.prompts import Decomposition
 from scenekb.planner.plans.candidates import reading_of
-from scenekb.planner.plans.plan import Goal
+from scenekb.planner.plans.errands import Errands
+from scenekb.planner.plans.loads import is_too_large
+from scenekb.planner.plans.plan import Goal, PlanRequest
 from scenekb.queries.label_matching import label_cosines
+from scenekb.queries.matches import describe
+from scenekb.queries.nouns import is_plural
+from scenekb.queries.typed.absence import names_no_thing
+from scenekb.queries.typed.language import Thing
 from scenekb.queries.typed.loading import namer_of
-from scenekb.queries.typed.naming import Namer
+from scenekb.queries.typed.naming import ANYTHING, Namer
 
-MAX_GOALS = 8
+MAX_GOALS = 12
 _MOST_LABELS = 500
 _MOST_LABEL_CHARS = 60
 
 
-def decompose(reader: MapReader, models: Models, task: str) -> tuple[list[Goal], list[str]]:
-    """Also the parts of the task that name nothing to look for."""
-    parts = list(parts_of(task))
-    if len(parts) > MAX_GOALS:
-        raise InvalidInput(f"The task has {len(parts)} goals, and a plan takes {MAX_GOALS}. Split it up.")
+def decompose(reader: MapReader, models: Models, request: PlanRequest) -> tuple[list[Goal], list[str]]:
+    """Also the parts of the task that were not understood."""
     namer = namer_of(reader, models)
-    goals = [Goal(action=action, wanted=words, triggers=_triggers(namer, words)) for action, words in parts]
-    return [goal for goal in goals if goal.triggers], [goal.wanted for goal in goals if not goal.triggers]
+
+    @cache
+    def found(words: str) -> dict[str, float]:
+        interpreted = reading_of(namer, words)
+        return interpreted[1].scores if interpreted and interpreted[1].at_most else {}
+
+    def are_too_large(words: str) -> bool:
+        matches = describe(reader, found(words))
+        return bool(matches) and is_too_large(matches[0], request.largest_load_m)
+
+    errands = Errands(lambda words: bool(found(words)), are_too_large).read(request.text)
+    if len(errands.goals) > MAX_GOALS:
+        raise InvalidInput(f"The task has {len(errands.goals)} goals, and a plan takes {MAX_GOALS}. Split it up.")
+    for goal in errands.goals:
+        if goal.action != "deliver" and (interpreted := reading_of(namer, goal.wanted)):
+            thing, best = interpreted[0].query.find, next(iter(interpreted[1].scores), None)
+            if request.watch_s or not names_no_thing(models, thing, interpreted[1]):
+                goal.triggers = _triggers(namer, thing)
+            if goal.count == 1 and goal.action != "place" and _are_several(namer, goal.wanted, thing, best):
+                goal.count = None
+    understood = [goal for goal in errands.goals if goal.triggers or goal.action == "deliver"]
+    unused = [goal.wanted for goal in errands.goals if goal not in understood]
+    return _only_what_is_held(understood, go_instead=False), errands.unused + unused
 
 
 def decompose_by_llm(llm: Llm, reader: MapReader, models: Models, task: str) -> list[Goal]:
@@ -40,46 +59,31 @@ def decompose_by_llm(llm: Llm, reader: MapReader, models: Models, task: str) -> 
     known = [label[:_MOST_LABEL_CHARS] for label in labels][:_MOST_LABELS]
     data = json.dumps({"known_labels": known, "task": task}, ensure_ascii=False)
     proposed = llm.fill(Decomposition, prompts.DECOMPOSE, data, Budget(calls=2))
-    return [Goal(**goal.model_dump()) for goal in proposed.goals]
+    goals = [Goal(**goal.model_dump(), met=goal.action == "deliver") for goal in proposed.goals]
+    for goal in goals:
+        goal.triggers = [] if goal.met else goal.triggers or [goal.wanted]
+    return _only_what_is_held(goals, go_instead=True)
 
 
-def parts_of(task: str) -> Iterator[tuple[Action, str]]:
-    """What to do, and words for `ask` that find the thing to do it at."""
-    return ((action, words) for action, words in _parts(task) if words.strip())
+def _only_what_is_held(goals: list[Goal], go_instead: bool) -> list[Goal]:
+    """With empty hands, a robot delivers nothing, and can only go to where a thing would be placed."""
+    kept, is_holding = [], False
+    for goal in goals:
+        if is_holding or goal.action in ("go", "pick"):
+            kept.append(goal)
+        elif goal.action == "place" and go_instead:
+            kept.append(goal.model_copy(update={"action": "go"}))
+        is_holding = goal.action == "pick" or (is_holding and goal.action == "go")
+    return kept
 
 
-def _parts(task: str) -> Iterator[tuple[Action, str]]:
-    rules = _wording()
-    for clause in filter(None, re.split(rules["sequence"], " ".join(task.lower().split()))):
-        clause = clause.strip(" .?!")
-        if moved := _first(rules["moving"], clause):
-            if not re.fullmatch(rules["pronoun"], moved["thing"]):
-                yield from (("pick", thing) for thing in _things(moved["thing"]))
-            yield "place", moved["place"]
-        elif held := _first(rules["holding"], clause):
-            yield from (("place", f"where to store {thing}") for thing in re.split(rules["list"], held["things"]))
-        else:
-            action: Action = "pick" if re.match(rules["fetching"], clause) else "go"
-            yield from ((action, thing) for thing in _things(re.sub(rules["going"], "", clause)))
-
-
-def _things(words: str) -> list[str]:
-    return [words] if re.search(_wording()["keeps_and"], words) else re.split(_wording()["things"], words)
-
-
-def _first(patterns: list[str], clause: str) -> re.Match[str] | None:
-    return next(filter(None, (re.search(pattern, clause) for pattern in patterns)), None)
-
-
-def _triggers(namer: Namer, words: str) -> list[str]:
-    if not (interpreted := reading_of(namer, words)):
-        return []
-    thing = interpreted[0].query.find
+def _triggers(namer: Namer, thing: Thing) -> list[str]:
     if thing.use and not thing.description:
         return list(namer.serving(thing.use)) or [thing.use]
-    return [thing.description or "object"]
+    return [thing.description or ANYTHING, *thing.alternatives]
 
 
-@cache
-def _wording() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("wording.toml").read_text("utf-8"))
+def _are_several(namer: Namer, wanted: str, thing: Thing, best: str | None) -> bool:
+    """ "The plants" are each of them, but "the scissors" are one thing with such a label."""
+    label = namer.scene.label_of[namer.scene.rows[best]] if best in namer.scene.rows else ""
+    return is_plural(thing.description or "") and not is_plural(label) and wanted.startswith(("the ", "my ", "our "))

@@ -15,12 +15,15 @@ MAX_WATCH_S = 7 * 24 * 3600
 _MOST_EVENTS = 500
 
 EventKind = Literal["decomposed", "triggered", "inspected", "confirmed", "rejected", "waiting", "note", "ended"]
+Ending = Literal["found", "ambiguous", "partial", "not_found", "refused", "cancelled", "failed"]
 
 
 class PlanRequest(Asking):
     model_config = ConfigDict(extra="forbid")
 
     start: PointM | None = Field(default=None, description="Where the robot is, for the first route")
+    asker: PointM | None = Field(default=None, description="Where to deliver; by default, `start`")
+    largest_load_m: float = Field(default=1.0, gt=0, le=100, description="The longest side of what the robot can carry")
     watch_s: float = Field(default=0, ge=0, le=MAX_WATCH_S, description="How long to wait for what is not mapped yet")
     inspect: bool = Field(default=True, description="Whether doubtful objects get a slow second look")
 
@@ -28,7 +31,10 @@ class PlanRequest(Asking):
 class Goal(BaseModel):
     action: Action
     wanted: str
-    triggers: list[str]
+    triggers: list[str] = []
+    count: int | None = Field(default=1, description="How many such things; null for each of them")
+    way: str = Field(default="at", description="For `place`: on, in, next to and the like")
+    purpose: str | None = Field(default=None, description="For `go`: what is to be done there")
     met: bool = False
 
 
@@ -40,13 +46,13 @@ class Judged(Match):
 class Step(BaseModel):
     action: Action
     text: str
-    target: Named
+    target: Named = Field(description="For `deliver`, the thing that is handed over")
     goal: GoalPose | None = Field(description="Null if no free space near the target is known")
     route: Route | None = Field(description="From the step before, or from `start`")
 
 
 class Suggestion(BaseModel):
-    kind: Literal["vicinity", "frontier"]
+    kind: Literal["named", "vicinity", "frontier"]
     id: str | None = None
     text: str
     position: Point
@@ -61,12 +67,14 @@ class Event(BaseModel):
 
 class Plan(BaseModel):
     id: str
-    status: Literal["watching", "found", "partial", "not_found", "cancelled", "failed"] = "watching"
+    status: Literal["watching", Ending] = "watching"
     text: str = "Planning."
     request: PlanRequest
     by: str = Field(description="The token that made it")
     goals: list[Goal] = []
-    matches: list[Judged] = Field(default=[], description="The confirmed objects")
+    matches: list[Judged] = Field(
+        default=[], description="The confirmed objects; in an ambiguous plan, also the guesses"
+    )
     unconfirmed: list[Judged] = Field(default=[], description="Candidates for the goals that are not met")
     steps: list[Step] = []
     look: list[Suggestion] = Field(default=[], description="Where to look for what is missing")
@@ -82,7 +90,7 @@ class Plan(BaseModel):
         self.events = [*self.events, event][-_MOST_EVENTS:]
         return True
 
-    def end(self, status: Literal["found", "partial", "not_found", "cancelled", "failed"], text: str) -> None:
+    def end(self, status: Ending, text: str) -> None:
         self.status, self.text = status, text
         self.tell("ended", text)
 

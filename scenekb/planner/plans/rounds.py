@@ -10,18 +10,18 @@ from scenekb.planner.llm import prompts
 from scenekb.planner.llm.client import Budget, Llm
 from scenekb.planner.llm.prompts import Verdict, Verdicts
 from scenekb.planner.plans.candidates import Candidate, candidates_for
+from scenekb.planner.plans.conclusion import conclude
 from scenekb.planner.plans.decomposing import decompose, decompose_by_llm
-from scenekb.planner.plans.plan import EventKind, Goal, Judged, StoredPlan
-from scenekb.planner.plans.steps import Robot
+from scenekb.planner.plans.plan import EventKind, Goal, StoredPlan
 from scenekb.planner.tools import Tools
 from scenekb.queries.appearance_matching import margins_above
+from scenekb.queries.typed.wording import quoted
 
 _MOST_CAPTIONS = 6  # for a whole plan, as are the next two
 _MOST_SEARCHES = 2
 _MOST_VERDICTS = 200
 _HINT = 0.0  # the margin at which `find` says that a thing may be near
 _SHOWN_TO_LLM = {"id", "label", "box", "on", "inside", "room"}
-_NOT_UNDERSTOOD = "Could not tell what the task needs. Name a thing (“find the mug”) or a need (“something to sit on”)."
 
 
 class Round:
@@ -36,14 +36,12 @@ class Round:
         if not plan.goals:
             self._decompose()
         judged = [self._pursue(number, goal) for number, goal in enumerate(plan.goals)]
-        self._conclude(judged)
+        ending = conclude(plan, judged, self._reader, self._tools.models, may_guess=is_last)
         plan.revision = revision
-        if plan.goals and all(goal.met for goal in plan.goals) and not plan.unused:
-            plan.end("found", plan.text)
-        elif is_last or all(goal.met for goal in plan.goals):
-            plan.end("partial" if plan.matches else "not_found", plan.text)
+        if is_last or ending == "refused" or all(goal.met for goal in plan.goals):
+            plan.end(ending, plan.text)
         else:
-            plan.tell("waiting", f"Watching the map for: {self._missing()}.")
+            plan.tell("waiting", f"Watching the map for {quoted(goal.wanted for goal in plan.goals if not goal.met)}.")
 
     def _tell(self, kind: EventKind, text: str) -> None:
         if self._plan.tell(kind, text):
@@ -58,16 +56,18 @@ class Round:
             except Unavailable as error:
                 self._tell("note", f"{error} Going on without the LLM.")
         if not plan.goals:
-            plan.goals, plan.unused = decompose(self._reader, models, plan.request.text)
-        for goal in plan.goals:
+            plan.goals, plan.unused = decompose(self._reader, models, plan.request)
+        for goal in (goal for goal in plan.goals if goal.triggers):
             self._tell("decomposed", f"For “{goal.wanted}”, the triggers are: {', '.join(goal.triggers)}.")
 
     def _pursue(self, number: int, goal: Goal) -> list[Candidate]:
         """Slow mode takes seconds, so it runs only while nothing is confirmed."""
+        if goal.action == "deliver":
+            return []
         candidates = self._judge(number, goal)
         while not any(each.confirmed for each in candidates) and self._look_closer(goal, candidates):
             candidates = self._judge(number, goal)
-        goal.met = any(each.confirmed for each in candidates)
+        goal.met = sum(each.confirmed for each in candidates) >= (goal.count or 1)
         for each in candidates:
             if each.confirmed or not goal.met:
                 self._plan.tell("confirmed" if each.confirmed else "rejected", f"{each.match.id}: {each.reason}")
@@ -104,7 +104,10 @@ class Round:
             for key in new:
                 verdicts[keys[key]] = given.get(key) or Verdict(id=key, reason="The LLM left it out.", relevant=False)
         judged = [(each, verdicts[keys[each.match.id]]) for each in candidates]
-        return [replace(each, confirmed=verdict.relevant, reason=verdict.reason) for each, verdict in judged]
+        return [
+            replace(each, confirmed=verdict.relevant, plausible=False, reason=verdict.reason)
+            for each, verdict in judged
+        ]
 
     def _look_closer(self, goal: Goal, candidates: list[Candidate]) -> bool:
         """Captions a doubtful candidate, or else searches where a wider view hints at the thing. False if neither."""
@@ -136,35 +139,3 @@ class Round:
             return None
         self._reader = self._tools.reader()
         return seen
-
-    def _conclude(self, judged: list[list[Candidate]]) -> None:
-        plan, robot = self._plan, Robot.of(self._reader, self._plan)
-        confirmed, unconfirmed = [], []
-        for number, (goal, candidates) in enumerate(zip(plan.goals, judged, strict=True)):
-            kept = [each for each in candidates if each.confirmed == goal.met]
-            things = [Judged(**dict(each.match), reason=each.reason, goals=[number]) for each in kept]
-            for thing in things:
-                thing.goal = robot.facing(thing.id)
-            confirmed.append(things if goal.met else [])
-            unconfirmed.append([] if goal.met else things)
-        plan.steps = robot.steps(plan.goals, confirmed)
-        plan.matches, plan.unconfirmed = _once_each(confirmed), _once_each(unconfirmed)
-        triggers = [trigger for goal in plan.goals if not goal.met for trigger in goal.triggers]
-        cues = {match.id: match.score for match in plan.unconfirmed}
-        plan.look = robot.suggestions(self._tools.models, triggers, cues) if triggers else []
-        said = [step.text for step in plan.steps]
-        said += [f"Nothing is confirmed for {self._missing()}."] * bool(triggers)
-        said += [f"Not understood: {'; '.join(plan.unused)}."] * bool(plan.unused)
-        plan.text = " ".join(said) if plan.goals else _NOT_UNDERSTOOD
-
-    def _missing(self) -> str:
-        return ", ".join(f"“{goal.wanted}”" for goal in self._plan.goals if not goal.met)
-
-
-def _once_each(by_goal: list[list[Judged]]) -> list[Judged]:
-    merged: dict[str, Judged] = {}
-    for match in (match for matches in by_goal for match in matches):
-        if (first := merged.setdefault(match.id, match)) is not match:
-            first.goals += match.goals
-            first.reason += f" {match.reason}" * (match.reason not in first.reason)
-    return list(merged.values())

@@ -1,24 +1,26 @@
 """From confirmed objects to steps that a robot can take, and to the places where it might find the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from scenekb.geometry.arrays import Pose
-from scenekb.geometry.box import Point
+from scenekb.geometry.box import Box, Point
 from scenekb.geometry.poses import invert, transform
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.planner.plans.frontiers import frontiers_of
 from scenekb.planner.plans.plan import Goal, Judged, Plan, Step, Suggestion
+from scenekb.planner.plans.tours import short_order
 from scenekb.planner.relevance import relevant_vicinities
-from scenekb.queries.answers import GoalPose, Named
-from scenekb.queries.matches import whereabouts
+from scenekb.queries.answers import GoalPose, Match, Named
 from scenekb.queries.routes import DEFAULT_RADIUS_M, Route, find_route, goal_poses, in_deployment_frame
+from scenekb.queries.typed.sentences import located
 
 _AS_GOOD = 0.05
 _SUGGESTIONS = 3  # of each kind
-_VERBS = {"go": "Go to", "pick": "Pick up", "place": "Put it away at"}
+
+Options = tuple[Goal, list[Judged]]
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,24 @@ class Robot:
     reader: MapReader
     radius_m: float
     start: Point | None  # in the map frame
+    asker: Point | None
     map_T_world: Pose
 
     @classmethod
     def of(cls, reader: MapReader, plan: Plan) -> "Robot":
         request = plan.request
         pose = np.array(reader.deployment(request.deployment).map_T_world) if request.deployment else np.eye(4)
-        start = request.start and tuple(transform(pose, np.array(request.start)).tolist())
-        return cls(reader, DEFAULT_RADIUS_M if request.robot_radius_m is None else request.robot_radius_m, start, pose)
+        start, asker = (at and tuple(transform(pose, np.array(at)).tolist()) for at in (request.start, request.asker))
+        radius_m = DEFAULT_RADIUS_M if request.robot_radius_m is None else request.robot_radius_m
+        return cls(reader, radius_m, start, asker or start, pose)
 
     def facing(self, object_id: str) -> GoalPose | None:
         return self.own(goal_poses(self.reader, [object_id], self.radius_m).get(object_id))
+
+    def pose_at(self, match: Match) -> GoalPose | None:
+        return (
+            goal_poses(self.reader, [match.id], self.radius_m).get(match.id) if match.kind == "object" else match.goal
+        )
 
     def own(self, goal: GoalPose | None) -> GoalPose | None:
         return goal and in_deployment_frame(goal, self.map_T_world)
@@ -46,32 +55,30 @@ class Robot:
     def own_point(self, point: Point) -> Point:
         return tuple(transform(invert(self.map_T_world), np.array(point)).round(3).tolist())
 
-    def steps(self, goals: list[Goal], confirmed: list[list[Judged]]) -> list[Step]:
-        """One for each goal that is met. Of equally good objects, the nearest that can be reached is taken."""
-        steps: list[Step] = []
-        at = self.start
-        for goal, options in zip(goals, confirmed, strict=True):
-            if not options or (goal.action == "place" and self._is_stranded(goal, goals)):
-                continue
-            equals = {match.id: match for match in options if match.score >= options[0].score - _AS_GOOD}
-            if steps and steps[-1].action == goal.action == "place" and steps[-1].target.id in equals:
-                continue
-            route = find_route(self.reader, at, list(equals), self.radius_m) if at else None
-            match = equals[route.target.id] if route and route.target else options[0]
-            pose = route.goal if route else goal_poses(self.reader, [match.id], self.radius_m).get(match.id)
-            at = pose.position if pose else at
-            text = f"{_VERBS[goal.action]} the {match.label} ({match.id}) {whereabouts(match)}."
-            target = Named(id=match.id, label=match.label)
-            steps.append(
-                Step(
-                    action=goal.action,
-                    text=text,
-                    target=target,
-                    goal=self.own(pose) or self.facing(match.id),
-                    route=route and self._own_route(route),
-                )
+    def steps(self, goals: list[Goal], options: list[list[Judged]]) -> list[Step]:
+        """One thing is carried at a time, and nothing is put down that was not picked up."""
+        walk = _Walk(self, self.start)
+        for errand in _errands(list(zip(goals, options, strict=True))):
+            picks = [each for each in errand if each[0].action == "pick"]
+            rest = errand[len(picks) :]
+            if not picks:
+                walk.visit(*errand[0])
+            for goal, things in picks:
+                for choices in walk.turns(goal, things):
+                    walk.carry(goal, choices, rest)
+        return walk.steps
+
+    def named_places(self, places: list[Match]) -> list[Suggestion]:
+        return [
+            Suggestion(
+                kind="named",
+                id=place.id,
+                text=f"{'At' if place.kind == 'object' else 'In'} {located(place)}",
+                position=self.own_point(Box(place.box.min, place.box.max).center),
+                goal=self.own(self.pose_at(place)),
             )
-        return steps
+            for place in places[:_SUGGESTIONS]
+        ]
 
     def suggestions(self, models: Models, triggers: list[str], cues: dict[str, float]) -> list[Suggestion]:
         """Likely vicinities, then the edges of what has been explored."""
@@ -95,13 +102,76 @@ class Robot:
             for each in frontiers_of(self.reader, self.radius_m, self.start)[:_SUGGESTIONS]
         ]
 
-    @staticmethod
-    def _is_stranded(goal: Goal, goals: list[Goal]) -> bool:
-        """What was not found cannot be put down."""
-        before = goals[: next(i for i, other in enumerate(goals) if other is goal)]
-        picks = [other for other in before if other.action == "pick"]
-        return bool(picks) and not picks[-1].met
-
-    def _own_route(self, route: Route) -> Route:
+    def own_route(self, route: Route) -> Route:
         waypoints = [self.own_point(point) for point in route.waypoints]
         return route.model_copy(update={"goal": self.own(route.goal), "waypoints": waypoints})
+
+
+def _errands(goals: list[Options]) -> list[list[Options]]:
+    """Picks, with the stops and the end that follow them; or else one `go` by itself."""
+    errands: list[list[Options]] = []
+    for each in goals:
+        actions = [goal.action for goal, _ in errands[-1]] if errands else ["go"]
+        is_open = actions[0] == "pick" and actions[-1] in (("pick",) if each[0].action == "pick" else ("pick", "go"))
+        if is_open:
+            errands[-1].append(each)
+        elif each[0].action in ("go", "pick"):
+            errands.append([each])
+    return errands
+
+
+@dataclass
+class _Walk:
+    robot: Robot
+    at: Point | None
+    steps: list[Step] = field(default_factory=list)
+
+    def turns(self, goal: Goal, things: list[Judged]) -> list[list[Match]]:
+        """For each time that the goal is to be done, the things that are equally good for it."""
+        if goal.count == 1:
+            return [[each for each in things if each.score >= things[0].score - _AS_GOOD]] if things else []
+        return [[each] for each in short_order([*things[: goal.count]], self.at)]
+
+    def visit(self, goal: Goal, things: list[Judged]) -> None:
+        for choices in self.turns(goal, things):
+            last = self.steps[-1] if self.steps else None
+            if last and last.action == "go" and goal.purpose and last.target.id in {each.id for each in choices}:
+                last.text = f"{last.text.removesuffix('.')}, and {goal.purpose}."
+            else:
+                self._step(goal, choices)
+
+    def carry(self, pick: Goal, choices: list[Match], rest: list[Options]) -> None:
+        carried = self._step(pick, choices)
+        for goal, things in rest:
+            if goal.action == "deliver":
+                self._deliver(carried)
+            elif goal.action == "go":
+                self.visit(goal, things)
+            else:
+                for others in self.turns(goal, [each for each in things if each.id != carried.id])[:1]:
+                    self._step(goal, others, carried)
+
+    def _step(self, goal: Goal, choices: list[Match], carried: Match | None = None) -> Match:
+        """To the nearest of the choices that can be reached."""
+        robot, by_id = self.robot, {each.id: each for each in choices}
+        route = find_route(robot.reader, self.at, list(by_id), robot.radius_m) if self.at else None
+        match = by_id[route.target.id] if route and route.target else choices[0]
+        pose = route.goal if route else robot.pose_at(match)
+        self.at = pose.position if pose else self.at
+        if carried:
+            text = f"Put the {carried.label} {goal.way if match.kind == 'object' else 'in'} {located(match)}."
+        else:
+            purpose = f", to {goal.purpose}" * bool(goal.purpose and goal.action == "go")
+            text = f"{'Pick up' if goal.action == 'pick' else 'Go to'} {located(match)}{purpose}."
+        target, own_pose = Named(id=match.id, label=match.label), robot.own(pose or robot.pose_at(match))
+        self.steps.append(
+            Step(action=goal.action, text=text, target=target, goal=own_pose, route=route and robot.own_route(route))
+        )
+        return match
+
+    def _deliver(self, carried: Match) -> None:
+        robot, text = self.robot, f"Bring the {carried.label} to whoever asked."
+        pose = robot.asker and GoalPose(position=robot.asker, yaw_rad=0)
+        target = Named(id=carried.id, label=carried.label)
+        self.steps.append(Step(action="deliver", text=text, target=target, goal=robot.own(pose), route=None))
+        self.at = robot.asker or self.at

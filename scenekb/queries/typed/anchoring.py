@@ -4,21 +4,26 @@ import numpy as np
 from scipy.special import expit
 
 from scenekb.geometry.arrays import Floats, Ints
-from scenekb.queries.typed import relations, viewing
+from scenekb.queries.typed import relations, traits, viewing
 from scenekb.queries.typed.ranking import Ranking
 from scenekb.queries.typed.scene import Scene
 
 _FAR_M = 2.0
+_AT_M = 0.45  # a chair that is pulled out is still at its table
+_EITHER = {"with": ("supports", "contains", "near"), "from": ("on", "in")}
 
 
 def related(scene: Scene, kind: str, rows: Ints, anchors: list[Ranking], viewer: viewing.Viewer) -> Floats:
     """2 x n: the relation's degree, and the same weighed by how likely that anchor is the one meant."""
     if kind == "far":
         return np.stack([1 - relations.nearness(distances_m(scene, rows, anchors[0].likeliest), _FAR_M)] * 2)
-    if kind == "with":
-        return np.maximum.reduce(
-            [related(scene, one, rows, anchors, viewer) for one in ("supports", "contains", "near")]
+    if kind in _EITHER:
+        return np.maximum.reduce([related(scene, one, rows, anchors, viewer) for one in _EITHER[kind]])
+    if kind in traits.COMPARISONS:
+        merits, others_merits = (
+            traits.merit(scene, traits.COMPARISONS[kind], one, one, viewer) for one in (rows, anchors[0].likeliest)
         )
+        return np.stack([expit(2 * (merits - others_merits.min()) - 1)] * 2)
     if kind in relations.STACKED:
         mine, theirs = scene.adjoining(rows, anchors[0].rows)
         degrees = relations.stacked(scene, kind, rows[mine], anchors[0].rows[theirs])
@@ -30,11 +35,14 @@ def related(scene: Scene, kind: str, rows: Ints, anchors: list[Ranking], viewer:
         seconds, second_trust = _around(scene, rows, anchors[1])
         degrees = relations.between(scene, subjects[..., None], others[..., None], seconds[:, None])
         return (degrees * trust[..., None] * second_trust[:, :, None]).max((2, 3))
-    if kind == "near":
-        evidence = relations.near(scene, subjects, others)
+    if kind in ("near", "at"):
+        degrees = evidence = relations.near(scene, subjects, others)
+        if kind == "at":
+            gaps_m = relations.gap_m(scene.boxes[subjects], scene.boxes[others])
+            degrees = relations.nearness(gaps_m + relations.detour_m(scene, subjects, others), _AT_M)
         # A table is nearest to the mug on it, but it is not what stands next to the mug.
         carries = (scene.holders["ON"][others] == subjects) | (scene.holders["IN"][others] == subjects)
-        return (np.stack([evidence * np.where(carries, relations.NEAR_MISS, 1), evidence]) * trust).max(2)
+        return (np.stack([degrees * np.where(carries, relations.NEAR_MISS, 1), evidence]) * trust).max(2)
     distinct, back = np.unique(others, return_inverse=True)
     # What is opposite a thing does not depend on who is looking.
     headings = (viewing.Viewer() if kind == "opposite" else viewer).headings(scene, distinct)
@@ -65,5 +73,5 @@ def _around(scene: Scene, rows: Ints, anchor: Ranking) -> tuple[Ints, Floats]:
 
 def _trust(anchor: Ranking) -> Floats:
     # An anchor that fits counts in full: two relations that each just hold should not make a miss.
-    fits = np.minimum(anchor.fits, anchor.scores)
+    fits = anchor.fits
     return np.stack([np.where(fits >= 0.5, 1, fits), anchor.weights / np.sqrt(anchor.weights.max())])

@@ -3,26 +3,36 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.special import expit
 
 from scenekb.geometry.arrays import Floats, Ints
 from scenekb.ingest.relations.degrees import HOLDS
 from scenekb.queries.nouns import name_of, nouns
-from scenekb.queries.typed import anchoring, traits
+from scenekb.queries.typed import anchoring, relations, traits
 from scenekb.queries.typed.language import ORDERINGS, Condition, Thing, Viewpoint
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.ranking import Ranking
-from scenekb.queries.typed.viewing import Viewer
-from scenekb.queries.typed.wording import condition_words, name_words
+from scenekb.queries.typed.states import CONFIRMED_LOGITS, DENIED_LOGITS, state_logits
+from scenekb.queries.typed.viewing import Viewer, has_known_front
+from scenekb.queries.typed.wording import condition_words, name_words, room_words, storey_words
 
 _TIE = 0.15  # of a noticeable difference: about 2 cm, which is as well as boxes are known
 _MISSTATED = 0.05  # how often a condition is false of the thing meant; it orders the objects that all miss
+_SIDES = ("left", "right", "front", "behind")
+_ENDS = ("leftmost", "rightmost", "frontmost", "backmost")
+_MOST_COMPARED = 8
+# The degree below which a condition is plainly false. Nearness fades slowly, but what is not on a thing is far from it.
+_FALSE_BELOW = dict.fromkeys([*relations.STACKED, "from", *traits.COMPARISONS, *ORDERINGS], 0.1)
+_USUALLY_FALSE_BELOW = 0.42
 
 
 @dataclass(eq=False)
 class Evaluation:
     namer: Namer
     viewpoint: Viewpoint | None
-    unchecked: list[str] = field(default_factory=list)  # what the map can neither confirm nor deny
+    unchecked: list[str] = field(default_factory=list)  # words that the map can neither confirm nor deny
+    doubts: list[str] = field(default_factory=list)  # sentences on why what was found may not be what was meant
+    unseen: list[str] = field(default_factory=list)  # sentences on why what was not found may be there all the same
 
     def __post_init__(self) -> None:
         self._scene = self.namer.scene
@@ -34,17 +44,58 @@ class Evaluation:
     def rank(self, thing: Thing) -> Ranking:
         if thing not in self._rankings:
             named = self.namer.things(thing)
-            self.unchecked += [named.unchecked] * bool(named.unchecked)
             # Conditions tell like things apart, so one object with the very label has little claim over its kin.
-            lone = thing.where and np.count_nonzero(named.weights > HOLDS) == 1
-            ranking = self._rankings[thing] = Ranking(named.rows, named.scores, named.weights ** (0.15 if lone else 1))
+            lone = thing.where and np.count_nonzero(named.weights > HOLDS) == 1 and named.labelled.all()
+            chances = named.labelled * self._scene.confidences[named.rows]
+            priors = named.weights ** (0.15 if lone else 1)
+            ranking = self._rankings[thing] = Ranking(named.rows, named.scores, priors, named.labelled, chances)
+            self.note_unseen(thing)
             if len(ranking.rows):
-                self._require_room(ranking, thing.room, inside=True)
-                self._require_room(ranking, thing.not_room, inside=False)
-                self._require_floor(ranking, thing.floor)
-                for condition in sorted(thing.where, key=lambda one: one.kind in ORDERINGS):
-                    self._require(ranking, condition)
+                self._require_all(ranking, thing, [*named.dropped, *filter(None, [thing.state])])
         return self._rankings[thing]
+
+    def _require_all(self, ranking: Ranking, thing: Thing, states: list[str]) -> None:
+        logits = {word: state_logits(self.namer, ranking.rows, word) for word in states}
+        for word, odds in logits.items():
+            # A view may mislead, so what it denies stays a guess.
+            degrees = np.where(odds > DENIED_LOGITS, 1, relations.NEAR_MISS * expit(odds - DENIED_LOGITS))
+            ranking.require(word, degrees, _MISSTATED + expit(odds))
+        self._require_room(ranking, thing.room, inside=True)
+        self._require_room(ranking, thing.not_room, inside=False)
+        self._require_floor(ranking, thing.floor)
+        for condition in sorted(thing.where, key=lambda one: one.kind in ORDERINGS):
+            self._require(ranking, condition)
+        likely = {word: odds[ranking.is_likely] for word, odds in logits.items()}
+        unknown = [word for word, odds in likely.items() if ((odds > DENIED_LOGITS) & (odds < CONFIRMED_LOGITS)).any()]
+        self.unchecked += [" ".join(unknown)] * bool(unknown)
+        if thing.description and any(one.kind in ORDERINGS for one in thing.where):
+            self._note_kin(ranking, thing.description)
+
+    def _note_kin(self, ranking: Ranking, name: str) -> None:
+        """Where a site has both, "the nearest chair" may be meant to leave out the office chairs."""
+        scene, best = self._scene, ranking.rows[ranking.weights.argmax()]
+        exact = [row for label in scene.labels.spelled(name_of(name)) for row in scene.labelled[label]]
+        if best not in exact and np.isin(ranking.rows[ranking.sure], exact).any():
+            self.doubts.append(f"That counts the {scene.label_of[best]} as a {name}.")
+
+    def note_unseen(self, thing: Thing) -> None:
+        scene = self._scene
+        if thing.room and scene.rooms and not scene.rooms_named(thing.room):
+            self.unseen.append(f"No room in the map is known as the {thing.room}.")
+        if thing.floor is not None and scene.floors and not scene.rooms_on(thing.floor):
+            self.unseen.append(f"The map has no rooms {storey_words(thing.floor)}.")
+        if thing.floor == -1 and len(scene.floors) == 1:
+            self.doubts.append("The map has only one floor.")
+        if thing.use and not self.namer.serving(thing.use):
+            self.unseen.append(f"It is not known what serves for “{thing.use}”.")
+        for condition in thing.where:
+            if condition.kind in ("in", "from") and not condition.negated:
+                holders = [row for row in self.rank(condition.to[0]).rows[:_MOST_COMPARED] if self._is_closed(row)]
+                self.unseen += [f"The inside of the {scene.label_of[row]} was not seen." for row in holders]
+
+    def _is_closed(self, row: int) -> bool:
+        scene = self._scene
+        return nouns().is_a(scene.label_of[row], nouns().closed) and not (scene.holders["IN"] == row).any()
 
     def _viewer_at(self, view: Viewpoint) -> Viewer:
         at, facing = self._landmark(view.at), self._landmark(view.facing)
@@ -60,40 +111,47 @@ class Evaluation:
             return None
         if len(self.rank(thing).rows):
             return self.rank(thing).likeliest
-        self.unchecked.append(f"the viewpoint (no {name_words(thing)} in the map)")
+        self.unchecked.append(f"seen from the {name_words(thing)}")
         return None
 
     def _require_room(self, ranking: Ranking, name: str | None, inside: bool) -> None:
         if name is None:
             return
-        scene, words = self._scene, f"{'in' if inside else 'outside'} the {name}"
-        names = scene.room_labels.named_by(name, lambda _: {})
-        rooms = [number for number, room in enumerate(scene.rooms) if room.id in names or room.label in names]
-        if rooms:
-            ranking.require(words, (np.isin(scene.room_of[ranking.rows], rooms) == inside).astype(float))
-        else:
-            (ranking.absent if scene.rooms else self.unchecked).append(f"{words} (no such room in the map)")
+        scene, words = self._scene, room_words(name, inside)
+        rooms = scene.rooms_named(name)
+        if not rooms:
+            self.unchecked.append(words)
+        if rooms or (inside and len(scene.rooms) > 1):  # a site's only room is the one meant, whatever its label
+            is_in = np.isin(scene.room_of[ranking.rows], rooms or scene.unnamed_rooms)
+            ranking.require(words, (is_in == inside).astype(float))
 
     def _require_floor(self, ranking: Ranking, floor: int | None) -> None:
         if floor is None:
             return
-        scene, words = self._scene, f"on storey {floor}"
-        storeys = 1 + max((room.floor for room in scene.rooms if room.floor is not None), default=-1)
-        rooms = [number for number, room in enumerate(scene.rooms) if room.floor == floor + storeys * (floor < 0)]
-        if storeys:
-            ranking.require(words, np.isin(scene.room_of[ranking.rows], rooms).astype(float))
+        scene, words = self._scene, storey_words(floor)
+        if scene.floors:
+            ranking.require(words, np.isin(scene.room_of[ranking.rows], scene.rooms_on(floor)).astype(float))
         else:
-            self.unchecked.append(f"{words} (no storeys in the map)")
+            self.unchecked.append(words)
 
     def _require(self, ranking: Ranking, condition: Condition) -> None:
         words, anchors = condition_words(condition), [self.rank(anchor) for anchor in condition.to]
         for thing, anchor in zip(condition.to, anchors, strict=True):
             if not len(anchor.rows):
-                unknowable = condition.negated or name_of(name_words(thing))[-1:] in nouns().structure
-                notes = self.unchecked if unknowable else ranking.absent
-                notes.append(f"{words} (no {name_words(thing)} in the map)")
+                if condition.negated or name_of(name_words(thing))[-1:] in nouns().structure:
+                    self.unchecked.append(words)
+                else:
+                    ranking.absent[words] = name_words(thing)
                 return
-            (self.unchecked if condition.negated else ranking.absent).extend(anchor.absent)
+            if condition.negated:
+                self.unchecked += anchor.absent
+            else:
+                ranking.absent |= anchor.absent
+            if thing.description or thing.use:
+                ranking.chances = ranking.chances * anchor.chances[anchor.is_likely].max()
+                if not anchor.sure[anchor.is_likely].any():
+                    self.doubts.append(f"The map is not sure of the {name_words(thing)}.")
+        self._note_viewpoint(condition.kind, anchors)
         otherwise: Floats | float = _MISSTATED
         degrees: Floats
         evidence: Floats
@@ -110,7 +168,14 @@ class Evaluation:
             degrees = evidence = traits.spot(self._scene, condition.kind, ranking.rows)
         if condition.negated:
             degrees, evidence, otherwise = 1 - degrees, 1 - evidence, _MISSTATED
-        ranking.require(words, degrees, evidence + otherwise * (1 - evidence))
+        false_below = _FALSE_BELOW.get(condition.kind, _USUALLY_FALSE_BELOW)
+        ranking.require(words, degrees, evidence + otherwise * (1 - evidence), false_below)
+
+    def _note_viewpoint(self, kind: str, anchors: list[Ranking]) -> None:
+        if self._viewer.is_known or kind not in (*_SIDES, *_ENDS):
+            return
+        if kind in _ENDS or not has_known_front(self._scene, anchors[0].likeliest).all():
+            self.doubts.append("Left, right, front and back depend on where one stands, and that was not said.")
 
     def _behind(self, ranking: Ranking, condition: Condition, anchors: list[Ranking]) -> Floats:
         """How far each is behind the winner among those that fit so far, in differences that a person notices."""
@@ -118,6 +183,7 @@ class Evaluation:
         if anchors:
             merits = anchoring.distances_m(self._scene, rows, anchors[0].likeliest) / traits.NOTICEABLE_M
             rivals &= np.isfinite(merits)  # nothing is closest to itself, or farthest
+            self._note_several(condition, rows[rivals], anchors[0].likeliest)
             merits = np.where(np.isfinite(merits), merits if condition.kind == "farthest" else -merits, -np.inf)
         else:
             merits = traits.merit(self._scene, condition.kind, rows, rows[rivals], self._viewer)
@@ -126,3 +192,10 @@ class Evaluation:
             return np.full(len(rows), np.inf)
         behind = standing[condition.rank - 1] - merits
         return np.abs(behind) if condition.rank > 1 else np.maximum(behind, 0)
+
+    def _note_several(self, condition: Condition, rows: Ints, anchors: Ints) -> None:
+        """Which chair is closest to "the door" depends on which door is meant."""
+        if len(rows) and len(anchors) > 1:
+            distances_m = relations.distance_m(self._scene, rows[:, None], anchors[:_MOST_COMPARED])
+            if len(set((distances_m if condition.kind == "closest" else -distances_m).argmin(0))) > 1:
+                self.doubts.append(f"It depends on which {name_words(condition.to[0])} is meant.")

@@ -13,8 +13,9 @@ MAX_CONDITIONS = 8
 MAX_PHRASE_CHARS = 200
 
 Relation = Literal[
-    "on", "in", "above", "under", "supports", "contains", "with", "near", "far", "closest", "farthest",
-    "left", "right", "front", "behind", "opposite",
+    "on", "in", "from", "above", "under", "supports", "contains", "with", "at", "near", "far", "closest", "farthest",
+    "left", "right", "front", "behind", "opposite", "larger", "smaller", "higher", "lower",
+    "taller", "shorter", "longer",
 ]  # fmt: skip
 Superlative = Literal[
     "largest", "smallest", "tallest", "shortest", "longest", "highest", "lowest",
@@ -24,6 +25,12 @@ Spot = Literal["in_corner", "in_room_center", "on_floor"]
 Kind = Literal[Relation, "between", Superlative, Spot]
 ANCHOR_COUNTS = dict.fromkeys(get_args(Kind), 0) | dict.fromkeys(get_args(Relation), 1) | {"between": 2}
 ORDERINGS = frozenset({"closest", "farthest", *get_args(Superlative)})
+
+Whether = Literal["exists", "whether", "every"]
+Size = Literal["height", "elevation", "width", "length", "depth", "size"]
+Wanted = Literal["all", "one", "count", "source", Whether, Size, "distance", "color"]
+YES_OR_NO = frozenset(get_args(Whether))
+ABOUT_ONE = frozenset({"one", *get_args(Size), "distance", "color"})
 
 Phrase = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_PHRASE_CHARS, pattern=r"^[^\x00]*$")
@@ -38,10 +45,9 @@ class Condition(_Part):
     """Something that is true of the thing described."""
 
     kind: Kind = Field(
-        description="With one thing in `to`: the described thing is on, in, above, under, near, far from, closest to, "
-        "farthest from, left of, right of, in front of, behind or opposite it; or supports or contains it; "
-        "or is with it (supports, contains or is near). "
-        "With two: between. With none: the rest. Superlatives pick among the things that meet the other conditions."
+        description="Up to `longer`: how the described thing relates to the one thing in `to`. `from` is on or in; "
+        "`with` is supports, contains or near. `between` takes two things, and the rest none. "
+        "Superlatives pick among the things that meet the other conditions."
     )
     to: tuple["Thing", ...] = Field(default=(), max_length=2, description="The other things of a relation.")
     negated: bool = Field(default=False, description="The condition must not hold.")
@@ -69,6 +75,11 @@ class Thing(_Part):
     description: Phrase | None = Field(
         default=None, description="A short noun phrase with no spatial words: 'white mug'."
     )
+    alternatives: tuple[Phrase, ...] = Field(
+        default=(), max_length=MAX_CONDITIONS, description="Other descriptions that would do as well."
+    )
+    state: Phrase | None = Field(default=None, description="One word for how it looks or is: 'open', 'red'.")
+    layer: Literal["objects", "rooms", "floors"] = Field(default="objects", description="What is described.")
     use: Phrase | None = Field(
         default=None, description="What it is needed for, when its name is unknown: 'drink coffee'."
     )
@@ -93,7 +104,10 @@ class Thing(_Part):
 class Viewpoint(_Part):
     """Where left, right, front and behind are seen from. By default, from the open side of the thing looked at."""
 
-    position: tuple[Metres, Metres] | None = Field(default=None, description="The viewer's x, y in the map, in metres.")
+    # As a pair, its schema would have no `items`, which some clients of tools insist on.
+    position: tuple[Metres, ...] | None = Field(
+        default=None, min_length=2, max_length=2, description="The viewer's x, y in the map, in metres."
+    )
     heading_deg: float | None = Field(
         default=None, ge=-360, le=360, description="The way the viewer looks: 0 is +x and 90 is +y."
     )
@@ -102,16 +116,19 @@ class Viewpoint(_Part):
 
 
 class Query(_Part):
-    """Finds objects.
+    """Finds, counts, checks or measures objects and rooms.
 
     "What is the mug on?" is {"find": {"where": [{"kind": "supports", "to": [{"description": "mug"}]}]}}.
     """
 
     find: Thing = Field(description="The objects wanted.")
-    answer: Literal["all", "one", "count"] = Field(
+    answer: Wanted = Field(
         default="all",
-        description="`one` reports several equal fits as ambiguous; `count` also says how many there are.",
+        description="`one` reports several equal fits as ambiguous. Yes or no: `exists`; `whether` a known thing meets "
+        "its conditions; `every` one meets the last. `elevation` is its top above the floor. "
+        "`source` also guesses where such a thing is kept.",
     )
+    to: Thing | None = Field(default=None, description="For `distance`: the other end.")
     viewpoint: Viewpoint | None = None
     best_effort: bool = Field(
         default=False,
@@ -121,8 +138,12 @@ class Query(_Part):
 
     @model_validator(mode="after")
     def _is_bounded(self) -> Self:
-        roots = [self.find, *((self.viewpoint.at, self.viewpoint.facing) if self.viewpoint else ())]
-        depths = [depth for root in roots if root for _, depth in root.nested()]
-        if max(depths) > MAX_DEPTH or len(depths) > MAX_THINGS:
+        roots = [self.find, self.to, *((self.viewpoint.at, self.viewpoint.facing) if self.viewpoint else ())]
+        things = [entry for root in roots if root for entry in root.nested()]
+        if max(depth for _, depth in things) > MAX_DEPTH or len(things) > MAX_THINGS:
             raise ValueError(f"a query may describe {MAX_THINGS} things, nested {MAX_DEPTH} deep: split it up")
+        if any(thing.layer != "objects" and thing not in (self.find, self.to) for thing, _ in things):
+            raise ValueError("only `find` and `to` can be rooms or floors; elsewhere, give a thing's `room`")
+        if (self.to is None) == (self.answer == "distance"):
+            raise ValueError('`to` and the answer "distance" go together')
         return self

@@ -1,23 +1,31 @@
-"""Which objects a thing's description, use and id name, and which words could not be checked."""
+"""Which objects a thing's description, use and id name, and which words had no part in that."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints
+from scenekb.perception.calibration import MATCH
 from scenekb.queries.labels import KIND, Cosines
 from scenekb.queries.nouns import name_of, nouns, singular
 from scenekb.queries.typed.language import Thing
 from scenekb.queries.typed.scene import Scene
 
 Scores = Callable[[str], Mapping[str, float]]
+Likeness = Callable[[Sequence[str], Sequence[str]], Floats]
+
+ANYTHING = "object"  # the noun of "the red thing"
 
 _SURE_SCORE = 0.7  # past this, a better likeness makes it no more a mug
 _KIN_WEIGHT = 0.1
+_PERCEIVED_KIN_WEIGHT = 0.9  # perception may call any chair an office chair
+_LOOKS_WEIGHT = 0.3  # of what only looks the part, next to what is labelled so
+_LEAST_CONFIDENCE = 0.2
 _JOINTS = ("of", "with")
 _STAND_IN_SCORE = 0.45
 _MOST_DROPPED_WORDS = 4
+_SURE_NEED = 0.8  # below this, a use is only on the same topic: "light a candle" and "light up the room"
 _NEED_COSINE = 0.5  # between a need and the label of a thing that the table of uses lacks
 
 
@@ -26,30 +34,51 @@ class Named:
     rows: Ints
     scores: Floats  # how well each fits the words; a real match from 0.5 up
     weights: Floats  # how likely each is to be the one meant, next to the others
-    unchecked: str = ""
+    labelled: Bools  # its label bears the words out, and not only its looks
+    dropped: tuple[str, ...] = ()
+
+    def among(self, rows: Ints) -> "Named":
+        return self._at(np.isin(self.rows, rows))
+
+    def union(self, other: "Named") -> "Named":
+        """Of an object that both name, the better fit is kept."""
+        columns = [np.concatenate(pair) for pair in zip(self._columns, other._columns, strict=True)]
+        both = Named(columns[0], columns[1], columns[2], columns[3], self.dropped + other.dropped)
+        order = np.lexsort((-both.weights, ~both.labelled))
+        return both._at(order[np.unique(both.rows[order], return_index=True)[1]])
+
+    @property
+    def _columns(self) -> tuple[Ints, Floats, Floats, Bools]:
+        return self.rows, self.scores, self.weights, self.labelled
+
+    def _at(self, picks: Ints | Bools) -> "Named":
+        return Named(self.rows[picks], self.scores[picks], self.weights[picks], self.labelled[picks], self.dropped)
 
 
 @dataclass(frozen=True, eq=False)
 class Namer:
-    """Imported objects are known by their labels, and the rest by how they look."""
+    """Imported objects are known by their labels, and the rest also by how they look."""
 
     scene: Scene
     cosines: Cosines
     seen: Scores  # the perceived objects that match a phrase, by id
     serving: Scores  # the names of things that serve a need
+    # Logits of texts for the stored views of objects; all equal for an object that has none.
+    likeness: Likeness = lambda ids, texts: np.zeros((len(ids), len(texts)))
 
     def things(self, thing: Thing) -> Named:
-        scene = self.scene
-        parts = [self._described(thing.description)] if thing.description else []
+        parts = [self._either([thing.description, *thing.alternatives])] if thing.description else []
         parts += [self._useful(thing.use)] if thing.use else []
-        if thing.id or not parts:
-            rows = scene.rows_of([thing.id]) if thing.id else np.flatnonzero(~scene.is_building)
-            parts.append(Named(rows, np.ones(len(rows)), np.ones(len(rows))))
-        named = parts[0]
+        parts += [self._exactly(self.scene.rows_of([thing.id]))] if thing.id else []
+        named = parts[0] if parts else self._anything()
         for other in parts[1:]:
-            rows, mine, _ = np.intersect1d(named.rows, other.rows, return_indices=True)
-            named = Named(rows, named.scores[mine], named.weights[mine], named.unchecked)
-        return named
+            named = named.among(other.rows)
+        confidences = self.scene.confidences[named.rows]
+        return replace(
+            named,
+            scores=np.minimum(named.scores, MATCH + (1 - MATCH) * confidences),
+            weights=named.weights * np.where(named.labelled, confidences.clip(_LEAST_CONFIDENCE), 1),
+        )
 
     def exists(self, description: str) -> bool:
         return len(self._described(description).rows) > 0
@@ -66,67 +95,114 @@ class Namer:
         best = feature.rows[feature.scores.argmax()]
         return not self.scene.imported[best] and best in self._described(of).rows
 
+    def _either(self, descriptions: list[str]) -> Named:
+        named = self._described(descriptions[0])
+        for other in descriptions[1:]:
+            named = named.union(self._described(other))
+        return named
+
+    def _anything(self) -> Named:
+        return self._exactly(np.flatnonzero(~self.scene.is_building))
+
+    @staticmethod
+    def _exactly(rows: Ints) -> Named:
+        return Named(rows, np.ones(len(rows)), np.ones(len(rows)), np.ones(len(rows), bool))
+
     def _described(self, description: str) -> Named:
-        """Drops words that cannot be checked, and says which. It never drops the noun."""
+        """Drops words until a label bears out the rest, and says which. It never drops the noun.
+
+        An image model finds a likeness to "Bob's broken printer" in any printer, so looks vouch for no word. They only
+        favour an object, or stand in where no label fits.
+        """
         last = "".join(description.casefold().split()[-1:])
         if last in self.scene.coded and last not in self.scene.labels.words:
-            return Named(np.array([self.scene.coded[last]]), np.ones(1), np.ones(1))
+            return self._exactly(np.array([self.scene.coded[last]]))
+        alike = None
         for kept, dropped in _shortenings(description.lower().split()):
-            # Perception has looked at the colour and found it wrong; a label is only silent about it.
-            seen = {} if nouns().colors.intersection(dropped) else self._looking_like(kept)
-            named = self._collect(self._labels(kept, dropped), seen, " ".join(dropped))
-            if len(named.rows):
-                return named
-        names = nouns().stand_ins.get(name_of(description)[-1:], [])
-        labels = {label: _STAND_IN_SCORE for name in names for label in self._labels(" ".join(name), [])}
-        return self._collect(labels, {}, f"{description} (none in the map, so {' or '.join(sorted(labels))} stood in)")
+            is_vague = kept == ANYTHING and dropped
+            named = self._anything() if is_vague else self._collect(self._labels(kept, dropped), self._alike(kept))
+            named = replace(named, dropped=tuple(dropped))
+            if named.labelled.any():
+                return _favouring(named, alike) if alike else named
+            alike = alike or (named if len(named.rows) else None)
+        related = self._related(description)
+        return related.union(alike) if alike else related
+
+    def _related(self, description: str) -> Named:
+        """The carton for milk; or else, as a guess, what people mix the thing up with."""
+        name, table = name_of(description), nouns()
+        packages = [(*name, package) for package in table.packages if table.looks.isdisjoint(name[-1:])]
+        labels = {label: KIND for package in packages for label in self.scene.labels.spelled(package)}
+        if labels:
+            return self._collect(labels, {row: KIND for label in labels for row in self.scene.labelled[label]})
+        labels = {
+            label: 1.0 for other in table.stand_ins.get(name[-1:], []) for label in self._labels(" ".join(other), [])
+        }
+        rows = np.array(sorted(row for label in labels for row in self.scene.labelled[label]), int)
+        scores, weights = np.full(len(rows), _STAND_IN_SCORE), np.full(len(rows), _LOOKS_WEIGHT)
+        return Named(rows, scores, weights, np.zeros(len(rows), bool))
 
     def _labels(self, kept: str, dropped: list[str]) -> dict[str, float]:
         scene, table = self.scene, nouns()
-        labels = scene.labels.named_by(kept, self.cosines) if scene.has_imports else {}
+        labels = scene.labels.named_by(kept, self.cosines)
         if table.colors.intersection(dropped):
             other_colors = table.colors.difference(dropped)
             labels = {k: v for k, v in labels.items() if other_colors.isdisjoint(scene.labels.names[k])}
-        if not table.looks.issuperset(dropped):  # a washing machine is not a coffee machine less one word
+        # A washing machine is not a coffee machine less one word.
+        if not all(word in table.looks or word.endswith("'s") for word in dropped):
             labels = {k: v for k, v in labels.items() if v > KIND or len(scene.labels.names[k]) <= len(kept.split())}
         return labels
 
     def _useful(self, need: str) -> Named:
+        labels: dict[str, float] = {}
+        seen: dict[int, float] = {}
+        serving = self.serving(need)
+        for name, score in reversed(list(serving.items())):
+            labels |= {label: 0.5 + score * fit / 2 for label, fit in self._labels(name, []).items()}
+            seen |= {row: max(seen.get(row, 0), 0.5 + score * fit / 2) for row, fit in self._alike(name).items()}
+        named = self._collect(labels, seen)
+        if len(named.rows):
+            weights = named.scores**4 * np.where(named.labelled, 1, _LOOKS_WEIGHT)
+            return replace(named, weights=weights, labelled=named.labelled & (max(serving.values()) >= _SURE_NEED))
         said, names = set(name_of(need)), self.scene.labels.names
-        labels = {
-            label: 0.5
+        guesses = {
+            row: MATCH
             for label, cosine in self.cosines(need).items()
             # A shared word lifts the cosine, and only the noun should: a coffee table makes no coffee.
             if cosine >= _NEED_COSINE and label in names and said.isdisjoint(names[label][:-1])
+            for row in self.scene.labelled[label]
         }
-        seen: dict[int, float] = {}
-        for name, score in reversed(list(self.serving(need).items())):
-            labels |= {label: 0.5 + score * fit / 2 for label, fit in self._labels(name, []).items()}
-            alike = self._looking_like(name)
-            seen |= {row: max(seen.get(row, 0), 0.5 + score * fit / 2) for row, fit in alike.items()}
-        named = self._collect(labels, seen or self._looking_like(need), "")
-        return Named(named.rows, named.scores, named.scores**4)
+        return self._collect({}, guesses | self._alike(need))
 
-    def _looking_like(self, phrase: str) -> dict[int, float]:
+    def _alike(self, phrase: str) -> dict[int, float]:
         """By row."""
         scene, (*before, last) = self.scene, phrase.split() or [""]
         seen = self.seen(" ".join([*before, singular(last)])) or self.seen(phrase)  # a plural describes a heap
         scores = {scene.rows[key]: score for key, score in seen.items() if key in scene.rows}
         return {row: score for row, score in scores.items() if not scene.imported[row]}
 
-    def _collect(self, labels: Mapping[str, float], seen: Mapping[int, float], unchecked: str) -> Named:
+    def _collect(self, labels: Mapping[str, float], seen: Mapping[int, float]) -> Named:
         scene = self.scene
-        scores, weights = np.zeros(len(scene.ids)), np.zeros(len(scene.ids))
+        scores, weights = np.zeros(len(scene.ids)), np.full(len(scene.ids), _LOOKS_WEIGHT)
         best = max(labels.values(), default=1)
         for label, score in labels.items():
-            scores[scene.labelled[label]] = score
+            rows = scene.labelled[label]
             # Where a site has both chairs and office chairs, "the chair" is one of the former if any fits.
-            weights[scene.labelled[label]] = 1 if score == best else _KIN_WEIGHT * score
+            kin = np.where(scene.imported[rows], _KIN_WEIGHT * score, _PERCEIVED_KIN_WEIGHT)
+            scores[rows], weights[rows] = score, 1 if score == best else kin
+        labelled = scores > 0
         scores[~scene.imported] = 0
         likeness = np.array(list(seen.values()))
-        scores[list(seen)], weights[list(seen)] = likeness, np.minimum(likeness / _SURE_SCORE, 0.9 + 0.1 * likeness)
-        rows = np.flatnonzero(scores)
-        return Named(rows, scores[rows], weights[rows], unchecked if len(rows) else "")
+        scores[list(seen)] = likeness
+        weights[list(seen)] *= np.minimum(likeness / _SURE_SCORE, 0.9 + 0.1 * likeness)
+        found = np.flatnonzero(scores)
+        return Named(found, scores[found], weights[found], labelled[found])
+
+
+def _favouring(named: Named, alike: Named) -> Named:
+    """`alike` look like the whole description, where the labels of `named` bear out only a part of it."""
+    weights = named.weights * np.where(np.isin(named.rows, alike.rows), 1, 0.5)
+    return replace(named, weights=weights).union(replace(alike, dropped=()))
 
 
 def _shortenings(words: list[str]) -> Iterator[tuple[str, list[str]]]:

@@ -4,16 +4,33 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints
+from scenekb.ingest.relations.degrees import HOLDS
+
+SURE = 0.6
 
 
 @dataclass(eq=False)
 class Ranking:
     rows: Ints
     scores: Floats  # of the description alone
-    weights: Floats  # the product of all the evidence, for ordering
+    priors: Floats  # how likely each is to be meant, by the description alone
+    labelled: Bools  # its label bears the description out
+    chances: Floats  # that its label is right, and those of its landmarks; 0 where only its looks fit
     degrees: dict[str, Floats] = field(default_factory=dict)  # of each condition, by its words
-    absent: list[str] = field(default_factory=list)  # conditions about something that the map lacks
+    refuted: dict[str, Bools] = field(default_factory=dict)  # where a condition is plainly false, not a near miss
+    absent: dict[str, str] = field(default_factory=dict)  # conditions on something that the map lacks, with its name
+
+    def __post_init__(self) -> None:
+        self.evidence: Floats = np.ones(len(self.rows))  # of the conditions together
+
+    @property
+    def sure(self) -> Bools:
+        return self.chances >= SURE
+
+    @property
+    def weights(self) -> Floats:
+        return self.priors * self.evidence
 
     @property
     def fits(self) -> Floats:
@@ -21,10 +38,22 @@ class Ranking:
         return np.minimum.reduce([np.ones(len(self.rows)), *self.degrees.values()])
 
     @property
-    def likeliest(self) -> Ints:
-        return self.rows[self.weights >= 0.7 * self.weights.max()]
+    def holds(self) -> Bools:
+        return (self.fits >= HOLDS) & (not self.absent)
 
-    def require(self, words: str, degrees: Floats, evidence: Floats | None = None) -> None:
+    @property
+    def is_refuted(self) -> Bools:
+        return np.logical_or.reduce([np.zeros(len(self.rows), bool), *self.refuted.values()])
+
+    @property
+    def is_likely(self) -> Bools:
+        return self.weights >= 0.7 * self.weights.max()
+
+    @property
+    def likeliest(self) -> Ints:
+        return self.rows[self.is_likely]
+
+    def require(self, words: str, degrees: Floats, evidence: Floats | None = None, false_below: float = HOLDS) -> None:
         """`degrees` say whether the condition holds; `evidence`, how much it suggests that an object is the one."""
-        self.degrees[words] = degrees
-        self.weights = self.weights * ((degrees if evidence is None else evidence) + 1e-4)
+        self.degrees[words], self.refuted[words] = degrees, degrees < false_below
+        self.evidence = self.evidence * ((degrees if evidence is None else evidence) + 1e-4)

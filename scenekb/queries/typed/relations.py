@@ -10,6 +10,7 @@ from scenekb.queries.typed.scene import Scene
 
 NEAR_MISS = 0.4  # the most for a relation that only resembles the one said
 _OTHER_ROOM_M = 1.5
+_CARRIES_UNDER = 0.6  # a cabinet is under the printer on it, though less so than a bin beneath a desk
 STACKED = ("on", "in", "under", "supports", "contains", "above")
 _INVERSES = {"supports": "on", "contains": "in", "above": "under"}
 
@@ -47,7 +48,8 @@ def stacked(scene: Scene, kind: str, rows: Ints, anchors: Ints) -> Floats:
         kind, rows, anchors = _INVERSES[kind], anchors, rows
     pairs = degrees.Pairs.of_boxes(scene.boxes[rows], scene.boxes[anchors], scene.forms[rows], scene.forms[anchors])
     if kind == "under":
-        return np.maximum(degrees.under(pairs), NEAR_MISS * _roughly_under(pairs))
+        carries = _CARRIES_UNDER * (scene.holders["ON"][anchors] == rows)
+        return np.maximum.reduce([degrees.under(pairs), NEAR_MISS * _roughly_under(pairs), carries])
     in_graph = scene.holders[kind.upper()][rows] == anchors
     touching = np.exp(-gap_m(pairs.a, pairs.b) / 0.15) * (0.5 + 0.5 * pairs.cover)
     if kind == "in":

@@ -11,9 +11,19 @@ from scipy.spatial import KDTree
 
 from scenekb.geometry.arrays import Floats, Ints
 from scenekb.ingest.relations.forms import form_of, is_building
+from scenekb.ingest.space.naming import UNNAMED
 from scenekb.queries.labels import Labels
 
 _ADJOINING_M = 0.8  # past this gap between footprints, nothing is even roughly on, in or under another
+
+
+class Entry(NamedTuple):
+    id: str
+    label: str
+    imported: bool
+    low: Sequence[float]
+    high: Sequence[float]
+    confidence: float = 1.0
 
 
 class Room(NamedTuple):
@@ -21,6 +31,8 @@ class Room(NamedTuple):
     label: str
     floor: int | None  # 0 is the lowest
     object_ids: Sequence[str]
+    area_m2: float = 0.0
+    neighbors: Sequence[str] = ()
 
 
 class Scene:
@@ -28,17 +40,18 @@ class Scene:
 
     def __init__(
         self,
-        objects: Sequence[tuple[str, str, bool, Sequence[float], Sequence[float]]],
+        objects: Sequence[Entry],
         held: Iterable[tuple[str, str, str]] = (),
         rooms: Sequence[Room] = (),
+        floors: Sequence[str] = (),
     ) -> None:
-        """`objects` are (id, label, imported, box min, box max); `held` are the graph's ON and IN edges."""
+        """`held` are the graph's ON and IN edges, and `floors` are ids from the lowest up."""
         objects = sorted(objects)
-        self.ids = [row[0] for row in objects]
-        self.label_of = [row[1] for row in objects]
-        self.imported = np.array([row[2] for row in objects], bool)
-        self.has_imports = bool(self.imported.any())
-        self.boxes: Floats = np.array([row[3:] for row in objects], float).reshape(-1, 2, 3)
+        self.ids = [entry.id for entry in objects]
+        self.label_of = [entry.label for entry in objects]
+        self.imported = np.array([entry.imported for entry in objects], bool)
+        self.confidences: Floats = np.array([entry.confidence for entry in objects], float)
+        self.boxes: Floats = np.array([(entry.low, entry.high) for entry in objects], float).reshape(-1, 2, 3)
         self.centers: Floats = self.boxes.mean(1)
         self.sizes: Floats = np.ptp(self.boxes, axis=1)
         self.rows = {key: row for row, key in enumerate(self.ids)}
@@ -54,7 +67,7 @@ class Scene:
         for subject, kind, holder in held:
             if subject in self.rows and holder in self.rows:
                 self.holders[kind][self.rows[subject]] = self.rows[holder]
-        self.rooms = rooms
+        self.rooms, self.floors = rooms, floors
         self.room_labels = Labels(name for room in rooms for name in (room.id, room.label))
         self.room_of = np.full(len(objects), len(rooms))  # the objects outside every room count as one more
         for number, room in enumerate(rooms):
@@ -62,6 +75,15 @@ class Scene:
 
     def rows_of(self, ids: Iterable[str]) -> Ints:
         return np.array([self.rows[key] for key in ids if key in self.rows], int)
+
+    def rooms_named(self, name: str) -> list[int]:
+        names = self.room_labels.named_by(name, lambda _: {})
+        return [number for number, room in enumerate(self.rooms) if room.id in names or room.label in names]
+
+    def rooms_on(self, floor: int) -> list[int]:
+        """Storeys count up from 0, or down from -1."""
+        level = floor + len(self.floors) * (floor < 0)
+        return [number for number, room in enumerate(self.rooms) if room.floor == level]
 
     def nearest(self, rows: Ints, anchors: Ints) -> Ints:
         """n x k positions in `anchors`: all of a few, or the nearest of many, so that no query is quadratic."""
@@ -75,6 +97,10 @@ class Scene:
         mine, theirs = shapely.STRtree(self._reaches[anchors]).query(self._reaches[rows])
         different = rows[mine] != anchors[theirs]
         return mine[different], theirs[different]
+
+    @cached_property
+    def unnamed_rooms(self) -> list[int]:
+        return [number for number, room in enumerate(self.rooms) if room.label == UNNAMED]
 
     @cached_property
     def coded(self) -> dict[str, int]:

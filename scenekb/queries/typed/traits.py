@@ -10,6 +10,15 @@ from scenekb.queries.typed.viewing import Viewer, clearances_m, rightward
 
 NOTICEABLE_M = 0.12
 _NOTICEABLE_RATIO = 0.1
+COMPARISONS = {
+    "larger": "largest",
+    "smaller": "smallest",
+    "taller": "tallest",
+    "shorter": "shortest",
+    "longer": "longest",
+    "higher": "highest",
+    "lower": "lowest",
+}
 _OPPOSITES = {
     "smallest": "largest", "shortest": "tallest", "lowest": "highest", "leftmost": "rightmost", "frontmost": "backmost"
 }  # fmt: skip

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.queries.typed.relations import detour_m, gap_m
 from scenekb.queries.typed.scene import Scene
 
 _SIDE_REACH_M = 2.5
+_BACKED_M = 0.3
 _AXES = np.array([[1.0, 0], [-1, 0], [0, 1], [0, -1]])
 
 
@@ -19,6 +20,10 @@ class Viewer:
 
     position: Floats | None = None
     heading: Floats | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.position is not None or self.heading is not None
 
     def headings(self, scene: Scene, rows: Ints) -> Floats:
         """The way that each of these objects is looked at: from its front, unless the query says otherwise."""
@@ -51,10 +56,18 @@ def fronts(scene: Scene, rows: Ints) -> Floats:
     size, rooms = scene.sizes[rows, :2], scene.room_boxes[rows]
     broadside = (size[:, ::-1] / np.maximum(size.sum(1, keepdims=True), 1e-9) * 2 - 1) @ np.abs(_AXES).T
     inward = unit(rooms.mean(1)[:, :2] - scene.centers[rows, :2]) @ _AXES.T
-    backed = np.exp(-clearances_m(scene, rows) / 0.3)
+    backed = np.exp(-clearances_m(scene, rows) / _BACKED_M)
     evidence = 3 * broadside + inward + backed[:, [1, 0, 3, 2]] - backed
     weights = np.exp(4 * evidence)
     return unit(weights @ _AXES)
+
+
+def has_known_front(scene: Scene, rows: Ints) -> Bools:
+    """Whether each stands with a broad side to one wall, and the room before it."""
+    ahead, sizes = fronts(scene, rows) @ _AXES.T, scene.sizes[rows, :2]
+    side, each, clear = ahead.argmax(1), np.arange(len(rows)), clearances_m(scene, rows)
+    is_broad = sizes[each, 1 - side // 2] > 1.2 * sizes[each, side // 2]
+    return is_broad & (clear[each, side ^ 1] < _BACKED_M) & (clear[each, side] > _BACKED_M)
 
 
 def clearances_m(scene: Scene, rows: Ints) -> Floats:

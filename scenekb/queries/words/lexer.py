@@ -12,10 +12,11 @@ from spellchecker import SpellChecker
 
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import name_of, nouns
+from scenekb.queries.words.patterns import with_parts
 
 _LONGEST_NAME_WORDS = 6
 _CLAUSE_END = re.compile(r"[,;:!?()\[\]\n]|\.(?!\d)|\s[-–—]+\s")
-_WORD = re.compile(r"[^\W_]+(?:[_-][^\W_]+)*[_-]\d+\b|\d+\.\d+\w*|[^\W_]+(?:'[^\W_]+)?")
+_WORD = re.compile(r"switched-o(?:n|ff)|[^\W_]+(?:[_-][^\W_]+)*[_-]\d+\b|\d+\.\d+\w*|[^\W_]+(?:'[^\W_]+)?")
 
 
 class Token(NamedTuple):
@@ -28,7 +29,11 @@ def tokens_of(text: str, labels: Labels) -> list[Token]:
     tokens = list(_scan(text, labels))
     looks = [False, *(token.text in nouns().looks for token in tokens), False]
     # "The red and white towel" is one phrase.
-    tokens = [t for i, t in enumerate(tokens) if not (t.type in ("AND", "STOP") and looks[i] and looks[i + 2])]
+    tokens = [
+        t
+        for i, t in enumerate(tokens)
+        if not (t.type in ("AND", "STOP") and t.text != "or" and looks[i] and looks[i + 2])
+    ]
     if tokens[0].type == "RELATION" and tokens[1].text in ("which", "what"):
         # "On which table is the mug?" reads as "which table is the mug on?"
         end = next(i for i, token in enumerate(tokens) if token.type == "STOP")
@@ -85,7 +90,7 @@ def _rules() -> list[tuple[str, str, re.Pattern[str]]]:
     table = tomllib.loads(files(__package__).joinpath("wording.toml").read_text("utf-8"))
     parts = table.pop("parts")
     return [
-        (kind, meaning, re.compile("(?:" + re.sub(r"<(\w+)>", lambda m: parts[m[1]], pattern) + r")(?= |$)"))
+        (kind, meaning, re.compile(f"(?:{with_parts(pattern, parts)})(?= |$)"))
         for kind, meanings in table.items()
         for meaning, patterns in meanings.items()
         for pattern in patterns

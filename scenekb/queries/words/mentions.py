@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from scenekb.queries.nouns import name_of, nouns, singular
+from scenekb.queries.nouns import is_plural, name_of, nouns, singular
 from scenekb.queries.typed.language import ORDERINGS, Condition, Thing
-from scenekb.queries.typed.naming import Namer
+from scenekb.queries.typed.naming import ANYTHING, Namer
 from scenekb.queries.words.pieces import Phrase
 
 
@@ -38,11 +38,14 @@ class Mention:
     not_room: str | None = None
     floor: int | None = None
     links: list[Link] = field(default_factory=list)
+    alternatives: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, phrase: Phrase) -> "Mention":
         links = [Link(trait) for trait in phrase.traits]
-        return cls(phrase.name, phrase.text, phrase.pronoun, phrase.determiners, links=links)
+        return cls(
+            phrase.name, phrase.text, phrase.pronoun, phrase.determiners, links=links, alternatives=phrase.alternatives
+        )
 
     @property
     def bare_name(self) -> str:
@@ -65,8 +68,7 @@ class Mention:
 
     @property
     def is_one(self) -> bool:
-        last = "".join(self.name.partition(" with ")[0].partition(" of ")[0].split()[-1:])
-        return bool(last) and singular(last) == last and not self.determiners & {"a", "all", "number"}
+        return bool(self.name) and not is_plural(self.name) and not self.determiners & {"a", "all", "number"}
 
     def take_name(self, phrase: Phrase) -> None:
         """A thing may be described twice: "the chair by the door is the red one"."""
@@ -75,6 +77,7 @@ class Mention:
                 phrase.determiners,
                 phrase.pronoun if not self.pronoun or phrase.name else self.pronoun,
             )
+        self.alternatives = self.alternatives or phrase.alternatives
         known = set(map(singular, self.name.split()))
         new = [word for word in phrase.name.split() if singular(word) not in known]
         self.name = " ".join([*new, self.name] if self.noun else [self.name, *new]).strip()
@@ -113,7 +116,8 @@ class Mention:
 
     def thing(self) -> Thing:
         return Thing(
-            description=(self.name if self.noun or not self.name else f"{self.name} object") or None,
+            description=(self.name if self.noun or not self.name else f"{self.name} {ANYTHING}") or None,
+            alternatives=self.alternatives,
             use=self.use or None,
             room=self.room,
             not_room=self.not_room,

@@ -19,6 +19,7 @@ class Phrase:
     determiners: frozenset[str]
     pronoun: str | None  # a key of ONE or IT in the wording table
     text: str
+    alternatives: tuple[str, ...] = ()  # other names that would do
 
 
 @dataclass(frozen=True)

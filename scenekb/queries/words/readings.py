@@ -7,23 +7,32 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from scenekb.queries.nouns import name_of, nouns
-from scenekb.queries.typed.language import MAX_PHRASE_CHARS, MAX_THINGS, Query, Thing, Viewpoint
+from scenekb.queries.typed.language import MAX_PHRASE_CHARS, MAX_THINGS, YES_OR_NO, Query, Thing, Viewpoint, Wanted
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.wording import thing_words
 from scenekb.queries.words.lexer import tokens_of
 from scenekb.queries.words.mentions import Link, Mention
 from scenekb.queries.words.pieces import Phrase, Piece, pieces_of
+from scenekb.queries.words.subjects import (
+    Space,
+    is_room,
+    space_asked_for,
+    state_asked_about,
+    with_alternatives,
+    without_gradings,
+)
 from scenekb.queries.words.targets import target_of, use_of
 
 _OPEN_ATTACHMENTS = 3  # each doubles the readings
 _INVERSE = {
     "on": "supports", "supports": "on", "in": "contains", "contains": "in", "above": "under", "under": "above",
     "left": "right", "right": "left", "front": "near", "behind": "near", "farthest": "far", "with": "on",
-    "between": "near",
+    "from": "supports",
+    "between": "near", "larger": "smaller", "smaller": "larger", "taller": "shorter", "shorter": "taller",
+    "higher": "lower", "lower": "higher",
 }  # fmt: skip
 _ORDERINGS_BY_TRAIT = {"frontmost": "closest", "backmost": "farthest"}
-_PLAIN_KINDS = {"without": "with", "outside": "in", "from": "on", "to": "near", "within": "near"}
+_PLAIN_KINDS = {"without": "with", "outside": "in", "to": "near", "within": "near"}
 _LENGTH = re.compile(r"([\d.]+) ?(c)?")
 
 
@@ -33,20 +42,27 @@ class Reading:
     unused: tuple[str, ...] = ()
 
 
-def readings_of(text: str, namer: Namer) -> list[Reading]:
+def readings_of(text: str, namer: Namer, wanted: Wanted | None = None) -> list[Reading]:
     """The likeliest first; none if the text names nothing to look for, or far too much."""
-    tokens = tokens_of(text, namer.scene.labels)
-    pieces = _with_views(pieces_of([token for token in tokens if token.type != "PART"]))
+    tokens, state = tokens_of(text, namer.scene.labels), None
+    if wanted in YES_OR_NO:
+        tokens = without_gradings(tokens)
+    if wanted in ("whether", "every"):
+        tokens, state = state_asked_about(tokens)
+    tokens, space = space_asked_for(tokens, namer)
+    pieces = with_alternatives(_with_views(pieces_of([token for token in tokens if token.type != "PART"])), namer)
     if sum(bool(phrase.name) for piece in pieces for phrase in piece.phrases) > MAX_THINGS:
         return []
-    if use := use_of(text, pieces, namer):
+    if not wanted and not space and (use := use_of(text, pieces, namer)):
         return [Reading(Query(find=Thing(use=use), best_effort=True))] if len(use) <= MAX_PHRASE_CHARS else []
-    head = target_of(pieces, namer)
-    parts = [token.text for token in tokens if token.type == "PART"]
+    head = next(piece.phrases[0] for piece in pieces if piece.phrases) if space else target_of(pieces, namer)
+    unused = [token.text for token in tokens if token.type == "PART"]
+    if wanted in ("exists", "whether") and head and "number" in head.determiners:
+        unused.append(f"the number in “{head.text}”")
     readings: list[Reading] = []
     for nestings in itertools.product((False, True), repeat=_OPEN_ATTACHMENTS):
         try:
-            reading = _Sentence(pieces, head, namer, iter(nestings), list(parts)).read()
+            reading = _Sentence(pieces, head, namer, iter(nestings), list(unused), space, state).read()
         except ValidationError:  # past a limit of the typed query
             continue
         if reading and reading not in readings:
@@ -70,6 +86,8 @@ class _Sentence:
     namer: Namer
     nestings: Iterator[bool]  # for each link that could be about the last thing named: whether it is
     unused: list[str]
+    space: Space | None  # the rooms or floors that the target stands for
+    state: str | None
 
     target: Mention = field(default_factory=Mention)
     views: dict[str, Mention] = field(default_factory=dict)
@@ -100,9 +118,13 @@ class _Sentence:
 
     def _query(self) -> Query:
         counted = any(piece.type == "COUNT" for piece in self.pieces)
+        find, is_one = dict(self.target.thing()) | {"state": self.state}, self.target.is_one
+        if self.space:
+            names = " ".join(filter(None, [self.target.name, self.space.name]))
+            find, is_one = find | {"layer": self.space.layer, "description": names or None}, self.space.is_one
         return Query(
-            find=self.target.thing(),
-            answer="count" if counted else "one" if self.target.is_one else "all",
+            find=Thing.model_validate(find),
+            answer="count" if counted else "one" if is_one else "all",
             viewpoint=Viewpoint.model_validate({k: m.thing() for k, m in self.views.items()}) if self.views else None,
             best_effort=True,
         )
@@ -127,7 +149,9 @@ class _Sentence:
                 self.rank = int(piece.meaning)
             case "STOP":
                 self._end_clause()
-            case "UNKNOWN" | "FLOOR":
+            case "AND" if piece.meaning == "or":
+                self.unused.append(piece.text)
+            case "UNKNOWN" | "FLOOR" | "SPACE":
                 self.unused.append("not " * self.negated + piece.text)
                 self.negated = False
             case "PAUSE" if self.before.type != "WHICH" and piece.text in ("is", "are", "it is", "it's", "its"):
@@ -246,7 +270,7 @@ class _Sentence:
             self._relate(self.subject, piece.meaning, [viewed])
         elif piece.type == "BETWEEN":
             self._add(self.subject, Link("middle"))
-        elif piece.phrases or piece.meaning not in ("in", "on", "near", "with"):
+        elif piece.phrases or piece.meaning not in ("in", "on", "at", "near", "with"):
             self.unused.append(piece.text)
 
     def _turn_round(self, piece: Piece, kind: str) -> None:
@@ -307,7 +331,4 @@ class _Sentence:
         return mention
 
     def _is_room(self, phrase: Phrase) -> bool:
-        name = name_of(phrase.name)
-        return bool(name) and (
-            name in nouns().rooms or name[-1:] in nouns().rooms or bool(self.namer.scene.room_labels.spelled(name))
-        )
+        return is_room(phrase.name, self.namer)
