@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from scenekb.geometry.box import Point
+from scenekb.scene.attributes import Value
 from scenekb.scene.fields import Id, Text
 
 Status = Literal["found", "not_found", "ambiguous"]
@@ -16,6 +17,10 @@ class Asking(BaseModel):
     text: Text
     deployment: Id | None = Field(default=None, description="Give goal poses in this deployment's own frame")
     robot_radius_m: float | None = Field(default=None, ge=0, le=5, description="For goal poses")
+
+
+class Question(Asking):
+    reach_m: float | None = Field(default=None, gt=0, le=5, description="From the robot's centre, for goal poses")
 
 
 class BoxJson(BaseModel):
@@ -39,11 +44,14 @@ class Match(BaseModel):
     id: str
     label: str
     kind: Literal["object", "room", "floor"] = "object"
+    name: str | None = None
+    attributes: dict[str, Value] = {}
     score: float
     box: BoxJson
     on: Named | None = None
     inside: Named | None = None
     room: Named | None = None
+    carried_by: str | None = None
     goal: GoalPose | None = None
     last_seen: str | None = None
     crop: str | None = Field(default=None, description="The path of a JPEG of its best view, relative to the service")

@@ -9,7 +9,8 @@ import shapely
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.queries.answers import Answer, BoxJson, GoalPose, Match, Named
-from scenekb.queries.routes import goal_poses, in_deployment_frame
+from scenekb.queries.routes import DEFAULT_RADIUS_M, goal_poses, in_deployment_frame
+from scenekb.scene.attributes import PROPERTY_PREFIX
 from scenekb.scene.graph import Properties
 
 _MIDDLE_PLACE = """MATCH (r:Room {map: $map, id: $room})-[:CONTAINS]->(p:Place)
@@ -36,11 +37,14 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
         key: Match(
             id=key,
             label=node["label"],
+            name=node.get("name"),
+            attributes={k.removeprefix(PROPERTY_PREFIX): v for k, v in node.items() if k.startswith(PROPERTY_PREFIX)},
             score=round(float(score), 4),
             box=BoxJson(min=node["box_min"], max=node["box_max"]),
             on=holders.get((key, "ON")),
             inside=holders.get((key, "IN")),
             room=room_of.get(key),
+            carried_by=node.get("carried_by"),
             goal=goals.get(key),
             last_seen=node.get("last_seen"),
             crop=f"{crop_path}?{urlencode({'id': key})}" if node["has_crop"] else None,
@@ -78,11 +82,19 @@ def outline_of(space: Properties) -> shapely.Geometry:
     return shapely.from_geojson(space["outline"]) if "outline" in space else shapely.box(*space["bounds_xy"])
 
 
-def for_robot(reader: MapReader, answer: Answer, deployment: str | None, robot_radius_m: float | None) -> Answer:
+def for_robot(
+    reader: MapReader,
+    answer: Answer,
+    deployment: str | None,
+    robot_radius_m: float | None,
+    reach_m: float | None = None,
+) -> Answer:
     """With goal poses for a robot of this size, in that deployment's own frame. Boxes stay in the map frame."""
     goals = {match.id: match.goal for match in answer.matches if match.goal}
-    if robot_radius_m is not None:
-        goals = goal_poses(reader, [match.id for match in answer.matches], robot_radius_m)
+    if robot_radius_m is not None or reach_m is not None:
+        objects = [match.id for match in answer.matches if match.kind == "object"]
+        goals = {key: goal for key, goal in goals.items() if key not in objects}
+        goals |= goal_poses(reader, objects, DEFAULT_RADIUS_M if robot_radius_m is None else robot_radius_m, reach_m)
     if deployment is not None:
         map_T_world = np.array(reader.deployment(deployment).map_T_world)
         goals = {key: in_deployment_frame(goal, map_T_world) for key, goal in goals.items()}
@@ -92,6 +104,8 @@ def for_robot(reader: MapReader, answer: Answer, deployment: str | None, robot_r
 
 def whereabouts(match: Match) -> str:
     """For example "on the table in the kitchen"."""
+    if match.carried_by:
+        return f"held by {match.carried_by}"
     parts = [("on", match.on), ("in", match.inside), ("in", match.room)]
     named = " ".join(f"{word} the {holder.label}" for word, holder in parts if holder)
     x, y, z = Box(match.box.min, match.box.max).center

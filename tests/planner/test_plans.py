@@ -173,6 +173,13 @@ def test_errands(scene):
     assert planned(scene, "bring me the crate", largest_load_m=1.5)["status"] == "found"
 
 
+def test_a_delivery_leads_back_to_the_asker(kitchen):
+    pick, deliver = planned(kitchen, "bring me the apple", start=START)["steps"]
+    way = deliver["route"]["waypoints"]
+    assert (way[0], way[-1][:2]) == (pytest.approx(pick["goal"]["position"]), pytest.approx(START[:2], abs=0.01))
+    assert planned(kitchen, "bring me the apple", start=START, asker=[90, 90, 0])["status"] == "partial"
+
+
 def test_a_room_is_a_subject_and_a_goal(kitchen):
     (step,) = planned(kitchen, "go to the kitchen", start=START)["steps"]
     assert step["route"]["status"] == "found" and KITCHEN.outline.contains(shapely.Point(step["goal"]["position"][:2]))

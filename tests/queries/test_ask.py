@@ -118,3 +118,20 @@ def test_where_a_missing_thing_is_kept_is_a_hint_or_a_guess(flat):
     hinted, guessed = flat.ask("where is the cream?"), flat.ask("where can I get some cream?")
     assert (hinted["status"], [each["id"] for each in hinted["near"]]) == ("not_found", ["f1"])
     assert (guessed["status"], ids(guessed)) == ("ambiguous", ["f1"])
+
+
+def test_names_and_attributes_can_be_asked_for_and_what_has_gone_is_told(scene):
+    noted = {"name": "Herman", "attributes": {"owner": "Bob Smith", "state": "full", "chipped": False}}
+    other = thing("other", "mug", (0.6, 0.2, 0.75), (0.7, 0.3, 0.85)) | {"attributes": {"owner": "Ann"}}
+    scene.import_objects([TABLE, MUG | noted, other])
+    for text in ("where is Herman?", "Bob's mug", "the mug named Herman"):
+        assert (scene.ask(text)["status"], ids(scene.ask(text))[0]) == ("found", "mug"), text
+    assert [scene.ask(f"is Herman {state}?")["yes"] for state in ("full", "empty", "chipped", "hot")] == [
+        True,
+        False,
+        False,
+        None,
+    ]
+    scene.report_missing("table")
+    answer = scene.ask("where is the table?")
+    assert (answer["status"], answer["gone"][0]["id"]) == ("not_found", "table") and "had gone by" in answer["text"]

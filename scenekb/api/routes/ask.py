@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 
 from scenekb.api.dependencies import GrantDep, ReaderDep, ServiceDep
-from scenekb.queries.answers import Answer, Asking
+from scenekb.queries.answers import Answer, Question
 from scenekb.queries.ask import ask
 from scenekb.queries.history.questions import ask_about_the_past
 from scenekb.queries.matches import for_robot
@@ -12,12 +12,12 @@ router = APIRouter(tags=["queries"])
 
 
 @router.post("/maps/{map}/ask")
-def ask_in_words(service: ServiceDep, reader: ReaderDep, grant: GrantDep, question: Asking) -> Answer:
+def ask_in_words(service: ServiceDep, reader: ReaderDep, grant: GrantDep, question: Question) -> Answer:
     """Answers a question or a request in plain words, and gives the typed query that it became."""
     if past := ask_about_the_past(reader, service.models, question.text):
         return past
     answer = service.planner.improve(reader.name, grant, question.text, ask(reader, service.models, question.text))
-    return for_robot(reader, answer, question.deployment, question.robot_radius_m)
+    return for_robot(reader, answer, question.deployment, question.robot_radius_m, question.reach_m)
 
 
 @router.post("/maps/{map}/query")

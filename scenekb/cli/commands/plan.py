@@ -28,6 +28,7 @@ def plan(
     largest_load: Annotated[
         float, typer.Option(help="The longest side, in metres, of what the robot can carry.")
     ] = 1.0,
+    reach: Annotated[float | None, typer.Option(help="In metres from the robot's centre, for goal poses.")] = None,
     watch: Annotated[float, typer.Option(min=0, help="Seconds to wait for things that are not mapped yet.")] = 0,
     inspect: Annotated[bool, typer.Option(help="Whether doubtful objects get a slow second look.")] = True,
     detach: Annotated[bool, typer.Option("--detach", help="Print the plan's id, and leave it running.")] = False,
@@ -41,6 +42,7 @@ def plan(
         "start": start and parse_point(start, needs_z=deployment is not None),
         "asker": asker and parse_point(asker, needs_z=deployment is not None),
         "largest_load_m": largest_load,
+        "reach_m": reach,
         "watch_s": watch,
         "inspect": inspect,
         "deployment": deployment,

@@ -40,10 +40,12 @@ def conclude(plan: Plan, judged: list[list[Candidate]], reader: MapReader, model
         return "refused"
     said = [*(step.text for step in plan.steps), *refusals.values(), *map(_missing, missing)]
     said += [_guesses(found)[0].reason for _, found in unmet if guesses]
+    blocked = _blocked(plan, reader)
+    said += blocked
     plan.text = " ".join([*said, unknown_words(plan.unused)] if plan.unused else said)
     if refusals and not plan.steps:
         return "refused"
-    if missing or refusals:
+    if missing or refusals or blocked:
         return "partial" if plan.matches else "not_found"
     return "ambiguous" if guesses or plan.unused else "found"
 
@@ -71,6 +73,16 @@ def _puts_on_itself(plan: Plan) -> bool:
         and "place" not in actions
         and any(goal.action == "place" for goal in plan.goals)
     )
+
+
+def _blocked(plan: Plan, reader: MapReader) -> list[str]:
+    """A map of objects alone has no routes, and that is no fault of the plan's."""
+    failed = [(step, step.route) for step in plan.steps if step.route and step.route.status != "found"]
+    if not (failed and reader.nodes("Floor")):
+        return []
+    return [
+        f"The step to {step.action} has no route for the {step.target.label}. {route.text}" for step, route in failed
+    ]
 
 
 def _guesses(found: list[Candidate]) -> list[Candidate]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from scenekb.geometry.box import Point
 from scenekb.graphstore.tokens import Grant
 from scenekb.planner.llm.prompts import Action, Verdict
-from scenekb.queries.answers import Asking, GoalPose, Match, Named
+from scenekb.queries.answers import GoalPose, Match, Named, Question
 from scenekb.queries.routes import Route
 from scenekb.scene.fields import PointM
 
@@ -18,7 +18,7 @@ EventKind = Literal["decomposed", "triggered", "inspected", "confirmed", "reject
 Ending = Literal["found", "ambiguous", "partial", "not_found", "refused", "cancelled", "failed"]
 
 
-class PlanRequest(Asking):
+class PlanRequest(Question):
     model_config = ConfigDict(extra="forbid")
 
     start: PointM | None = Field(default=None, description="Where the robot is, for the first route")

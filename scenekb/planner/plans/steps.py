@@ -9,12 +9,21 @@ from scenekb.geometry.box import Box, Point
 from scenekb.geometry.poses import invert, transform
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
+from scenekb.planner.llm.prompts import Action
 from scenekb.planner.plans.frontiers import frontiers_of
 from scenekb.planner.plans.plan import Goal, Judged, Plan, Step, Suggestion
 from scenekb.planner.plans.tours import short_order
 from scenekb.planner.relevance import relevant_vicinities
 from scenekb.queries.answers import GoalPose, Match, Named
-from scenekb.queries.routes import DEFAULT_RADIUS_M, Route, find_route, goal_poses, in_deployment_frame
+from scenekb.queries.routes import (
+    DEFAULT_RADIUS_M,
+    Route,
+    find_route,
+    goal_poses,
+    in_deployment_frame,
+    route_in_deployment_frame,
+)
+from scenekb.queries.routes.to_point import route_to_point
 from scenekb.queries.typed.sentences import located
 
 _AS_GOOD = 0.05
@@ -29,6 +38,7 @@ class Robot:
 
     reader: MapReader
     radius_m: float
+    reach_m: float | None
     start: Point | None  # in the map frame
     asker: Point | None
     map_T_world: Pose
@@ -39,15 +49,13 @@ class Robot:
         pose = np.array(reader.deployment(request.deployment).map_T_world) if request.deployment else np.eye(4)
         start, asker = (at and tuple(transform(pose, np.array(at)).tolist()) for at in (request.start, request.asker))
         radius_m = DEFAULT_RADIUS_M if request.robot_radius_m is None else request.robot_radius_m
-        return cls(reader, radius_m, start, asker or start, pose)
+        return cls(reader, radius_m, request.reach_m, start, asker or start, pose)
 
     def facing(self, object_id: str) -> GoalPose | None:
-        return self.own(goal_poses(self.reader, [object_id], self.radius_m).get(object_id))
+        return goal_poses(self.reader, [object_id], self.radius_m, self.reach_m).get(object_id)
 
     def pose_at(self, match: Match) -> GoalPose | None:
-        return (
-            goal_poses(self.reader, [match.id], self.radius_m).get(match.id) if match.kind == "object" else match.goal
-        )
+        return self.facing(match.id) if match.kind == "object" else match.goal
 
     def own(self, goal: GoalPose | None) -> GoalPose | None:
         return goal and in_deployment_frame(goal, self.map_T_world)
@@ -88,7 +96,7 @@ class Robot:
                 id=each.id,
                 text=f"Near the {each.cue}{f' in the {each.room}' * bool(each.room)} ({each.description})",
                 position=self.own_point(each.position),
-                goal=self.facing(each.center),
+                goal=self.own(self.facing(each.center)),
             )
             for each in relevant_vicinities(self.reader, models, triggers, cues, _SUGGESTIONS)
         ]
@@ -101,10 +109,6 @@ class Robot:
             )
             for each in frontiers_of(self.reader, self.radius_m, self.start)[:_SUGGESTIONS]
         ]
-
-    def own_route(self, route: Route) -> Route:
-        waypoints = [self.own_point(point) for point in route.waypoints]
-        return route.model_copy(update={"goal": self.own(route.goal), "waypoints": waypoints})
 
 
 def _errands(goals: list[Options]) -> list[list[Options]]:
@@ -154,24 +158,26 @@ class _Walk:
     def _step(self, goal: Goal, choices: list[Match], carried: Match | None = None) -> Match:
         """To the nearest of the choices that can be reached."""
         robot, by_id = self.robot, {each.id: each for each in choices}
-        route = find_route(robot.reader, self.at, list(by_id), robot.radius_m) if self.at else None
+        put = carried.id if carried and goal.way == "on" and choices[0].kind == "object" else None
+        route = self.at and find_route(robot.reader, self.at, list(by_id), robot.radius_m, robot.reach_m, put)
         match = by_id[route.target.id] if route and route.target else choices[0]
         pose = route.goal if route else robot.pose_at(match)
-        self.at = pose.position if pose else self.at
         if carried:
             text = f"Put the {carried.label} {goal.way if match.kind == 'object' else 'in'} {located(match)}."
         else:
             purpose = f", to {goal.purpose}" * bool(goal.purpose and goal.action == "go")
             text = f"{'Pick up' if goal.action == 'pick' else 'Go to'} {located(match)}{purpose}."
-        target, own_pose = Named(id=match.id, label=match.label), robot.own(pose or robot.pose_at(match))
-        self.steps.append(
-            Step(action=goal.action, text=text, target=target, goal=own_pose, route=route and robot.own_route(route))
-        )
+        self._add(goal.action, text, match, pose, route)
         return match
 
     def _deliver(self, carried: Match) -> None:
-        robot, text = self.robot, f"Bring the {carried.label} to whoever asked."
-        pose = robot.asker and GoalPose(position=robot.asker, yaw_rad=0)
-        target = Named(id=carried.id, label=carried.label)
-        self.steps.append(Step(action="deliver", text=text, target=target, goal=robot.own(pose), route=None))
-        self.at = robot.asker or self.at
+        robot = self.robot
+        route = self.at and robot.asker and route_to_point(robot.reader, self.at, robot.asker, robot.radius_m)
+        pose = (route and route.goal) or (robot.asker and GoalPose(position=robot.asker, yaw_rad=0))
+        self._add("deliver", f"Bring the {carried.label} to whoever asked.", carried, pose, route)
+
+    def _add(self, action: Action, text: str, target: Match, pose: GoalPose | None, route: Route | None) -> None:
+        robot, named = self.robot, Named(id=target.id, label=target.label)
+        own_route = route and route_in_deployment_frame(route, robot.map_T_world)
+        self.steps.append(Step(action=action, text=text, target=named, goal=robot.own(pose), route=own_route))
+        self.at = pose.position if pose else self.at

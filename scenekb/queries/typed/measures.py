@@ -10,11 +10,11 @@ import shapely
 
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.relations.forms import Form, form_of
+from scenekb.ingest.space.areas import UNDER_FLOOR_M
 from scenekb.ingest.space.floors import floor_at
 from scenekb.queries.matches import outline_of
 from scenekb.queries.nouns import nouns
-
-_UNDER_FLOOR_M = 0.3
+from scenekb.scene.object_records import footprint_of
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,9 @@ def shapes_of(reader: MapReader, ids: Collection[str], lowest_z: float) -> dict[
     heights = {key: node["position"][2] for key, node in reader.nodes("Floor").items()}
     shapes = {}
     for key, node in reader.nodes("Object", ids).items():
-        footprint = shapely.multipoints(np.reshape(node["footprint_xy"], (-1, 2))).convex_hull
+        footprint = footprint_of(node)
         bottom_z, top_z = node["box_min"][2], node["box_max"][2]
-        floor_z = heights[floor_at(heights, bottom_z + _UNDER_FLOOR_M)] if heights else lowest_z
+        floor_z = heights[floor_at(heights, bottom_z + UNDER_FLOOR_M)] if heights else lowest_z
         shapes[key] = Shape(footprint, bottom_z, top_z, floor_z, node["label"], node["source"] == "imported")
     for key, node in (reader.nodes("Room", ids) | reader.nodes("Floor", ids)).items():
         z = node["position"][2]

@@ -117,6 +117,12 @@ class Namer:
         last = "".join(description.casefold().split()[-1:])
         if last in self.scene.coded and last not in self.scene.labels.words:
             return self._exactly(np.array([self.scene.coded[last]]))
+        name = name_of(description)
+        for start in (
+            range(len(name)) if self.scene.called and not self.scene.labels.spelled(name) else ()
+        ):  # "Herman", or "the chair Herman"
+            if rows := self.scene.called.get(name[start:]):
+                return self._exactly(np.array(rows))
         alike = None
         for kept, dropped in _shortenings(description.lower().split()):
             is_vague = kept == ANYTHING and dropped

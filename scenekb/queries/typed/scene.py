@@ -13,6 +13,8 @@ from scenekb.geometry.arrays import Floats, Ints
 from scenekb.ingest.relations.forms import form_of, is_building
 from scenekb.ingest.space.naming import UNNAMED
 from scenekb.queries.labels import Labels
+from scenekb.queries.nouns import Name, name_of
+from scenekb.scene.attributes import Value
 
 _ADJOINING_M = 0.8  # past this gap between footprints, nothing is even roughly on, in or under another
 
@@ -24,6 +26,8 @@ class Entry(NamedTuple):
     low: Sequence[float]
     high: Sequence[float]
     confidence: float = 1.0
+    name: str | None = None
+    attributes: Sequence[tuple[str, Value]] = ()
 
 
 class Room(NamedTuple):
@@ -54,6 +58,11 @@ class Scene:
         self.boxes: Floats = np.array([(entry.low, entry.high) for entry in objects], float).reshape(-1, 2, 3)
         self.centers: Floats = self.boxes.mean(1)
         self.sizes: Floats = np.ptp(self.boxes, axis=1)
+        self.attributes = {row: dict(entry.attributes) for row, entry in enumerate(objects) if entry.attributes}
+        self.called: defaultdict[Name, list[int]] = defaultdict(list)
+        for row, entry in enumerate(objects):
+            if entry.name:
+                self.called[name_of(entry.name)].append(row)
         self.rows = {key: row for row, key in enumerate(self.ids)}
         self.labelled: defaultdict[str, list[int]] = defaultdict(list)
         for row, label in enumerate(self.label_of):

@@ -1,10 +1,13 @@
-"""Whether things are red, open or wooden: by their labels, and else by their stored views."""
+"""Whether things are red, open or wooden: by their attributes and labels, and else by their stored views."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from scenekb.geometry.arrays import Floats, Ints
 from scenekb.queries.nouns import nouns
 from scenekb.queries.typed.naming import ANYTHING, Namer
+from scenekb.scene.attributes import Value
 
 CONFIRMED_LOGITS = 1.5
 DENIED_LOGITS = -3.0  # a thing may have several colours, so it takes more to deny one
@@ -27,7 +30,26 @@ def state_logits(namer: Namer, rows: Ints, word: str) -> Floats:
     for words, logit in (rivals, -_CERTAIN_LOGITS), (same, _CERTAIN_LOGITS):
         labels = [label for label, name in scene.labels.names.items() if not set(words).isdisjoint(name[:-1])]
         logits[np.isin(rows, [row for label in labels for row in scene.labelled[label]])] = logit
+    for at in np.flatnonzero(np.isin(rows, list(scene.attributes))):
+        if (is_so := _noted(scene.attributes[rows[at]], same, rivals)) is not None:
+            logits[at] = _CERTAIN_LOGITS if is_so else -_CERTAIN_LOGITS
     return logits
+
+
+def _noted(attributes: Mapping[str, Value], same: list[str], rivals: list[str]) -> bool | None:
+    """As in "state": "open", "broken": true, or "owner": "Bob". A longer text may mention the word in passing."""
+    noted = {
+        name.casefold(): value.casefold() if isinstance(value, str) else value for name, value in attributes.items()
+    }
+    if same[0].endswith("'s") and isinstance(owner := noted.get("owner"), str):
+        return same[0].removesuffix("'s") in owner.split()
+    for words, is_so in (same, True), (rivals, False):
+        for word in (word.removeprefix("switched-") for word in words):
+            if word in noted.values() or noted.get(word) is True:
+                return is_so
+            if noted.get(word) is False:
+                return not is_so
+    return None
 
 
 def color_of(namer: Namer, row: int) -> str | None:

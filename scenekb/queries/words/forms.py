@@ -14,6 +14,7 @@ from scenekb.queries.words.patterns import with_parts
 
 _CLAUSE_START = re.compile(r"^|(?<=[,.;:!?] )")
 _LIST_COMMA = re.compile(r"(?:,(?=(?: (?:\w+ ){0,2}\w+,)*(?: \w+){1,3},? or )|,? or\b)")
+_ABOUT_A_NAME = re.compile(r"(?:is|are) (\w+ .+)")  # without its question mark, this may be a description
 _MOST_CLAUSES = 4
 _LONGEST_FORM_CHARS = 300  # the patterns backtrack
 
@@ -36,6 +37,8 @@ def form_of(text: str) -> Form:
         for answer, found in _fitting(reworded):
             thing = " ".join(filter(None, [found["thing"].strip(), found.get("rest")]))
             return Form(answer, before + thing, found.get("to"))
+        if text.rstrip().endswith("?") and (asked := _ABOUT_A_NAME.fullmatch(reworded)):
+            return Form("whether", before + asked[1])
         if reworded != clause:
             return Form(None, before + reworded)
     return Form(None, said)
