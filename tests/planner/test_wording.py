@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scenekb.errors import InvalidInput
 from scenekb.planner.inspection.checking import names_in
 from scenekb.planner.plans.errands import Errands
 from scenekb.planner.plans.tours import short_order
@@ -88,7 +89,12 @@ def test_things_along_a_corridor_are_visited_in_turn(points):
     )
 )
 def test_no_part_is_blank(words):
-    assert all(goal.wanted.strip() for goal in read(" ".join(words)).goals)
+    assert all(goal.wanted.strip() for goal in read(" ".join(words[:20])).goals)
+
+
+def test_too_many_goals_are_refused():
+    with pytest.raises(InvalidInput, match="Split it up"):
+        read("bring me the mug, then " * 80)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def flat(client):
 def test_an_answer_has_text_matches_and_a_query_that_can_be_run_again(flat):
     answer = flat.ask("which mug is closest to the trash can?")
     assert (answer["status"], ids(answer), answer["matches"][0]["on"]["id"]) == ("found", ["m1"], "t1")
-    assert "white mug (m1) on the table" in answer["text"]
+    assert answer["text"] == "The white mug (m1) is on the table."
     assert flat.post("query", answer["query"]) == answer
 
 

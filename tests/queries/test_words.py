@@ -20,6 +20,7 @@ FLAT = namer_of()
         ("on which table is the blue mug?", {"t1"}),
         ("what is m3 on?", {"t2"}),
         ("which room is the bed in?", {"e1"}),
+        ("which mug is closest to the trash can?", {"m1"}),
         ("the closest chair to the trash can", {"c1"}),
         ("the second closest chair to the trash can", {"c2"}),
         ("the table with a bowl on it", {"t1"}),

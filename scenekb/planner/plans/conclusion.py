@@ -76,9 +76,9 @@ def _puts_on_itself(plan: Plan) -> bool:
 
 
 def _blocked(plan: Plan, reader: MapReader) -> list[str]:
-    """A map of objects alone has no routes, and that is no fault of the plan's."""
+    """With no start, or on a map of objects alone, the lack of a route shows nothing."""
     failed = [(step, step.route) for step in plan.steps if step.route and step.route.status != "found"]
-    if not (failed and reader.nodes("Floor")):
+    if not (failed and plan.request.start and reader.nodes("Floor")):
         return []
     return [
         f"The step to {step.action} has no route for the {step.target.label}. {route.text}" for step, route in failed

@@ -3,7 +3,6 @@
 import json
 from functools import cache
 
-from scenekb.errors import InvalidInput
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.planner.llm import prompts
@@ -21,7 +20,6 @@ from scenekb.queries.typed.language import Thing
 from scenekb.queries.typed.loading import namer_of
 from scenekb.queries.typed.naming import ANYTHING, Namer
 
-MAX_GOALS = 12
 _MOST_LABELS = 500
 _MOST_LABEL_CHARS = 60
 
@@ -40,8 +38,6 @@ def decompose(reader: MapReader, models: Models, request: PlanRequest) -> tuple[
         return bool(matches) and is_too_large(matches[0], request.largest_load_m)
 
     errands = Errands(lambda words: bool(found(words)), are_too_large).read(request.text)
-    if len(errands.goals) > MAX_GOALS:
-        raise InvalidInput(f"The task has {len(errands.goals)} goals, and a plan takes {MAX_GOALS}. Split it up.")
     for goal in errands.goals:
         if goal.action != "deliver" and (interpreted := reading_of(namer, goal.wanted)):
             thing, best = interpreted[0].query.find, next(iter(interpreted[1].scores), None)

@@ -8,10 +8,13 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from scenekb.errors import InvalidInput
 from scenekb.planner.llm.prompts import Action
 from scenekb.planner.plans.plan import Goal
 from scenekb.queries.words.forms import plain
 from scenekb.queries.words.patterns import with_parts
+
+MAX_GOALS = 12
 
 _WAYS = {"into": "in", "inside": "in", "onto": "on", "on top of": "on", "to": "at"}
 _LONGEST_CLAUSE_CHARS = 300  # the patterns backtrack
@@ -109,6 +112,8 @@ class Errands:
             self._add(Goal(action=action, wanted=thing, count=_count(thing), purpose=purpose))
 
     def _add(self, goal: Goal) -> None:
+        if len(self.goals) == MAX_GOALS:
+            raise InvalidInput(f"The task has more than {MAX_GOALS} goals, which is a plan's limit. Split it up.")
         if goal.wanted.strip():
             self.goals.append(goal)
 

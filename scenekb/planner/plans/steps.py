@@ -161,7 +161,7 @@ class _Walk:
         put = carried.id if carried and goal.way == "on" and choices[0].kind == "object" else None
         route = self.at and find_route(robot.reader, self.at, list(by_id), robot.radius_m, robot.reach_m, put)
         match = by_id[route.target.id] if route and route.target else choices[0]
-        pose = route.goal if route else robot.pose_at(match)
+        pose = route.goal if route and (route.goal or robot.start) else robot.pose_at(match)
         if carried:
             text = f"Put the {carried.label} {goal.way if match.kind == 'object' else 'in'} {located(match)}."
         else:

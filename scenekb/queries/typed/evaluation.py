@@ -75,7 +75,8 @@ class Evaluation:
         """Where a site has both, "the nearest chair" may be meant to leave out the office chairs."""
         scene, best = self._scene, ranking.rows[ranking.weights.argmax()]
         exact = [row for label in scene.labels.spelled(name_of(name)) for row in scene.labelled[label]]
-        if best not in exact and np.isin(ranking.rows[ranking.sure], exact).any():
+        is_kin = not nouns().looks.issuperset(set(name_of(scene.label_of[best])) - set(name_of(name)))
+        if is_kin and best not in exact and np.isin(ranking.rows[ranking.sure], exact).any():
             self.doubts.append(f"That counts the {scene.label_of[best]} as a {name}.")
 
     def note_unseen(self, thing: Thing) -> None:

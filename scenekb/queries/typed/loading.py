@@ -23,7 +23,8 @@ _ALL = "MATCH (o:Object {map: $map})"
 _LISTED = "UNWIND $ids AS id MATCH (o:Object {map: $map, id: id}) USING INDEX SEEK o:Object(map, id) WITH o"
 # One row of lists: a row for each object takes several times as long to receive.
 _OBJECTS = f"""RETURN collect([o.id, o.label, o.source = 'imported', o.box_min, o.box_max, o.confidence, o.name,
-    [key IN keys(o) WHERE key STARTS WITH '{PROPERTY_PREFIX}' | [substring(key, {len(PROPERTY_PREFIX)}), o[key]]]]) AS rows"""
+    [key IN keys(o) WHERE key STARTS WITH '{PROPERTY_PREFIX}' | [substring(key, {len(PROPERTY_PREFIX)}), o[key]]]
+    ]) AS rows"""
 _HELD = "MATCH (o)-[r:ON|IN]->(b:Object) RETURN collect([o.id, type(r), b.id]) AS rows"
 _HOUSED = "MATCH (r:Room)-[:CONTAINS]->(o) RETURN collect([o.id, r.id]) AS rows"
 _ROOMS = """MATCH (r:Room {map: $map})
