@@ -36,8 +36,9 @@ def ask(reader: MapReader, models: Models, text: str) -> Answer:
 
 
 def _answer(reader: MapReader, models: Models, text: str) -> Answer:
-    interpreted = interpret(namer_of(reader, models), text)
-    if interpreted is None or absence.names_no_thing(models, interpreted[0].query.find, interpreted[1]):
+    namer = namer_of(reader, models)
+    interpreted = interpret(namer, text)
+    if interpreted is None or absence.names_no_thing(namer, models, interpreted[0].query.find, interpreted[1]):
         return Answer(status="ambiguous", text=_NOT_UNDERSTOOD, revision=reader.revision, unused=[text])
     reading, outcome = interpreted
     return answer_of(reader, models, reading.query, outcome, reading.unused)

@@ -22,6 +22,8 @@ def read(task):
         ("Go to the sofa, then the sink", "go the sofa; go the sink"),
         ("Bring me a fork and a knife", "pick a fork; pick a knife; deliver"),
         ("could you pass the mug over here please", "pick the mug; deliver"),
+        ("I want you to get the mug", "pick the mug; deliver"),
+        ("take a photo of the sink", "go the sink"),
         ("pick the mug up", "pick the mug"),
         ("the mug between the plate and the book", "go the mug between the plate and the book"),
         ("take the mug on the table to the sink", "pick the mug on the table; place the sink"),

@@ -108,6 +108,7 @@ def test_counting(text, count):
         ("what are the dimensions of the sofa", "size", None),
         ("what colour is the sofa", "color", None),
         ("how far is the sofa next to the lamp from the bed?", "distance", "bed"),
+        ("how many metres is the sofa from the bed", "distance", "bed"),
         ("how close is the sofa to the bed?", "distance", "bed"),
         ("the distance between the sofa and the kitchen", "distance", "kitchen"),
     ],
@@ -132,6 +133,7 @@ def test_a_substance_is_found_in_its_package():
         ("the mug to the left of the bowl", None),
         ("the chair closest to the lamp in the kitchen", None),
         ("the sofa near the piano", "s1"),
+        ("which is bigger, the piano or the sofa?", "s1"),
     ],
 )
 def test_what_hangs_on_something_unknown_is_a_guess(text, best):

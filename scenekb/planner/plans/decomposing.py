@@ -42,7 +42,7 @@ def decompose(reader: MapReader, models: Models, request: PlanRequest) -> tuple[
         if goal.action != "deliver" and (interpreted := reading_of(namer, goal.wanted)):
             thing, best = interpreted[0].query.find, next(iter(interpreted[1].scores), None)
             is_unknown_need = thing.use and not (best or namer.serving(thing.use))
-            if request.watch_s or not (is_unknown_need or names_no_thing(models, thing, interpreted[1])):
+            if request.watch_s or not (is_unknown_need or names_no_thing(namer, models, thing, interpreted[1])):
                 goal.triggers = _triggers(namer, thing)
             if goal.count == 1 and goal.action != "place" and _are_several(namer, goal.wanted, thing, best):
                 goal.count = None

@@ -49,13 +49,15 @@ def keepers_of(namer: Namer, models: Models, description: str) -> dict[str, floa
     return {namer.scene.ids[row]: MATCH * 0.9 for row in rows[:_MOST]}
 
 
-def names_no_thing(models: Models, thing: Thing, outcome: Outcome) -> bool:
+def names_no_thing(namer: Namer, models: Models, thing: Thing, outcome: Outcome) -> bool:
     """The map lacks a joke as it lacks a piano, but only the piano was asked of the map."""
     if outcome.exists or not thing.description or thing.layer != "objects":
         return False
     things, abstractions = _exemplars(models.words.embed_texts)
-    vector = models.words.embed_texts([thing.description])[0]
-    return bool((abstractions @ vector).max() > (things @ vector).max())
+    # In "the clock somehow", an unknown word has been taken for the noun. In "the toilet brush", it is the noun.
+    before, _, last = thing.description.rpartition(" ")
+    vectors = models.words.embed_texts([thing.description, *[last] * bool(before and namer.is_label(before))])
+    return bool(((vectors @ abstractions.T).max(1) > (vectors @ things.T).max(1)).any())
 
 
 def warm(models: Models) -> None:

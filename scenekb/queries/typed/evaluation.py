@@ -70,6 +70,8 @@ class Evaluation:
         self.unchecked += [" ".join(unknown)] * bool(unknown)
         if thing.description and any(one.kind in ORDERINGS for one in thing.where):
             self._note_kin(ranking, thing.description)
+            lacking = [name for name in thing.alternatives if not self.namer.exists(name)]
+            self.doubts += [f"The map has no {name} to compare." for name in lacking]
 
     def _note_kin(self, ranking: Ranking, name: str) -> None:
         """Where a site has both, "the nearest chair" may be meant to leave out the office chairs."""

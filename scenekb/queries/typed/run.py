@@ -86,9 +86,8 @@ def _measure_distance(reader: MapReader, namer: Namer, query: Query, to: Thing, 
         return
     (end,) = describe(reader, {pair[1]: other.scores[pair[1]]})
     answer.matches, answer.value_m = [first, end], round(shapes[first.id].gap_m(shapes[end.id]), 3)
-    answer.text = " ".join(
-        [sentences.distance(first, end, answer.value_m), *sentences.reasons(query, other, [end], ())]
-    )
+    reasons = sentences.reasons(query, other, [end], ()) if to != query.find else []
+    answer.text = " ".join([sentences.distance(first, end, answer.value_m), *reasons])
     answer.unused += [*other.unchecked, *other.unmet]
     if other.status != "found":
         answer.status = "ambiguous"

@@ -129,6 +129,8 @@ def _yes_or_no(query: Query, outcome: Outcome, matches: list[Match]) -> str:
         return (
             f"Yes. {_capital(_some(matches, outcome.count))} {'is' if len(matches) == 1 else 'are'} {listed(claims)}."
         )
+    if any(other.alternatives for one in find.where for other in one.to):  # "on the chair or the desk?"
+        claims = []
     return f"Yes. {_subject(matches[0])} {listed(claims)}." if claims else f"Yes. {_is_at(matches[0])}"
 
 
