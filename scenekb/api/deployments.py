@@ -70,7 +70,7 @@ async def finish(service: Service, name: str, deployment: str) -> Standing:
     store = service.store
     reader, known = await run_sync(holder, store, name, deployment)
     if reader.name != name:
-        await _settle(service, reader)
+        await _settle(service, reader, deployment)
         fit = await run_sync(lambda: align(store.reader(name), store.reader(reader.name)))
         if isinstance(fit, str):
             return await run_sync(_outcome, service, name, deployment, fit)
@@ -78,7 +78,7 @@ async def finish(service: Service, name: str, deployment: str) -> Standing:
         placed = OpenDeployment(id=deployment, map_T_world=map_T_world, residual_m=fit.residual_m, live=known.live)
         await service.change(name, placed)
     await _take_over_side_map(service, name, deployment)
-    await _settle(service, await run_sync(store.reader, name))
+    await _settle(service, await run_sync(store.reader, name), deployment)
     return await run_sync(_outcome, service, name, deployment)
 
 
@@ -100,8 +100,8 @@ async def retry(service: Service, name: str, deployment: str, jumps: bool, new_n
     return await finish(service, name, target)
 
 
-async def _settle(service: Service, reader: MapReader) -> None:
-    await service.change(reader.name, Settle())
+async def _settle(service: Service, reader: MapReader, deployment: str) -> None:
+    await service.change(reader.name, Settle(ended=[deployment]))
     if await run_sync(reader.record, *arrears.RECORD):
         with suppress(ScenekbError):  # the standing says so
             await service.change(reader.name, CatchUp())

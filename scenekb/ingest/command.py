@@ -35,6 +35,8 @@ class Command(BaseModel):
 class Settle(Command):
     """Makes all that came before it queryable."""
 
+    ended: list[str] = []  # deployments from which no more frames are to be waited for
+
     def apply(self, site: Site) -> dict[str, Any]:
         return {}
 

@@ -47,7 +47,7 @@ class Trail:
         if any(fix.is_a_step_from(end._replace(timestamp_ns=before_ns)) for end, _ in self._ends):
             self._extend([fix])
             return None
-        reason = "Its pose is far from those of the frames that begin its run."
+        reason = "Too few frames at the start of its run agree with its pose."
         if self._ends:
             reason = f"Its pose jumps {distance_in_words(math.dist(fix.position_m, self._ends[-1][0].position_m))}."
         agrees = self._in_a_row and fix.is_a_step_from(self._doubted[-1])
@@ -79,10 +79,9 @@ class Trail:
             self._state.drop_record("doubted", self._deployment)
 
 
-def begin_trails(state: MapState) -> list[int]:
-    """Decides on the first frames of the deployments that have sent too few to bear them out."""
-    waiting = [name for name in state.record_keys("doubted") if not state.record("trail", name)]
-    return [keyframe for name in waiting for keyframe in Trail(state, name).begin()]
+def not_begun(state: MapState) -> list[str]:
+    """The deployments that have sent too few frames to bear out their first."""
+    return [name for name in state.record_keys("doubted") if not state.record("trail", name)]
 
 
 def distance_in_words(distance_m: float) -> str:

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 _POLL_S = 0.5  # for work that another process queued
 _KEEP_OPEN_S = 300.0
 _SETTLE_LIVE_S = 1.0
+_SILENT_LIVE_S = 10.0  # a robot that stands still sends a keyframe every 3 s
 # A recording's sender asks for settling itself; settling in its pauses would make the map depend on machine speed.
 _SETTLE_ABANDONED_S = 120.0
 _AUDIT_S = 10.0
@@ -110,6 +111,9 @@ class Worker:
                 continue
             idle_s = time.monotonic() - last_work
             if not writer.has_uncommitted_frames:
+                if idle_s > (_SILENT_LIVE_S if writer.live else _SETTLE_ABANDONED_S) and (silent := writer.not_begun):
+                    writer.request(Settle(ended=silent))
+                    continue
                 if self._crowded or idle_s > _KEEP_OPEN_S:
                     return
             elif idle_s > (_SETTLE_LIVE_S if writer.live else _SETTLE_ABANDONED_S):

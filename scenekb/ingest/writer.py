@@ -18,7 +18,7 @@ from scenekb.ingest.command import CatchUp, Command, Settle, command_kind
 from scenekb.ingest.commands.corrections import Reembed, follow_correction
 from scenekb.ingest.intake import note_intake, why_unfit
 from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT
-from scenekb.ingest.trails import Trail, begin_trails
+from scenekb.ingest.trails import Trail, not_begun
 from scenekb.perception.models import Models
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.graph import MapDelta
@@ -68,6 +68,10 @@ class MapWriter:
     @property
     def has_uncommitted_frames(self) -> bool:
         return bool(self._keep_by_seq or self._why_aside)
+
+    @property
+    def not_begun(self) -> list[str]:
+        return not_begun(self.site.state)
 
     def current_row(self) -> MapRow:
         if (map_row := find_map(self._connection, self._map.name)).uid != self._map.uid:
@@ -157,7 +161,8 @@ class MapWriter:
             self.request(CatchUp())
 
     def _run(self, entry: queue.Entry) -> None:
-        first_frames = begin_trails(self.site.state)
+        ended = Settle.model_validate_json(entry.arguments or "").ended if entry.command == Settle.__name__ else []
+        first_frames = [key for name in self.not_begun if name in ended for key in Trail(self.site.state, name).begin()]
         self._commit_frames(settled=not first_frames, borne_out=first_frames)
         if first_frames:
             return  # they are at the head of the queue again, and the command's turn comes after them

@@ -101,8 +101,9 @@ def _check_cameras(color: Camera, depth: Camera) -> None:
         if not (is_in_view and max(fx, fy) <= _MAX_PIXEL_ASPECT * min(fx, fy)):
             raise InvalidInput(
                 f"The frame's {name} (fx {fx:g}, fy {fy:g}, cx {cx:g}, cy {cy:g}) would see {across_deg:.0f} by "
-                f"{down_deg:.0f} degrees on {width} x {height} pixels. Give all four in pixels, not in millimetres or "
-                f"as shares of the image, and crop to at most {MAX_OFF_AXIS_DEG} degrees from the axis."
+                f"{down_deg:.0f} degrees, up to {np.abs(edges_deg).max():.0f} from its axis, on {width} x {height} "
+                "pixels. Give all four in pixels, not in millimetres or as shares of the image, and crop a view that "
+                f"reaches past {MAX_OFF_AXIS_DEG} degrees from the axis."
             )
 
 

@@ -30,7 +30,18 @@ def aside(scene):
 def test_a_first_pose_that_is_no_fix_yet_costs_only_its_frame(scene):
     run = send(scene, [bare_frame(0), *(bare_frame(index, UTM) for index in range(1, 12))]).deployment
     assert (aside(scene), run["set_aside"], scene.get()["backlog"]) == (["r:0"], 1, 0)
-    assert "far from those of the frames that begin its run" in run["notes"][0]
+    assert "Too few frames at the start of its run" in run["notes"][0]
+
+
+def test_a_slow_robots_first_pose_is_not_believed_for_a_pause(scene):
+    scene.put("deployments/run", {"live": True})
+    send_frame(scene, "run", "no fix", encode_frame(bare_frame(0)))
+    while scene.get()["backlog"]:
+        time.sleep(0.1)
+    for index in range(1, 4):
+        send_frame(scene, "run", str(index), encode_frame(bare_frame(index, UTM)))
+    scene.post("deployments/run/settle")
+    assert aside(scene) == ["no fix"]
 
 
 def test_a_jump_stays_held_back_until_it_is_borne_out_or_believed(scene):
