@@ -1,9 +1,12 @@
+import asyncio
 import json
+import threading
 from types import SimpleNamespace
 
 import httpx
 import pytest
 
+from scenekb.api.routes import cypher as route
 from scenekb.errors import Busy, InvalidInput, Missing
 from scenekb.queries.cypher import run, run_cypher
 
@@ -68,3 +71,18 @@ def test_a_query_past_the_concurrency_cap_is_told_to_wait(monkeypatch):
             run_cypher(SimpleNamespace(name="m"), "RETURN 1")
     finally:
         run._turns.release(run.MAX_CONCURRENT)
+
+
+def test_one_token_cannot_take_every_turn(monkeypatch):
+    monkeypatch.setattr(route, "WAIT_FOR_TURN_S", 0.05)
+    monkeypatch.setattr(route, "run_cypher", lambda *_: ended.wait(30))
+    ended, request = threading.Event(), route.CypherRequest(query="RETURN 1")
+
+    async def crowd():
+        callers = [route.cypher(None, SimpleNamespace(name=name), request) for name in "aaaab"]
+        tasks = [asyncio.create_task(caller) for caller in callers]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        ended.set()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    assert [isinstance(answer, Busy) for answer in asyncio.run(crowd())] == [False, False, False, True, False]
