@@ -1,5 +1,9 @@
-"""Against a real `llama-server`. Set TEST_LLAMA_MODEL to a GGUF file, and have the server on the PATH."""
+"""Against a real `llama-server`. Set TEST_LLAMA_MODEL to a GGUF file, and have the server on the PATH.
 
+For a model whose chat template has no tools, name one that has in LLAMA_ARG_CHAT_TEMPLATE_FILE.
+"""
+
+import json
 import os
 import shutil
 import subprocess
@@ -31,7 +35,7 @@ def llama():
             while not _is_ready(url):
                 assert server.poll() is None, "llama-server did not start"
                 time.sleep(0.2)
-            yield Llm(f"{url}/v1", "local", "", Dialect(300))
+            yield Llm(f"{url}/v1", "local", "", Dialect(150))
         finally:
             server.terminate()
 
@@ -49,10 +53,16 @@ def test_it_fills_the_form_of_a_plan(llama):
     assert "mug" in " ".join([goals[0].wanted, *goals[0].triggers])
 
 
-def test_it_calls_the_query_tool_and_takes_the_result(llama):
+def test_it_calls_the_query_tool_and_takes_a_result_back(llama):
     messages, tools = [{"role": "user", "content": "Find the mug."}], [tool_of("query", Query)]
     reply = llama.chat(messages, Budget(seconds=500), tools)
     (call, *_) = reply.tool_calls
     assert Query.model_validate_json(call.function.arguments).find.description == "mug"
     result = {"role": "tool", "tool_call_id": call.id, "content": '{"status": "not_found"}'}
-    assert llama.chat([*messages, reply.as_message(), result], Budget(seconds=500), tools).tool_calls
+    # A very small model rambles if it is free to, so only the server's taking of the call and its result is checked.
+    form = {
+        "name": "Found",
+        "schema": {"type": "object", "properties": {"found": {"type": "boolean"}}, "required": ["found"]},
+    }
+    last = llama.chat([*messages, reply.as_message(), result], Budget(seconds=500), form=form)
+    assert isinstance(json.loads(last.content)["found"], bool)

@@ -13,10 +13,12 @@ from scenekb.client.upload import placement, send_frame, upload
 from scenekb.errors import Forbidden, InvalidInput, Missing, Unavailable
 from scenekb.geometry.poses import pose_from, transform
 from scenekb.perception.slow import models as slow
+from scenekb.planner.llm.client import Llm
+from scenekb.planner.llm.dialect import Dialect
 from scenekb.scene.frame_codec import encode_frame
 from scenekb.sources.simulator import SimulatedRecording, generate_home, plan_tour, small_kitchen
 from tests.inventory import WORKBENCH, thing
-from tests.planner.serving import ended, planned, until, watching
+from tests.planner.serving import ended, planned, says, until, watching
 
 pytestmark = pytest.mark.slow
 
@@ -178,6 +180,16 @@ def test_a_delivery_leads_back_to_the_asker(kitchen):
     way = deliver["route"]["waypoints"]
     assert (way[0], way[-1][:2]) == (pytest.approx(pick["goal"]["position"]), pytest.approx(START[:2], abs=0.01))
     assert planned(kitchen, "bring me the apple", start=START, asker=[90, 90, 0])["status"] == "partial"
+
+
+@pytest.mark.parametrize(("said", "yes"), [("No.", False), ("Unclear", None)])
+def test_a_vision_model_tells_a_state_from_the_best_view(host, kitchen, llm, monkeypatch, said, yes):
+    assert kitchen.ask("is the fridge open?")["yes"] is None
+    llm.play(says(said))
+    monkeypatch.setattr(host.service.planner, "_vision", Llm(llm.url, "eyes", "", Dialect(100)))
+    answer = kitchen.ask("is the fridge open?")
+    assert (answer["yes"], answer["status"]) == (yes, "ambiguous" if yes is None else "found")
+    assert "data:image/jpeg" in str(llm.told(0))
 
 
 def test_a_room_is_a_subject_and_a_goal(kitchen):
