@@ -1,0 +1,26 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>scenekb_ros</name>
+  <version>0.2.0</version>
+  <description>Streams a robot's cameras to a scenekb map, and answers its questions with navigation goals</description>
+  <maintainer email="scenekb@example.invalid">scenekb</maintainer>
+  <license>NOASSERTION</license>
+
+  <exec_depend>action_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
+  <exec_depend>message_filters</exec_depend>
+  <exec_depend>nav2_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>scenekb_msgs</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>tf2_ros_py</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

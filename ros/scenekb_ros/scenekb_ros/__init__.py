@@ -1,0 +1,1 @@
+"""scenekb for ROS 2. See docs/ros.md."""
