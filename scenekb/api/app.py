@@ -10,6 +10,7 @@ from scenekb.api.failures import DESCRIBED, handle_failures
 from scenekb.api.gate import Gate
 from scenekb.api.metrics import Timing
 from scenekb.api.service import Service
+from scenekb.api.strict_query import refuse_unknown_parameters
 from scenekb.discovery import modules_of
 
 
@@ -21,7 +22,8 @@ def create_app(service: Service) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
-        dependencies=[Depends(HTTPBearer(auto_error=False))],  # for the description; the gate does the checking
+        # The bearer is for the description; the gate does the checking.
+        dependencies=[Depends(HTTPBearer(auto_error=False)), Depends(refuse_unknown_parameters)],
         responses={"4XX": DESCRIBED, "5XX": DESCRIBED},
     )
     app.state.service = service

@@ -54,3 +54,11 @@ def test_a_carried_thing_leaves_its_holder_and_arrives_on_another(scene):
     assert scene.find("mug")["matches"][0]["on"]["id"] == "shelf"
     assert [change["kind"] for change in scene.timeline("mug")["changes"]] == ["picked_up", "moved"]
     assert scene.audit()["differences"] == []
+
+
+@pytest.mark.parametrize("query", ["points?colour=red", "export?limit=1", "crop?id=mug&id=table"])
+def test_a_parameter_that_would_be_ignored_is_refused(scene, query):
+    scene.import_objects([MUG])
+    with pytest.raises(InvalidInput, match="parameter"):
+        scene.request("GET", query)
+    assert scene.request("GET", "objects?where=a=1&where=b=2") == []
