@@ -26,11 +26,15 @@ class GoalPose(TypedDict):
 
 
 class Match(Named):
+    kind: Literal["object", "room", "floor"]
+    name: str | None
+    attributes: Json
     score: float
     box: Box
     on: Named | None
     inside: Named | None
     room: Named | None
+    carried_by: str | None
     goal: GoalPose | None
     last_seen: str | None
     crop: str | None
@@ -43,7 +47,12 @@ class Answer(Revision):
     text: str
     matches: list[Match]
     near: list[Match]
+    gone: list[Json]
     count: int | None
+    count_at_most: int | None
+    yes: bool | None
+    value_m: float | None
+    area_m2: float | None
     query: Json | None
     unused: list[str]
 

@@ -15,7 +15,7 @@ from scenekb.client.gate import KeyframeGate
 from scenekb.client.map_client import MapClient, Numbers
 from scenekb.client.spool import Spool
 from scenekb.client.upload import placement, send_frame
-from scenekb.errors import Forbidden, InvalidInput, Missing, ScenekbError, TooLarge, Unauthorized, Unavailable
+from scenekb.errors import Busy, Forbidden, InvalidInput, Missing, ScenekbError, TooLarge, Unauthorized, Unavailable
 from scenekb.geometry.arrays import Pose
 from scenekb.scene.frame import Frame
 from scenekb.scene.frame_codec import encode_frame
@@ -162,7 +162,9 @@ class LiveStream:
             return
         try:
             self._notes[0][1](self._scene.client.map(self.standing["map"]))
-        except (InvalidInput, TooLarge) as error:
+        except (Busy, Forbidden, Missing, Unauthorized, Unavailable):
+            raise
+        except ScenekbError as error:  # it must not hold up the frames behind it
             log.warning("A track or a correction was refused: %s", error)
         self._notes.popleft()
 

@@ -52,8 +52,18 @@ class MapClient:
         robot = _given(deployment=deployment, robot_radius_m=robot_radius_m)
         return self.post("find", {"text": text, "limit": limit, "tasks": tasks, **robot})
 
-    def ask(self, text: str, *, deployment: str | None = None, robot_radius_m: float | None = None) -> Json:
-        return self.post("ask", _given(text=text, deployment=deployment, robot_radius_m=robot_radius_m))
+    def ask(
+        self,
+        text: str,
+        *,
+        deployment: str | None = None,
+        robot_radius_m: float | None = None,
+        reach_m: float | None = None,
+    ) -> Json:
+        """In the shape of `answers.Answer`."""
+        return self.post(
+            "ask", _given(text=text, deployment=deployment, robot_radius_m=robot_radius_m, reach_m=reach_m)
+        )
 
     def query(self, typed: Json) -> answers.Answer:
         return self.post("query", typed)
@@ -109,14 +119,18 @@ class MapClient:
         text: str,
         *,
         start: Numbers | None = None,
+        asker: Numbers | None = None,
         watch_s: float = 0,
         inspect: bool = True,
         deployment: str | None = None,
         robot_radius_m: float | None = None,
+        reach_m: float | None = None,
+        largest_load_m: float | None = None,
     ) -> answers.Plan:
         """Returns at once; `follow_plan` and `wait_for_plan` give the result."""
-        robot = _given(start=_floats(start), deployment=deployment, robot_radius_m=robot_radius_m)
-        return self.post("plans", {"text": text, "watch_s": watch_s, "inspect": inspect, **robot})
+        where = _given(start=_floats(start), asker=_floats(asker), deployment=deployment)
+        robot = _given(robot_radius_m=robot_radius_m, reach_m=reach_m, largest_load_m=largest_load_m)
+        return self.post("plans", {"text": text, "watch_s": watch_s, "inspect": inspect, **where, **robot})
 
     def follow_plan(self, plan_id: str, after: int = 0) -> Iterator[answers.Event]:
         """Each event after the one of that number, as it happens, until the plan ends."""

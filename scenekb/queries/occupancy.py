@@ -32,7 +32,7 @@ def occupancy_of(reader: MapReader, floor: str | None, keep_out: bool) -> Occupa
         width=values.shape[0],
         height=values.shape[1],
         resolution_m=CELL_M,
-        origin=(x, y, 0),
+        origin=[x, y, 0],
         floor_z=terrain.heights[floor],
         data=base64.b64encode(zlib.compress(values.T.astype(np.int8).tobytes())),
     )

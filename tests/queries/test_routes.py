@@ -118,9 +118,9 @@ def test_routes_go_round_keep_outs_which_a_map_for_nav2_has_too(offices, cli, tm
     assert shapely.LineString(around["waypoints"]).distance(shapely.box(2.5, 4, 4, 5.4)) >= 0.2
     assert "keep-out" in offices.route("the-bed", (3, 5, 0))["text"]
     assert cli("export", "-o", tmp_path / "out.yaml", "--floor", "f1", "--map", offices.name).returncode == 0
-    cut = offices.mark_area("keep_out", [(3, 5), (3.01, 5), (3.01, 7), (3, 7)])
+    cut = cli("edit", "keep-out", "--at", "3,5", "--at", "3.01,7", "--map", offices.name).stdout.split()[0]
     assert offices.route("the-bed", START, robot_radius_m=0.2)["status"] == "unreachable"
-    offices.undo(cut["id"])
+    offices.undo(cut)
     offices.undo(offices.edits()[-1]["id"])
     saved, kept_out = (cells_of(read_ros_map(tmp_path / name)).T for name in ("out.yaml", "out_keepout.yaml"))
     x, y = -cell_of(np.add(read_ros_map(tmp_path / "out.yaml")["origin"][:2], 0.01))
@@ -131,7 +131,7 @@ def test_routes_go_round_keep_outs_which_a_map_for_nav2_has_too(offices, cli, tm
 
 @pytest.mark.slow
 def test_a_route_takes_a_lift_and_stairs_only_when_asked(offices):
-    stairs = offices.join_floors("stairs", [(2, 5, 0), (2, 5, 3)])
+    stairs = offices.join_floors("stairs", [(2, 6, 0), (2, 5, 3)])
     assert offices.route("the-lamp", START)["status"] == "unreachable"
     lift = offices.join_floors("lift", [(15, 5, 0), (15, 5, 3)], "east lift")
     by_lift, by_stairs = (offices.route("the-lamp", START, stairs=can) for can in (False, True))
@@ -141,6 +141,8 @@ def test_a_route_takes_a_lift_and_stairs_only_when_asked(offices):
     assert by_lift["waypoints"][ride["waypoint"] :][:2] == [[15, 5, 0], [15, 5, 3]] and "east lift" in by_lift["text"]
     assert by_stairs["transfers"][0]["edit"] == stairs["id"] and by_stairs["length_m"] < by_lift["length_m"] - 15
     assert by_lift["goal"]["position"][2] == 3
+    downstairs = [point for point in by_stairs["waypoints"] if point[2] == 0]
+    assert shapely.LineString(downstairs).distance(OBSTACLES) >= 0.25, "its stop is too near the wall to stand on"
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
 from scenekb.api.routes.upkeep import Revision
 from scenekb.api.service import Service
 from scenekb.geometry.poses import transform
+from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.command import Command
 from scenekb.ingest.commands.areas import ReportDriven
 from scenekb.ingest.commands.occupancy import ImportOccupancy, ImportPlaces, OccupancyGrid
@@ -45,7 +47,7 @@ class Space(BaseModel):
     floor: str
     rooms: int = Field(description="In the whole map, as are the places")
     places: int
-    plan_pose: PointM = Field((0, 0, 0), description="Where the import's own frame was found to lie: x, y and yaw")
+    plan_pose: list[float] = Field([0, 0, 0], description="Where the import's own frame was found to lie: x, y and yaw")
     revision: int
 
 
@@ -58,6 +60,10 @@ async def _imported(service: Service, name: str, command: Command) -> Space:
 @router.post("/maps/{map}/route")
 def route(service: ServiceDep, reader: ReaderDep, request: RouteRequest) -> Route:
     """The shortest way to a pose from which an object is in reach, or into a room. Unreachable is an answer."""
+    return reader.of_one_revision(partial(_route, service, request))
+
+
+def _route(service: Service, request: RouteRequest, reader: MapReader) -> Route:
     targets = destinations(reader, service.models, request.to)
     map_T_world = np.array(reader.deployment(request.deployment).map_T_world) if request.deployment else np.eye(4)
     start = tuple(transform(map_T_world, np.array(request.start)).tolist())

@@ -101,9 +101,10 @@ def _area_command(action: Literal["keep_out", "block", "clear"], help: str) -> N
     def mark(
         map_name: MapOption,
         at: Annotated[list[str], typer.Option(metavar="X,Y", help="Each corner, or two opposite ones of a rectangle.")],
-        floor_z: Annotated[float, typer.Option(help="The height of its storey, in metres.")] = 0.0,
+        floor_z: Annotated[float | None, typer.Option(help="Its storey's height. Default: the first Z, or 0.")] = None,
     ) -> None:
         corners = [parse_point(text)[:2] for text in at]
+        floor_z = parse_point(at[0])[2] if floor_z is None else floor_z
         if len(corners) == 2:
             (x0, y0), (x1, y1) = corners
             corners = [[x0, y0], [x1, y0], [x1, y1], [x0, y1]]

@@ -50,7 +50,7 @@ class EditArea(Command):
         if edit.mask:
             origin = edit.mask.origin_in_map(site.state.record("plan pose", floor, (0, 0, 0)))
             shape_m = occupied_shape(edit.mask.occupancy(), edit.mask.resolution_m, origin)
-        elif not (shape_m := shapely.Polygon(edit.outline_xy)).is_valid:
+        elif not (shape_m := shapely.Polygon(np.round(edit.outline_xy or [], 4))).is_valid:
             raise InvalidInput("The outline crosses itself or has no area. Give its corners in order around it.")
         x0, y0, x1, y1 = shape_m.bounds
         if max(x1 - x0, y1 - y0) > MAX_SIDE_M or shapely.get_num_coordinates(shape_m) > _MAX_CORNERS:
@@ -89,14 +89,14 @@ class ReportDriven(Command):
     model_config = ConfigDict(extra="forbid")
 
     track: list[PointM] = Field(
-        min_length=1, max_length=2000, description=f"On the floor. Points over {_MAX_STEP_M:g} m apart are not joined"
+        min_length=1, max_length=500, description=f"On the floor. Points over {_MAX_STEP_M:g} m apart are not joined"
     )
-    radius_m: float = Field(gt=0, le=2, description="Of the largest circle that the robot's body fills")
-    height_m: float = Field(gt=0, le=2, description="Of that body")
+    radius_m: float = Field(ge=0.01, le=2, description="Of the largest circle that the robot's body fills")
+    height_m: float = Field(ge=0.01, le=2, description="Of that body")
     deployment: Id | None = Field(default=None, description="Whose own frame the track is in; else the map's")
 
     def apply(self, site: Site) -> dict[str, Any]:
-        track = in_map_frame(site, self.track, self.deployment)
+        track = in_map_frame(site, self.track, self.deployment).round(3)
         jumps = np.flatnonzero(np.linalg.norm(np.diff(track, axis=0), axis=1) > _MAX_STEP_M)
         for stretch in np.split(track, jumps + 1):
             site.layer(SpaceLayer).drive(stretch, self.radius_m, self.height_m)

@@ -31,7 +31,7 @@ class OccupancyGrid(BaseModel):
     width: int = Field(ge=1, le=_MAX_SIDE)
     height: int = Field(ge=1, le=_MAX_SIDE)
     resolution_m: float = Field(ge=0.001, le=2)
-    origin: PointM = Field(description="x, y and yaw of the first cell's corner")
+    origin: list[Metres] = Field(min_length=3, max_length=3, description="x, y and yaw of the first cell's corner")
     floor_z: Metres = 0.0
     data: Base64Bytes = Field(description="zlib of one int8 a cell, row by row: 0 free, 100 occupied, -1 unknown")
 

@@ -14,6 +14,7 @@ from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject
 
 _THICKEST_M = 0.5  # a thicker box is around a wall that bends or runs askew
+_FARTHEST_M = 20.0
 
 
 def rehoused(state: MapState) -> set[str]:
@@ -56,9 +57,9 @@ class Walls:
     def _across_cells(self, a: SceneObject, b: SceneObject) -> bool:
         """Tall furniture counts as wall in the cells, so only things in different rooms are asked about."""
         rooms = {room for thing in (a, b) for room in self._graph.sources(thing.id, "CONTAINS", "Room")}
-        if len(rooms) < 2:
-            return False
         ends = np.array([a.box.center[:2], b.box.center[:2]])
+        if len(rooms) < 2 or np.ptp(ends, axis=0).max() > _FARTHEST_M:
+            return False
         tiles = tiles_between(self._graph.sources(min(rooms), "CONTAINS")[0], *cell_of([ends.min(0), ends.max(0)]))
         return bool((Grid.gather(tiles, self._cells).at(line_cells(*(ends[:, None] / CELL_M - 0.5))) & WALL).any())
 

@@ -29,8 +29,12 @@ class Areas:
 
     def refresh(self, heights: Mapping[str, float]) -> set[Tile]:
         """Follows the edits. Returns the tiles under the areas that were made or undone."""
-        before, self._areas = self._areas, self._read(self._areas)
-        return _tiles([(before | self._areas)[key] for key in before.keys() ^ self._areas.keys()], heights)
+        self._areas = self._read(self._areas)
+        laid = self._state.record("edited", "areas", {})
+        self._state.put_record("edited", "areas", {key: (a.z, a.shape_m.bounds) for key, a in self._areas.items()})
+        made = [area for key, area in self._areas.items() if key not in laid]
+        undone = [_Area("", z, shapely.box(*bounds)) for key, (z, bounds) in laid.items() if key not in self._areas]
+        return _tiles(made + undone, heights)
 
     def tiles(self, heights: Mapping[str, float]) -> set[Tile]:
         return _tiles(self._areas.values(), heights)

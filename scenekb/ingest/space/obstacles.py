@@ -9,8 +9,9 @@ from scenekb.geometry.box import Box
 from scenekb.ingest.relations.forms import is_building, is_opening
 from scenekb.ingest.space.flattening import ROBOT_HEIGHT_M, SEEN_ABOVE_M
 from scenekb.ingest.space.floors import floor_at
-from scenekb.ingest.space.grid import Cells, Tile, blocked
-from scenekb.ingest.space.shapes import cells_touching, tiles_touching
+from scenekb.ingest.space.grid import CELL_M, TILE, Cells, Tile, blocked
+from scenekb.ingest.space.shapes import cells_touching
+from scenekb.ingest.space.tile_store import TileStore
 from scenekb.scene.graph import Properties
 from scenekb.scene.map_state import MapState
 from scenekb.scene.object_records import footprint_of, object_properties
@@ -27,14 +28,21 @@ class Obstacles:
 
     def follow(self, changes: SceneChanges, heights: Mapping[str, float]) -> set[Tile]:
         """Returns the tiles in which an obstacle has come, gone or changed."""
-        tiles: set[Tile] = set()
+        changed = []
         for key, old in changes.objects.items() if heights else ():
             things = old, self._state.objects.get(key)
             before, after = (thing and _obstacle(object_properties(thing), heights) for thing in things)
             if before != after:
                 self._state.drop_record("driven through", key)
-                tiles.update(*(tiles_touching(*obstacle) for obstacle in (before, after) if obstacle))
-        return tiles
+                changed += [obstacle for obstacle in (before, after) if obstacle]
+        if not changed:
+            return set()
+        # Among those that are known, since an imported object may be of any size, and anywhere.
+        known = TileStore(self._state, "cells").tiles()
+        corners_m = np.reshape([tile.corner for tile in known], (-1, 2)).T * CELL_M
+        squares = shapely.STRtree(shapely.box(*corners_m, *corners_m + TILE * CELL_M))
+        touching = squares.query([shape_m for _, shape_m in changed]).T.tolist()
+        return {known[tile] for obstacle, tile in touching if known[tile].floor == changed[obstacle][0]}
 
     def drive_through(self, swept_m: shapely.Geometry, floor_z: float, height_m: float) -> None:
         """A thing is not where a robot's body has been, unless the robot can pass under it."""

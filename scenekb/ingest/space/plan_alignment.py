@@ -58,10 +58,9 @@ class _Match:
 
     def fit(self, plan_T_map: Floats) -> _Fit:
         """The share of the map's walls that lie on the plan's, less that of its free space that is not free there."""
-        if not len(self.walls_m) or not len(self._free_m):
-            return _Fit(0.0, plan_T_map)
         cells = self._plan.at(np.floor(moved(self._free_m, plan_T_map) / CELL_M).astype(int))
-        return _Fit((self._gaps_m(plan_T_map) <= _SAME_WALL_M).mean() - (cells & FREE == 0).mean(), plan_T_map)
+        faults = self._gaps_m(plan_T_map) > _SAME_WALL_M, cells & FREE == 0
+        return _Fit(1 - sum(float(fault.mean()) for fault in faults if len(fault)), plan_T_map)
 
     def refined(self, plan_T_map: Floats) -> _Fit:
         for scale_m in 0.3, 0.08:

@@ -138,6 +138,7 @@ def _is_in_view(plan: Grid, points: Any, elsewhere: Bools, footprint: shapely.Ge
     in_view = np.where(elsewhere, is_open.all(1), ~is_wall.any(1))
     ends_in_wall = ~elsewhere & ~(np.maximum.accumulate(is_wall, axis=1) & is_open).any(1)
     if (ends_in_wall & ~in_view).any():
-        rim = shapely.get_coordinates(footprint.buffer(CELL_M, quad_segs=2).segmentize(CELL_M))
+        in_plan = footprint & shapely.box(*plan.corner * CELL_M, *(plan.corner + plan.values.shape) * CELL_M)
+        rim = shapely.get_coordinates(in_plan.buffer(CELL_M, quad_segs=2).segmentize(CELL_M))
         return in_view | (ends_in_wall & ~(plan.at(cell_of(rim)) & FREE).any())
     return in_view

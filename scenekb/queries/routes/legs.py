@@ -35,13 +35,16 @@ class Legs:
         if clearance.at(start) >= self.needed_cm:
             return start
         fitting = np.argwhere(clearance.values >= self.needed_cm) + clearance.corner
-        cells = self._window("cells", start, start, TILE)
-        lines = line_cells(start[None], fitting)
-        barred = Grid(cells.values & (OCCUPIED | KEEP_OUT) > 0, cells.corner)
-        room_cm = Grid(distance_cm(barred.values), cells.corner).at(lines)
+        lines, barred = line_cells(start[None], fitting), self._barred(start)
+        room_cm = Grid(distance_cm(barred.values), barred.corner).at(lines)
         leads_away = room_cm >= np.minimum(np.maximum.accumulate(room_cm, axis=1), self.needed_cm)
         fitting = fitting[(leads_away & ~barred.at(lines)).all(1)]
         return fitting[np.linalg.norm(fitting - start, axis=1).argmin()] if len(fitting) else None
+
+    def touches_nothing(self, cell: Ints) -> bool:
+        """Whether a robot there is clear of known obstacles and keep-outs. The ground may be unknown."""
+        barred = self._barred(cell)
+        return bool(Grid(distance_cm(barred.values), barred.corner).at(cell) >= self.needed_cm)
 
     def joined(self, cell: Ints, places: Ints) -> Ints:
         """Rows of `places` that are near and in straight reach; if none is, the nearest that a bent way reaches."""
@@ -92,6 +95,10 @@ class Legs:
         if not len(ends):
             return np.zeros(0, bool)
         return self.terrain.clearance_along(self.floor, starts, ends).min(1) >= needed_cm
+
+    def _barred(self, around: Ints) -> Grid:
+        cells = self._window("cells", around, around, TILE)
+        return Grid(cells.values & (OCCUPIED | KEEP_OUT) > 0, cells.corner)
 
     def _window(self, kind: str, a: Ints, b: Ints, margin: int) -> Grid:
         low, high = np.minimum(a, b) - margin, np.maximum(a, b) + margin

@@ -157,7 +157,7 @@ def _floors(
     """A search from the start, and then from each stop of a lift or of stairs, nearest first."""
     passages = reader.cached("passages", lambda: [e for e in reader.records("edit").values() if e["kind"] == "passage"])
     order, left = count(), set[Point]()
-    waiting = [(0.0, next(order), _Arrival(Way([start], []), []))]
+    waiting = [(0.0, next(order), _Arrival(Way([(start[0], start[1], start[2])], []), []))]
     while waiting:
         arrival = heapq.heappop(waiting)[2]
         if (at := arrival.way.waypoints[-1]) in left:

@@ -77,10 +77,12 @@ class Search:
         return None
 
     def to_point(self, point: Point) -> Way | None:
-        """As the way out of a dock, the last step may lie on ground that is not known to be free."""
+        """The last step may be onto unknown ground, as into a lift. It is left out if the robot would not fit there."""
         cell = self._legs.undocked(cell_of(point[:2]))
         way = None if cell is None else self._to_cell(cell)
-        return way and way._replace(waypoints=[*way.waypoints, (*point[:2], self._floor_z)])
+        if way and self._legs.touches_nothing(cell_of(point[:2])):
+            return way._replace(waypoints=[*way.waypoints, (*point[:2], self._floor_z)])
+        return way
 
     def nearest(self, target: Target) -> Nearest | None:
         """Where the robot gets closest to a target that it cannot reach: in view of it, if it can."""

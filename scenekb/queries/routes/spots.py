@@ -14,7 +14,7 @@ from scenekb.ingest.space.voxels import columns_of
 from scenekb.scene.graph import Properties
 from scenekb.scene.object_records import footprint_of
 
-_MARGIN_M = 0.05
+MARGIN_M = 0.05
 _HEADROOM_M = 0.1
 _MAX_HALF_SIZE_M = 3.0
 
@@ -46,9 +46,10 @@ def free_spots(reader: MapReader, holder_id: str, load_id: str) -> Spots:
             return Spots(np.zeros((0, 2)), top_z)
         z = float(np.median(bases_z)) if form == Form.SEAT else top_z
     taken = [footprint_of(nodes[key]) for key in held if key in nodes and nodes[key]["box_max"][2] > z - CELL_M]
-    taken += list(shapely.box(*(uneven * CELL_M).T, *((uneven + 1) * CELL_M).T))
-    room_m = shapely.minimum_bounding_radius(footprint_of(load)) + _MARGIN_M
-    usable_m = (surface_m - shapely.union_all(taken)).buffer(-room_m)
+    radius_m = shapely.minimum_bounding_radius(footprint_of(load))
+    # A cell is already larger than the clutter in it, so it needs no margin.
+    clutter_m = shapely.union_all(shapely.box(*(uneven * CELL_M).T, *((uneven + 1) * CELL_M).T)).buffer(radius_m)
+    usable_m = (surface_m - shapely.union_all(taken)).buffer(-radius_m - MARGIN_M) - clutter_m
     return Spots(center_m(cells[shapely.contains_xy(usable_m, center_m(cells))]), round(z, 3))
 
 
@@ -67,4 +68,4 @@ def _surface(reader: MapReader, holder: Properties, cells: Ints, tall_m: float) 
     z = float(center_m(bottom + level - 1))
     is_uneven = np.abs(tops.astype(int) - level) > 1
     # The box is the finer measure, where the surface is its top.
-    return top_z if abs(top_z - z) <= 1.5 * CELL_M else z + CELL_M / 2, cells[is_uneven]
+    return top_z if abs(top_z - z) <= 1.5 * CELL_M else z, cells[is_uneven]

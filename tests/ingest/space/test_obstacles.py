@@ -65,6 +65,15 @@ def test_an_object_is_an_obstacle_unless_it_is_flat_or_overhead(models, label, b
     assert clearance_at(offline, 1.52, 1.6) > 100
 
 
+@pytest.mark.parametrize(
+    ("low", "high"), [((1.52, 1.62, 0.5),) * 2, ((1.52, 1, 0), (1.52, 2, 1)), ((1, 1, 0), (1e6, 1e6, 1))]
+)
+def test_a_point_a_sheet_and_a_vast_box_are_obstacles_too(models, low, high):
+    offline = site_of(models, np.pad(np.ones((60, 60), bool), 2))
+    put(offline, "o", "thing", low, high)
+    assert clearance_at(offline, 1.52, 1.62) == 0
+
+
 def test_driving_frees_the_ground_but_not_what_the_robot_fits_under(models):
     free = np.pad(np.ones((100, 40), bool), 2)
     free[40:43] = False
