@@ -33,14 +33,14 @@ lint: .venv/installed-all
 ## Pin the dependencies again, after a change to pyproject.toml.
 lock: $(BIN)/uv
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra torch --extra ray --group dev pyproject.toml --output-file constraints.txt
+		--extra ray --group dev pyproject.toml --output-file constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/uv
 	$(INSTALL)
 	touch $@
 
 .venv/installed-all: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --requirements pyproject.toml --extra torch --extra ray --group dev
+	$(INSTALL) --requirements pyproject.toml --extra ray --group dev
 	touch $@
 
 # Debian's Python has no ensurepip without python3-venv; its own pip then fills the environment.

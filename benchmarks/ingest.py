@@ -2,7 +2,7 @@
 
 python -m benchmarks.ingest RECORDING [--truth BOXES.json] [--laps 20]
 
-The baseline embeds every segment of every frame with the same models. It is timed on a few frames and scaled up.
+The baseline masks and embeds all of every frame with the same models. It is timed on a few frames and scaled up.
 """
 
 import argparse
@@ -17,42 +17,38 @@ from scipy.optimize import linear_sum_assignment
 
 from scenekb.geometry.box import Box
 from scenekb.geometry.poses import level, transform
-from scenekb.ingest.layer import Context
-from scenekb.ingest.objects.observing import Observer
 from scenekb.ingest.objects.shapes import iou
-from scenekb.ingest.objects.tracking import recut
-from scenekb.ingest.objects.views import candidates_for
-from scenekb.ingest.objects.workspace import Workspace
 from scenekb.ingest.site import LAYERS
 from scenekb.perception.crops import object_crop
+from scenekb.perception.interfaces import Detection
 from scenekb.perception.models import Models
-from scenekb.scene.frame import Keyframe
-from scenekb.scene.map_state import MapState
 from scenekb.settings import load_settings
 from scenekb.sources.recording import open_recording
 from tests.offline import OfflineMap, keyframes_of
 
 BASELINE_FRAMES = 8
+GRID = 8
 MATCH_IOU = 0.1
 
 
-def embed_every_segment(frame, map_T_world, models):
-    """Segments one frame by itself, as ingest would, and embeds all that it finds."""
-    keyframe = Keyframe(1, "d", 0, map_T_world @ frame.world_T_camera, frame)
-    work = Workspace(MapState("none"))
-    observer = Observer(Context(work.state, models, lambda _: keyframe), work)
-    observer.observe(keyframe)
-    cut = recut(work, observer.finish(settled=True).fused, set())
-    seen = candidates_for([work.pieces[number] for number in cut.shaped], work.sightings)
-    crops = [object_crop(frame.color, view[1:], sighting.roll_deg) for views in seen for _, view, sighting in views]
-    return len(models.embedder.embed_images(crops)) if crops else 0
+def embed_every_segment(frame, models):
+    """Masks one frame by itself, prompted on a grid as is usual, and embeds a crop of each distinct mask."""
+    prompter, kept = models.masker.prompter(frame.color), []
+    for points in (np.indices((GRID, GRID)).reshape(2, -1, 2).transpose(1, 2, 0) + 0.5) / GRID:
+        for plane, quality in zip(*prompter(points), strict=True):
+            mask = plane > 0
+            if quality > 0.8 and mask.sum() > 20 and all((mask & m).sum() < 0.7 * (mask | m).sum() for m in kept):
+                kept.append(mask)
+    scale = np.tile(frame.color.shape[1::-1], 2) / np.tile(plane.shape[::-1], 2)
+    crops = [object_crop(frame.color, Detection.of_mask(mask, 1, None).box_px * scale, 0) for mask in kept]
+    return len(models.embedder.embed_images(crops))
 
 
-def report_baseline(recording, map_T_world, models, ours_s):
+def report_baseline(recording, models, ours_s):
     step = max(1, recording.frame_count // BASELINE_FRAMES)
     frames = [frame for index, frame in recording.frames() if index % step == step // 2]
     start = time.perf_counter()
-    segments = np.mean([embed_every_segment(frame, map_T_world, models) for frame in frames])
+    segments = np.mean([embed_every_segment(frame, models) for frame in frames])
     seconds = (time.perf_counter() - start) * recording.frame_count / len(frames)
     print(f"baseline: {segments:.0f} segments a frame, {seconds:.0f} s, {seconds / ours_s:.1f} times as long")
 
@@ -103,7 +99,7 @@ def main():
         print(f"  {stage:<18} {spent:6.2f} s")
     if arguments.truth:
         report_boxes([thing.box for thing in offline.site.state.objects.values()], arguments.truth, map_T_world)
-    report_baseline(recording, map_T_world, models, seconds)
+    report_baseline(recording, models, seconds)
     for lap in range(2, arguments.laps + 1):
         run_lap(offline, recording, map_T_world, lap)
 

@@ -13,8 +13,8 @@ from scipy.spatial import KDTree
 from scenekb.geometry.poses import level, transform
 from scenekb.ingest.layer import Context
 from scenekb.ingest.objects.layer import ObjectLayer
-from scenekb.ingest.objects.observing import Observer
-from scenekb.ingest.objects.tracking import recut
+from scenekb.ingest.objects.observer import Observer
+from scenekb.ingest.objects.regrouping import Pace, regroup
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT
 from scenekb.perception.models import Models
@@ -33,13 +33,11 @@ def ours(keyframes):
         work = Workspace(context.state)
         observer = Observer(context, work)
         for keyframe in keyframes[start : start + KEYFRAMES_PER_CHECKPOINT]:
-            observer.observe(keyframe)
-        batch = observer.finish(settled=False)
-        with context.stopwatch("merge"):
-            recut(work, batch.fused, batch.touched)
+            observer.observe(observer.locate(keyframe))
+        regroup(context, work, observer.finish(settled=False).fused, Pace(finishing=True, may_study=False))
         with context.stopwatch("store surfaces"):
             work.save()
-    return len(context.state.records("piece")), context.stopwatch.seconds
+    return len(context.state.record_keys("body")), context.stopwatch.seconds
 
 
 def downsampled(points):
@@ -86,8 +84,8 @@ def main():
     keyframes = [Keyframe(n, "d", n, map_T_world @ frame.world_T_camera, frame) for n, frame in enumerate(frames)]
     masks = np.mean([np.count_nonzero(np.unique(frame.masks)) for frame in frames])
     ObjectLayer.warm()
-    (pieces, stages), wall, cpu = milliseconds_a_frame(ours, keyframes)
-    print(f"{len(frames)} frames, {masks:.0f} masks a frame, {pieces} pieces")
+    (bodies, stages), wall, cpu = milliseconds_a_frame(ours, keyframes)
+    print(f"{len(frames)} frames, {masks:.0f} masks a frame, {bodies} bodies")
     print(f"scenekb       {wall:7.1f} ms a frame ({cpu:.1f} ms of CPU)")
     for stage, seconds in stages.items():
         print(f"  {stage:<15} {1000 * seconds / len(frames):5.1f}")

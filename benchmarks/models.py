@@ -2,13 +2,13 @@
 
 import tempfile
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import psutil
 import skimage.data
 
-from scenekb.perception.cpu import detr
+from scenekb.perception import detr
 from scenekb.perception.models import Models
 from scenekb.settings import load_settings
 
@@ -36,12 +36,13 @@ def run_models(name, embedder, detector):
 def report_models(settings):
     timed("warm start", (models := Models(settings)).warm)
     ours = run_models("ours", models.embedder, models.detector)
+    frame = skimage.data.stereo_motorcycle()[0][:480, :640]
+    timed("ours: describing a view", lambda: models.embedder.describe(frame))
+    prompter = timed("ours: encoding a view for masks", lambda: models.masker.prompter(frame))
+    timed("ours: a prompt", lambda: [prompter(np.full((2, 2), 0.5)) for _ in range(10)], 20)
     print(f"memory: {psutil.Process().memory_info().rss / 1e9:.2f} GB")
     with tempfile.TemporaryDirectory() as cache:
         timed("first use, downloads aside", Models(settings.model_copy(update={"cache": Path(cache)})).warm)
-    if not find_spec("torch"):
-        print("The baseline needs the `torch` extra.")
-        return
     from scenekb.perception.adapters.hub_detectors import HubDetector
     from scenekb.perception.adapters.open_clip_embedder import OpenClipEmbedder
 

@@ -2,7 +2,7 @@
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/scenekb
 COPY . /source
-# "[torch]" adds GPU support and the optional models.
+# "[ray]" adds inference on a cluster, and "[ultralytics]" YOLO and FastSAM.
 ARG EXTRAS=""
 RUN /opt/scenekb/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source${EXTRAS}"
 

@@ -46,6 +46,8 @@ class OfflineMap:
             self._next_id += 1
             self.keyframes[keyframe.id] = keyframe
             self._uncommitted[keyframe.id] = self.site.observe(keyframe)
+            if (refined := self.site.state.record("pose", str(keyframe.id))) is not None:
+                self.keyframes[keyframe.id] = replace(keyframe, map_T_camera=map_T_world @ refined)
             if len(self._uncommitted) == KEYFRAMES_PER_CHECKPOINT:
                 self.checkpoint(settled=False)
                 if restart_at_checkpoints:
@@ -72,12 +74,13 @@ class OfflineMap:
     def kept(self):
         return sorted(self.keyframes)
 
-    def remap(self, moved=lambda keyframe: np.eye(4), removed_deployment=None, new_embedder=False):
+    def remap(self, moved=lambda keyframe: np.eye(4), removed_deployment=None, new_embedder=False, afresh=False):
         """`moved(keyframe)` gives its new_T_old."""
         new_T_old = {key: moved(k) for key, k in self.keyframes.items() if k.deployment != removed_deployment}
         for key, pose in new_T_old.items():
             self.keyframes[key] = replace(self.keyframes[key], map_T_camera=pose @ self.keyframes[key].map_T_camera)
-        self.site.remap(Remap(lambda: map(self.keyframes.get, new_T_old), new_T_old, removed_deployment, new_embedder))
+        remaining = lambda: map(self.keyframes.get, new_T_old)  # noqa: E731
+        self.site.remap(Remap(remaining, new_T_old, removed_deployment, new_embedder, afresh))
         self.checkpoint()
         for key in self.keyframes.keys() - new_T_old.keys():
             del self.keyframes[key]

@@ -19,7 +19,7 @@ _RULES = {
     r"GET /(status|maps|openapi\.json)": Rule("read"),
     r"GET /metrics": Rule("read", all_maps=True),
     rf"(GET|PUT) {_MAP}/backup": Rule("admin", max_body_mb=256_000),  # streamed to disk
-    rf"(GET|POST) {_MAP}/(audit|rebuild|reembed)": Rule("admin"),
+    rf"(GET|POST) {_MAP}/(audit|rebuild|rederive|reembed)": Rule("admin"),
     rf"DELETE {_MAP}(/deployments/[^/]+)?": Rule("admin"),
     # Neo4j Community cannot confine Cypher to one map.
     rf"POST {_MAP}/cypher": Rule("read", all_maps=True),

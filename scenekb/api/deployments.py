@@ -52,7 +52,7 @@ def _refuse_a_side_map(service: Service, name: str) -> None:
 def add_frame(service: Service, name: str, deployment: str, key: str, body: bytes) -> tuple[bool, int]:
     """Returns once the frame is durable: whether the map lacked it, and how many of the run's are set aside."""
     reader, _ = holder(service.store, name, deployment)
-    if reader.model != service.models.embedder_name:
+    if reader.model != service.models.of_map(reader.model).embedder_name:
         raise other_embedder(reader.model, service.models.embedder_name)
     check_new_frame(body)
     try:

@@ -11,6 +11,8 @@ from scenekb.graphstore.queue import HELD_BACK
 from scenekb.graphstore.reader import MapReader
 from scenekb.graphstore.store import Store
 from scenekb.ingest import arrears
+from scenekb.ingest.surfaces import quality
+from scenekb.ingest.surfaces.pose_track import TRACK, Track
 from scenekb.scene.deployment import Deployment
 
 _MOST_REASONS = 5
@@ -43,6 +45,9 @@ def standing(store: Store, name: str, deployment: str, reason: str | None = None
     reader, found = holder(store, name, deployment)
     set_aside = reader.set_aside(deployment)
     notes = [*_set_aside_notes(set_aside), *_clock_notes(found), *filter(None, [arrears_note(reader)])]
+    if counts := reader.record(quality.RECORD, deployment):
+        track = reader.record(TRACK, deployment)
+        notes += quality.Quality(*counts).notes(Track(*track).corrections if track else 0)
     report = DeploymentReport(**found.model_dump(), set_aside=len(set_aside), notes=notes)
     return Standing(
         deployment=report, map=reader.name, fused=reader.name == name, reason=reason, revision=reader.revision

@@ -127,6 +127,7 @@ class Edit(TypedDict):
     id: str
     kind: str
     summary: str
+    lost: list[str]
 
 
 class Placed(Named):

@@ -327,6 +327,9 @@ class MapClient:
     def rebuild(self) -> answers.Revision:
         return self.post("rebuild")
 
+    def rederive(self) -> answers.Revision:
+        return self.post("rederive")
+
     def reembed(self) -> answers.Revision:
         return self.post("reembed")
 

@@ -13,7 +13,7 @@ from scenekb.errors import Conflict, InvalidInput, TooLarge
 from scenekb.graphstore import catalog
 from scenekb.graphstore.postgres import Connection, rows, snapshot
 
-FORMAT = 1
+FORMAT = 2
 MAX_EXPANSION = 200
 _MAX_ROW_BYTES = 512 * 2**20
 

@@ -47,6 +47,7 @@ class Remap:
     new_T_old: Mapping[int, Pose]  # for each that remains, how what it saw moves in the map
     removed_deployment: str | None = None
     new_embedder: bool = False
+    afresh: bool = False  # the models run again, and what they find replaces what was found before
 
 
 class Layer:
@@ -58,6 +59,10 @@ class Layer:
     @classmethod
     def warm(cls) -> None:
         """Compiles what the first keyframe would otherwise wait for."""
+
+    def locate(self, keyframe: Keyframe) -> Keyframe:
+        """The keyframe with the pose that every layer is to observe it at."""
+        return keyframe
 
     def observe(self, keyframe: Keyframe) -> bool:
         """Whether the keyframe added something, so that its images are worth keeping."""

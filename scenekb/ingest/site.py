@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from scenekb.errors import other_embedder
+from scenekb.geometry.poses import invert
+from scenekb.ingest.chronicle import ChronicleLayer
 from scenekb.ingest.edits import EditLayer
 from scenekb.ingest.inspected import InspectedLayer
 from scenekb.ingest.label_vectors import LabelVectorLayer
@@ -14,6 +16,7 @@ from scenekb.ingest.space.layer import SpaceLayer
 from scenekb.ingest.spans import SpanLayer
 from scenekb.ingest.tasks.layer import TaskLayer
 from scenekb.ingest.vicinities.layer import VicinityLayer
+from scenekb.migrations.records import migrate_records
 from scenekb.perception.models import Models
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.graph import MapDelta
@@ -27,6 +30,7 @@ LAYERS: tuple[type[Layer], ...] = (
     ObjectLayer,
     InspectedLayer,
     EditLayer,
+    ChronicleLayer,
     SpanLayer,
     LabelVectorLayer,
     RelationLayer,
@@ -48,9 +52,10 @@ class Site:
         layers: Sequence[type[Layer]] = LAYERS,
         keyframe_ids: Callable[[], list[int]] = list,
     ) -> None:
-        self.state, self.models = state, models
+        self.state, self.models = state, models.of_map(lambda: state.model)
+        migrate_records(state)
         self.keyframe_ids = keyframe_ids  # of those that have been mapped and kept
-        self.context = Context(state, models, keyframe)
+        self.context = Context(state, self.models, keyframe)
         self._layers = {kind: kind(self.context) for kind in layers}
 
     def layer(self, kind: type[L]) -> L:
@@ -62,11 +67,16 @@ class Site:
         if self.state.model != self.models.embedder_name:
             raise other_embedder(self.state.model, self.models.embedder_name)
 
-    def observe(self, keyframe: Keyframe) -> bool:
-        useful = False
+    def observe(self, given: Keyframe) -> bool:
+        keyframe, useful = given, False
+        for layer in self._layers.values():
+            keyframe = layer.locate(keyframe)
         for kind, layer in self._layers.items():
             with self.context.stopwatch(kind.__name__):
                 useful |= layer.observe(keyframe)
+        if useful and keyframe is not given:
+            world_T_camera = given.frame.world_T_camera @ invert(given.map_T_camera) @ keyframe.map_T_camera
+            self.state.put_record("pose", str(keyframe.id), world_T_camera)
         return useful
 
     def remap(self, remap: Remap) -> None:

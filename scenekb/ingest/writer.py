@@ -102,7 +102,7 @@ class MapWriter:
 
     def _reembed_first(self) -> None:
         """Frames that were waiting when the embedder changed would hold up the very command that they wait for."""
-        is_held_up = self.site.state.model != self._models.embedder_name
+        is_held_up = self.site.state.model != self.site.models.embedder_name
         if is_held_up and (entry := queue.next_entry(self._connection, self._map.id, self._seq, Reembed.__name__)):
             self._take(entry)
 

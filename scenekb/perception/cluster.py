@@ -1,4 +1,4 @@
-"""The embedder and the detector on a Ray cluster. A call is a task, which Ray runs elsewhere if its node dies."""
+"""The image models on a Ray cluster. A call is a task, which Ray runs elsewhere if its node dies."""
 
 import logging
 import socket
@@ -14,13 +14,14 @@ from ray.exceptions import GetTimeoutError, RayError, RayTaskError
 from scenekb.errors import ScenekbError, Unavailable
 from scenekb.geometry.arrays import Floats, Image
 from scenekb.perception.interfaces import Detection
-from scenekb.perception.loading import load_detector, load_embedder
+from scenekb.perception.loading import load_detector, load_embedder, load_masker
+from scenekb.perception.sam import SamMasker
 from scenekb.settings import load_settings
 
 PATIENCE_S = 300.0  # a node's first task downloads and converts the model
 
 _GPU_BATCH = 16
-_GPU_SHARE = 0.5  # so that a process with the detector, and one with the embedder, can share a card
+_GPU_SHARE = 0.5  # so that two processes can share a card
 
 Loader = Callable[[str, str, Path], Any]
 
@@ -57,6 +58,9 @@ class Cluster:
     def detector(self, name: str) -> "ClusterDetector":
         return ClusterDetector(self, name)
 
+    def masker(self, name: str, cache: Path) -> "ClusterMasker":
+        return ClusterMasker(self, name, cache)
+
     def run(self, load: Loader, name: str, method: str, arguments: Sequence[Any]) -> list[Any]:
         pending = [self._task.remote(load, name, self._device, method, argument) for argument in arguments]
         try:
@@ -82,6 +86,12 @@ class ClusterEmbedder:
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         return self._rows("embed_texts", texts)
 
+    def describe(self, image: Image) -> Floats:
+        return self._cluster.run(load_embedder, self.name, "describe", [image])[0]
+
+    def embed_descriptors(self, means: Floats) -> Floats:
+        return self._cluster.run(load_embedder, self.name, "embed_descriptors", [means])[0]
+
     def fits(self, text: str) -> bool:
         return bool(self._cluster.run(load_embedder, self.name, "fits", [text])[0])
 
@@ -89,6 +99,17 @@ class ClusterEmbedder:
         size = self._cluster.batch_size
         batches = [list(items[start : start + size]) for start in range(0, len(items), size)]
         return np.concatenate(self._cluster.run(load_embedder, self.name, method, batches or [[]]))
+
+
+class ClusterMasker(SamMasker):
+    """Each prompt depends on the masks before it, so only the encoder is worth a trip."""
+
+    def __init__(self, cluster: Cluster, name: str, cache: Path) -> None:
+        super().__init__(name, "cpu", cache)
+        self._cluster = cluster
+
+    def encode(self, image: Image) -> dict[str, Floats]:
+        return dict(self._cluster.run(load_masker, self.name, "encode", [image])[0])
 
 
 class ClusterDetector:

@@ -1,8 +1,8 @@
 """What the rest of the product asks of a model. Inference is stateless and safe to call from several threads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from scenekb.geometry.arrays import Bools, Floats, Image
 
@@ -29,6 +29,12 @@ class Embedder(TextEncoder, Protocol):
         A fourth channel, if there is one, is not zero on the thing that is meant. A model may ignore it.
         """
 
+    def describe(self, image: Image) -> Floats:
+        """A grid of descriptors that spans the image. Their mean over any part, in any views, describes that part."""
+
+    def embed_descriptors(self, means: Floats) -> Floats:
+        """Unit rows in the space of the texts, for rows that are means of descriptors."""
+
 
 @dataclass(frozen=True, eq=False)
 class Detection:
@@ -48,3 +54,20 @@ class Detection:
 
 class Detector(Protocol):
     def detect(self, image: Image) -> list[Detection]: ...
+
+
+class Masks(NamedTuple):
+    logits: Floats  # each spans the image at a low resolution, and is positive on the thing
+    qualities: Floats  # the IoU that the model expects
+
+
+# Prompts are in shares of the image's width and height. A point, (x, y), gives three nested masks, and a box,
+# (left, top, right, bottom), gives one.
+Prompter = Callable[[Floats], Masks]
+
+
+class Masker(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def prompter(self, image: Image) -> Prompter: ...

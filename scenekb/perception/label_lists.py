@@ -21,6 +21,11 @@ def structure_labels() -> list[str]:
     return read_labels(_BUILT_IN / "structure.txt")
 
 
+def alike_labels() -> list[list[str]]:
+    """Sets of labels that people use for one and the same thing."""
+    return [line.split(", ") for line in (_BUILT_IN / "alike.txt").read_text("utf-8").splitlines()]
+
+
 def read_labels(path: Path) -> list[str]:
     """One label a line, or several with commas, semicolons or tabs between them. `#` starts a comment line."""
     lines = [line for line in _text(path).splitlines() if not line.lstrip().startswith("#")]

@@ -6,32 +6,36 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from scenekb.errors import Unavailable
-from scenekb.perception.cpu import detr, siglip
-from scenekb.perception.interfaces import Detector, Embedder
+from scenekb.perception import detr, sam, siglip
+from scenekb.perception.interfaces import Detector, Embedder, Masker
 
-DEFAULT_EMBEDDER, DEFAULT_DETECTOR = siglip.MODELS[0], detr.MODEL
+DEFAULT_EMBEDDER, DEFAULT_DETECTOR, DEFAULT_MASKER = siglip.MODELS[0], detr.MODEL, sam.MODEL
 
 _ULTRALYTICS = "ultralytics:"
 
 
 def load_embedder(name: str, device: str, cache: Path) -> Embedder:
-    if device == "cpu" and name in siglip.MODELS:
-        return siglip.SiglipEmbedder(name, cache)
-    with needing("torch", f"Running {name} on {device}"):
-        from scenekb.perception.adapters.open_clip_embedder import OpenClipEmbedder
+    if name in siglip.MODELS:
+        return siglip.SiglipEmbedder(name, device, cache)
+    from scenekb.perception.adapters.open_clip_embedder import OpenClipEmbedder
+
     return OpenClipEmbedder(name, device)
 
 
+def load_masker(name: str, device: str, cache: Path) -> Masker:
+    return sam.SamMasker(name, device, cache)
+
+
 def load_detector(name: str, device: str, cache: Path) -> Detector:
-    if device == "cpu" and name == detr.MODEL:
-        return detr.DetrDetector(cache)
+    if name == detr.MODEL:
+        return detr.DetrDetector(device, cache)
     if name.startswith(_ULTRALYTICS):
         with needing("ultralytics", f"Running {name}"):
             from scenekb.perception.adapters.ultralytics_detector import UltralyticsDetector
 
             return UltralyticsDetector(Path(name.removeprefix(_ULTRALYTICS)).expanduser(), device)
-    with needing("torch", f"Running {name} on {device}"):
-        from scenekb.perception.adapters.hub_detectors import HubDetector
+    from scenekb.perception.adapters.hub_detectors import HubDetector
+
     return HubDetector(name, device)
 
 

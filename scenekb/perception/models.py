@@ -1,20 +1,23 @@
 """The models of one process, each loaded when first used."""
 
+import copy
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from scenekb.perception import siglip
 from scenekb.perception.cpu.words import WordEncoder
-from scenekb.perception.interfaces import Detector, Embedder, TextEncoder
+from scenekb.perception.interfaces import Detector, Embedder, Masker, TextEncoder
 from scenekb.perception.label_lists import built_in_labels, extended, read_labels
 from scenekb.perception.loading import (
     DEFAULT_DETECTOR,
     DEFAULT_EMBEDDER,
+    DEFAULT_MASKER,
     has_gpu,
     load_detector,
     load_embedder,
+    load_masker,
     needing,
 )
 from scenekb.perception.phrases import PromptedEmbedder
@@ -29,19 +32,35 @@ Model = TypeVar("Model")
 
 class Models:
     def __init__(self, settings: Settings) -> None:
-        self.embedder_name = settings.embedder or DEFAULT_EMBEDDER
+        self.embedder_for_new_maps = settings.embedder or DEFAULT_EMBEDDER
+        self._maps_embedder: Callable[[], str] = lambda: self.embedder_for_new_maps
         self._settings = settings
         self._cache = settings.cache / "models"
         self._loaded: dict[str, Any] = {}
         self._locks: dict[str, threading.Lock] = {}
 
+    def of_map(self, embedder: str | Callable[[], str]) -> "Models":
+        """The same models, with the embedder that a map was made with if that is built in and none was asked for."""
+        view = copy.copy(self)
+        view._maps_embedder = embedder if callable(embedder) else lambda: embedder
+        return view
+
+    @property
+    def embedder_name(self) -> str:
+        name = self._maps_embedder()
+        return name if name in siglip.MODELS and not self._settings.embedder else self.embedder_for_new_maps
+
     @property
     def embedder(self) -> Embedder:
-        return self._once(self._load_embedder)
+        return self._once(self._load_embedder, self.embedder_name)
 
     @property
     def detector(self) -> Detector:
         return self._once(self._load_detector)
+
+    @property
+    def masker(self) -> Masker:
+        return self._once(self._load_masker)
 
     @property
     def words(self) -> TextEncoder:
@@ -49,24 +68,25 @@ class Models:
 
     @property
     def vocabulary(self) -> Vocabulary:
-        return self._once(self._load_vocabulary)
+        return self._once(self._load_vocabulary, self.embedder_name)
 
-    @cached_property
+    @property
     def device(self) -> str:
         if self._settings.device != "auto":
             return self._settings.device
-        return "cuda" if has_gpu() else "cpu"
+        return "cuda" if self._once(has_gpu) else "cpu"
 
     def warm(self) -> None:
-        """Load everything now. On first use, downloads and conversions overlap."""
-        with ThreadPoolExecutor(thread_name_prefix="load") as pool:
-            list(pool.map(lambda name: getattr(self, name), ("vocabulary", "embedder", "detector", "words")))
+        """Load everything now. On first use, downloads overlap with conversions, each of which takes gigabytes."""
+        with ThreadPoolExecutor(2, thread_name_prefix="load") as pool:
+            list(pool.map(lambda name: getattr(self, name), ("vocabulary", "masker", "detector", "words")))
 
-    def _once(self, load: Callable[[], Model]) -> Model:
-        with self._locks.setdefault(load.__name__, threading.Lock()):
-            if load.__name__ not in self._loaded:
-                self._loaded[load.__name__] = load()
-            return self._loaded[load.__name__]
+    def _once(self, load: Callable[[], Model], variant: str = "") -> Model:
+        key = f"{load.__name__} {variant}"
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._loaded:
+                self._loaded[key] = load()
+            return self._loaded[key]
 
     def _load_embedder(self) -> Embedder:
         if self._settings.ray_address:
@@ -78,6 +98,11 @@ class Models:
         if self._settings.ray_address:
             return self._once(self._join_cluster).detector(name)
         return load_detector(name, self.device, self._cache)
+
+    def _load_masker(self) -> Masker:
+        if self._settings.ray_address:
+            return self._once(self._join_cluster).masker(DEFAULT_MASKER, self._cache)
+        return load_masker(DEFAULT_MASKER, self.device, self._cache)
 
     def _join_cluster(self) -> "Cluster":
         with needing("ray", "SCENEKB_RAY_ADDRESS"):

@@ -24,6 +24,12 @@ class PromptedEmbedder:
     def embed_images(self, images: Sequence[Image]) -> Floats:
         return self._model.embed_images(images)
 
+    def describe(self, image: Image) -> Floats:
+        return self._model.describe(image)
+
+    def embed_descriptors(self, means: Floats) -> Floats:
+        return self._model.embed_descriptors(means)
+
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         if not texts:
             return self._model.embed_texts(texts)

@@ -57,7 +57,7 @@ class Tools:
     def why_no_inspection(self) -> str | None:
         if not self.grant.has_role("write"):
             return "Slow mode changes the map, so it needs a token with the write role."
-        return self.inspector.why_no_captions
+        return None
 
     @property
     def allowed(self) -> dict[str, type[BaseModel]]:

@@ -47,6 +47,7 @@ class Match(BaseModel):
     name: str | None = None
     attributes: dict[str, Value] = {}
     score: float
+    confidence: float | None = Field(default=None, description="For an object: the chance that its label is right")
     box: BoxJson
     on: Named | None = None
     inside: Named | None = None

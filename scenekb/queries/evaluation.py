@@ -61,6 +61,7 @@ def _by_look(reader: MapReader, models: Models, task_set: str, tasks: list[str])
     """Through `nearest`, which refuses to compare the vectors of two models."""
     kind, count = store_kind("TaskObject", task_set), len(nodes_of(reader, "TaskObject", task_set))
     cosines: dict[str, Floats] = defaultdict(lambda: np.zeros(len(tasks)))
+    models = models.of_map(reader.model)
     for column, vector in enumerate(models.embedder.embed_texts(tasks)):
         for hit in reader.nearest(kind, vector, models.embedder_name, count):
             cosines[hit.id][column] = hit.similarity

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from urllib.parse import quote, urlencode
 
-import numpy as np
 import shapely
 
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.queries.answers import Answer, BoxJson, GoalPose, Match, Named
-from scenekb.queries.routes import DEFAULT_RADIUS_M, goal_poses, in_deployment_frame
+from scenekb.queries.routes import DEFAULT_RADIUS_M, goal_poses, in_deployment_frame, present_map_T_world
 from scenekb.scene.attributes import PROPERTY_PREFIX
 from scenekb.scene.graph import Properties
 
@@ -40,6 +39,7 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
             name=node.get("name"),
             attributes={k.removeprefix(PROPERTY_PREFIX): v for k, v in node.items() if k.startswith(PROPERTY_PREFIX)},
             score=round(float(score), 4),
+            confidence=round(node["confidence"], 4),
             box=BoxJson(min=node["box_min"], max=node["box_max"]),
             on=holders.get((key, "ON")),
             inside=holders.get((key, "IN")),
@@ -96,7 +96,7 @@ def for_robot(
         goals = {key: goal for key, goal in goals.items() if key not in objects}
         goals |= goal_poses(reader, objects, DEFAULT_RADIUS_M if robot_radius_m is None else robot_radius_m, reach_m)
     if deployment is not None:
-        map_T_world = np.array(reader.deployment(deployment).map_T_world)
+        map_T_world = present_map_T_world(reader, deployment)
         goals = {key: in_deployment_frame(goal, map_T_world) for key, goal in goals.items()}
     matches = [match.model_copy(update={"goal": goals.get(match.id)}) for match in answer.matches]
     return answer.model_copy(update={"matches": matches})

@@ -11,14 +11,16 @@ import numpy as np
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.calibration import MATCH, margin_scores
 from scenekb.perception.models import Models
-from scenekb.queries.appearance_matching import NEAR_MISS, Likeness, likenesses, margins_of
+from scenekb.queries.appearance_matching import NEAR_MISS, likenesses, margins_of
 from scenekb.queries.label_matching import labelled_ids, labels_named
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import nouns, words_of
 from scenekb.queries.objects import objects_called
 
-_SURE_LABEL = 0.5
-_RIVAL_GAP = 0.06  # in cosine plus margin: what is this much less alike than the best is something else
+_SURE_LABEL, _VERY_SURE_LABEL = 0.5, 0.85
+_PLAIN_MARGIN = 0.04  # beyond this, a likeness is little plainer for being larger
+_PER_CONFIDENCE = 0.03  # of cosine, for a label of the kind that is asked for
+_RIVAL_GAP = 0.035  # of cosine: what is this much less alike than the best is something else
 _SHARE_OF_LOOKS = 0.1  # in the score of a thing that is labelled as asked
 
 
@@ -29,7 +31,6 @@ class _Candidate(NamedTuple):
     confidence: float
     is_perceived: bool
     margin: float | None  # None for one that was never seen
-    cosine: float = 0.0
 
 
 def match_objects(reader: MapReader, models: Models, text: str) -> Mapping[str, float]:
@@ -57,12 +58,15 @@ def _candidates(
         if label in labels:
             found[key] = _Candidate(label, confidence, is_perceived, margins.get(key))
         elif key in alike:
-            found[key] = _Candidate(label, confidence, is_perceived, alike[key].margin, alike[key].cosine)
+            found[key] = _Candidate(label, confidence, is_perceived, alike[key])
     return found
 
 
 def _scores(text: str, named: Mapping[str, float], candidates: Mapping[str, _Candidate]) -> dict[str, float]:
     labelled = {key: one for key, one in candidates.items() if one.label in named and not _is_doubtful(one)}
+    if max((one.confidence for one in labelled.values()), default=0) >= _VERY_SURE_LABEL:
+        # Beside a sure one, an unsure one is mostly a piece of it.
+        labelled = {key: one for key, one in labelled.items() if one.confidence >= _SURE_LABEL or not one.is_perceived}
     # A label that perception is unsure of makes a weaker match.
     scores = {key: MATCH + (named[one.label] - MATCH) * one.confidence for key, one in labelled.items()}
     margins = {key: one.margin for key, one in labelled.items() if one.margin is not None}
@@ -88,8 +92,8 @@ def _is_doubtful(one: _Candidate) -> bool:
     return one.is_perceived and one.confidence < _SURE_LABEL and (one.margin or 0) < -NEAR_MISS
 
 
-def _credible(text: str, alike: Mapping[str, _Candidate], best_labelled: float | None) -> dict[str, Likeness]:
-    """Of the things that look like the text under another label, those that it may be, given that label."""
+def _credible(text: str, alike: Mapping[str, _Candidate], best_labelled: float | None) -> dict[str, float]:
+    """Of the things that look like the text under another label, how strongly each may be it, given that label."""
     labels = Labels({one.label for one in alike.values()})
     mentioned = {label for word in set(words_of(text)) for label in labels.named_by(word, lambda _: {})}
     of_its_kind = labels.named_by(_noun_of(text), lambda _: {}) if best_labelled is None else mentioned
@@ -97,24 +101,19 @@ def _credible(text: str, alike: Mapping[str, _Candidate], best_labelled: float |
     for key, one in alike.items():
         margin = (one.margin or 0) + NEAR_MISS * (one.label in of_its_kind)
         if margin >= max(0, best_labelled or 0):
-            found[key] = Likeness(one.cosine, margin)
+            plainness = min(margin, _PLAIN_MARGIN) + 0.1 * max(margin - _PLAIN_MARGIN, 0)
+            found[key] = plainness + _PER_CONFIDENCE * one.confidence * (one.label in of_its_kind)
             if one.confidence >= _SURE_LABEL and one.label not in (*mentioned, *of_its_kind):
                 contradicted.add(key)
     if best_labelled is not None:  # a crop shows the neighbours too: a row of books looks much like "bookshelf"
-        return {key: likeness for key, likeness in found.items() if key not in contradicted}
-    is_present = any(key not in contradicted or margin >= NEAR_MISS for key, (_, margin) in found.items())
+        return {key: strength for key, strength in found.items() if key not in contradicted}
+    is_present = any(key not in contradicted or strength >= NEAR_MISS for key, strength in found.items())
     return found if is_present else {}
 
 
-def _ranked(found: Mapping[str, Likeness]) -> dict[str, float]:
-    """Margins that count the cosine too, so that a blurred thing's low baseline does not put it first."""
-    totals = {key: cosine + margin for key, (cosine, margin) in found.items()}
-    best, best_margin = max(((total, found[key].margin) for key, total in totals.items()), default=(0, 0))
-    return {
-        key: best_margin * (1 - (best - total) / _RIVAL_GAP)
-        for key, total in totals.items()
-        if best - total <= _RIVAL_GAP
-    }
+def _ranked(strengths: Mapping[str, float]) -> dict[str, float]:
+    best = max(strengths.values(), default=0)
+    return {key: strength for key, strength in strengths.items() if best - strength <= _RIVAL_GAP}
 
 
 def _noun_of(text: str) -> str:

@@ -10,6 +10,7 @@ from scenekb.geometry.prism import Prism
 from scenekb.scene.attributes import Value
 
 Source = Literal["perceived", "imported", "inspected", "edited"]
+UNNAMED = "object"  # the label of a thing whose name is in too much doubt
 
 
 class View(NamedTuple):
@@ -30,13 +31,13 @@ class Appearance:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Primitive:
-    """Clio's task-independent piece of the scene: what task objects are clustered from."""
+    """A segment, Clio's task-independent piece of the scene: what task objects are clustered from."""
 
     id: str
     box: Box
     appearance: Appearance
-    object_id: str | None  # None for a piece of wall, floor or ceiling
-    apart_from: frozenset[str] = frozenset()  # primitives that one frame showed to be other things
+    object_id: str | None  # None for what is part of no object
+    apart_from: frozenset[str] = frozenset()  # neighbours that are parts of other things
 
 
 @dataclass(frozen=True, slots=True, eq=False)

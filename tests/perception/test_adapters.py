@@ -1,5 +1,6 @@
 """The torch path, on the CPU: the default models with their real weights, the others with tiny random ones."""
 
+import copy
 import json
 import os
 import pickle
@@ -9,8 +10,10 @@ import pytest
 import skimage.data
 
 from scenekb.errors import InvalidInput
-from scenekb.perception.cpu import detr, siglip
+from scenekb.perception import detr, sam, siglip
+from scenekb.perception.hub import model_folder
 from scenekb.perception.models import Models
+from scenekb.perception.pixels import imagenet_planes
 from scenekb.settings import Settings
 
 pytestmark = pytest.mark.slow
@@ -20,9 +23,10 @@ CAT, COFFEE = skimage.data.chelsea(), skimage.data.coffee()
 
 @pytest.fixture
 def torch():
-    module = pytest.importorskip("torch")
-    module.manual_seed(0)
-    return module
+    import torch
+
+    torch.manual_seed(0)
+    return torch
 
 
 def assert_masks_fill_their_boxes(detections, image):
@@ -37,7 +41,7 @@ def test_our_siglip_graphs_agree_with_open_clip(torch):
     from scenekb.perception.adapters.open_clip_embedder import OpenClipEmbedder
 
     theirs = OpenClipEmbedder(siglip.MODELS[0], "cpu")
-    ours = siglip.SiglipEmbedder(siglip.MODELS[0], Settings().cache / "models")
+    ours = siglip.SiglipEmbedder(siglip.MODELS[0], "cpu", Settings().cache / "models")
     images, texts = [CAT[:224, :224], COFFEE[:224, 200:424]], ["Bring the T-shirt, please!", "café_table"]
     assert (ours.embed_images(images) * theirs.embed_images(images)).sum(1).min() > 0.98
     assert (ours.embed_texts(texts) * theirs.embed_texts(texts)).sum(1).min() > 0.995
@@ -50,6 +54,28 @@ def test_our_detr_graphs_agree_with_transformers(torch, models):
     theirs = {found.label: found.box_px for found in HubDetector(detr.MODEL, "cpu").detect(COFFEE)}
     assert "cup" in ours
     assert all(box_px == pytest.approx(theirs[label], abs=20) for label, box_px in ours.items())
+
+
+def test_our_sam_graphs_agree_with_transformers_in_int8_and_through_torch(torch, models):
+    import transformers
+
+    from scenekb.perception.adapters.torch_networks import torch_networks
+
+    config = transformers.Sam2Config.from_pretrained(folder := model_folder(sam.MODEL))
+    config.prompt_encoder_config.image_size = sam.SIDE_PX
+    config.vision_config.backbone_feature_sizes = [[sam.SIDE_PX // stride] * 2 for stride in (4, 8, 16)]
+    box = np.array([[0.28, 0.04, 0.69, 0.75]])
+    with torch.inference_mode():
+        theirs = transformers.Sam2Model.from_pretrained(folder, config=config)(
+            torch.from_numpy(imagenet_planes(COFFEE, (sam.SIDE_PX,) * 2)),
+            input_boxes=torch.tensor(box[None] * sam.SIDE_PX, dtype=torch.float32),
+            multimask_output=False,
+        ).pred_masks.numpy()[0, 0, 0]
+    as_on_a_gpu = copy.copy(models.masker)
+    as_on_a_gpu._networks = torch_networks(sam.MODEL, "sam", "cpu")
+    for masker in (models.masker, as_on_a_gpu):
+        (ours,) = masker.prompter(COFFEE)(box).logits
+        assert ((ours > 0) & (theirs > 0)).sum() > 0.95 * ((ours > 0) | (theirs > 0)).sum() > 1000
 
 
 def test_any_open_clip_folder_serves_with_a_users_labels(torch, tmp_path):
@@ -71,6 +97,7 @@ def test_any_open_clip_folder_serves_with_a_users_labels(torch, tmp_path):
     rows = models.embedder.embed_images([CAT, np.dstack([COFFEE, COFFEE[..., 0]])])
     assert np.array_equal(rows[1:], models.embedder.embed_images([COFFEE]))
     assert np.linalg.norm(rows, axis=1) == pytest.approx(1, abs=1e-5)
+    assert models.embedder.embed_descriptors(models.embedder.describe(CAT)[0]).shape == (4, 16)
     assert (models.embedder.fits("mug"), models.embedder.fits("mug " * 12)) == (True, False)
     assert models.vocabulary.label(models.vocabulary.appearance(models.vocabulary.vectors[-1:])).name == "ball valve"
 

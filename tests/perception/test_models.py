@@ -40,6 +40,13 @@ def test_a_mask_says_which_of_two_things_is_meant(models):
     assert (rows @ models.embedder.embed_texts(["cat", "cup of coffee"]).T).argmax(1).tolist() == [0, 1]
 
 
+def test_one_pass_over_a_view_describes_each_part_of_it(models):
+    grid = models.embedder.describe(np.hstack([CAT[:, 50:400], COFFEE[50:350, 125:475]]))
+    halves = np.array([half.mean((0, 1)) for half in np.array_split(grid, 2, axis=1)])
+    cosines = models.embedder.embed_descriptors(halves) @ models.embedder.embed_texts(["cat", "cup of coffee"]).T
+    assert cosines.argmax(1).tolist() == [0, 1]
+
+
 def test_a_vector_does_not_depend_on_its_batch_or_on_other_threads(models):
     images = [CAT, COFFEE, CAT[:1, :1], np.zeros((3, 900, 4), np.uint8)]
     together = models.embedder.embed_images(images)

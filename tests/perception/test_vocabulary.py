@@ -78,8 +78,8 @@ def test_walls_are_structure_and_doors_are_not():
 def test_a_hint_settles_a_close_call_for_its_kinds_and_no_more():
     vocabulary = vocabulary_of(NAMES)
     close, clear = looking(vocabulary, office_chair=0.09, desk=0.1), looking(vocabulary, office_chair=0.05, desk=0.1)
-    assert vocabulary.label(close).name == vocabulary.label(clear, ["chair"]).name == "desk"
-    assert vocabulary.label(close, ["chair"]).name == "office chair"
+    assert vocabulary.label(close).name == vocabulary.label(clear, {"chair": 1.0}).name == "desk"
+    assert vocabulary.label(close, {"chair": 1.0}).name == "office chair"
     assert vocabulary.label(clear, prior=-10.0 * (np.array(NAMES) == "desk")).name == "office chair"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from scenekb.client.upload import upload
+from scenekb.perception.loading import DEFAULT_EMBEDDER
 from scenekb.sources.simulator import Sensor, SimulatedRecording, small_kitchen
 
 pytestmark = pytest.mark.slow
@@ -27,4 +28,17 @@ def test_a_released_map_opens_whole_and_takes_more(scene, backup):
         assert after[scene.get("timeline", id=key)["id"]]["label"] == label
     assert ["first", "later"] in [thing["deployments"] for thing in after.values()]
     assert scene.find("refrigerator")["status"] == "found"
+    assert scene.get("audit")["differences"] == []
+
+
+@pytest.mark.parametrize("backup", sorted(Path(__file__).parent.glob("*.zip")), ids=lambda path: path.stem)
+def test_a_released_map_is_derived_again_with_its_ids_and_edits(scene, backup):
+    scene.request("PUT", "backup", content=backup.read_bytes())
+    before = {thing["label"]: thing["id"] for thing in scene.export()["objects"]}
+    scene.rederive()
+    assert scene.get()["model"] == DEFAULT_EMBEDDER
+    for label in ("drill", "pen pot", "table"):
+        assert scene.find(label)["matches"][0]["id"] == before[label]
+    assert {scene.get("timeline", id=key)["status"] for key in before.values()} <= {"present", "withdrawn"}
+    assert scene.find("wash the mug", tasks="chores")["status"] == "found"
     assert scene.get("audit")["differences"] == []

@@ -7,7 +7,14 @@ from pydantic import Field
 from scenekb.api.dependencies import MapName, ServiceDep
 from scenekb.api.routes.upkeep import Revision
 from scenekb.api.standing import holder
-from scenekb.ingest.commands.corrections import CorrectPoses, NewPoses, Reembed, RemoveDeployment, UndoCorrection
+from scenekb.ingest.commands.corrections import (
+    CorrectPoses,
+    NewPoses,
+    Rederive,
+    Reembed,
+    RemoveDeployment,
+    UndoCorrection,
+)
 from scenekb.scene.names import checked_name
 
 router = APIRouter(tags=["corrections"])
@@ -52,3 +59,9 @@ async def remove_deployment(
 async def reembed(service: ServiceDep, name: MapName) -> Revision:
     """Embeds the map's stored views with the model that the service runs now."""
     return Revision(**await service.change(name, Reembed()))
+
+
+@router.post("/maps/{map}/rederive")
+async def rederive(service: ServiceDep, name: MapName) -> Revision:
+    """Maps the stored keyframes again with the service's present models. Ids and edits stay with their things."""
+    return Revision(**await service.change(name, Rederive()))

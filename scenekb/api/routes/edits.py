@@ -1,12 +1,13 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Path
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
 from scenekb.ingest.commands.areas import AreaAction, EditArea, JoinFloors, Passage
 from scenekb.ingest.commands.edits import EditObject, ObjectAction, UndoEdit
 from scenekb.ingest.commands.rooms import EditRoom, RoomAction
+from scenekb.queries.history.past import current_id
 from scenekb.scene.fields import Id
 
 router = APIRouter(tags=["edits"])
@@ -18,12 +19,18 @@ class Edit(BaseModel):
     id: str
     kind: str
     summary: str
+    lost: list[str] = Field(default=[], description="The objects that it is about and that are no longer in the map")
 
 
 @router.get("/maps/{map}/edits")
 def list_edits(reader: ReaderDep) -> list[Edit]:
     """The edits in force, oldest first."""
-    return sorted((Edit(**edit) for edit in reader.records("edit").values()), key=lambda edit: int(edit.id[1:]))
+    edits = sorted(reader.records("edit").values(), key=lambda edit: int(edit["id"][1:]))
+    known = {*reader.records("unedited"), *reader.record("edited", "overlay", {"parts": []})["parts"]}
+    return [
+        Edit(**edit, lost=[key for key in edit.get("objects", ()) if not known & {key, current_id(reader, key)}])
+        for edit in edits
+    ]
 
 
 @router.post("/maps/{map}/edits/objects")

@@ -18,7 +18,7 @@ from scenekb.queries.export import node_json
 from scenekb.queries.floor_plan import floor_plan_png
 from scenekb.queries.history.past import current_id
 from scenekb.queries.occupancy import occupancy_of
-from scenekb.queries.routes import DEFAULT_RADIUS_M, Route, find_route, route_in_deployment_frame
+from scenekb.queries.routes import DEFAULT_RADIUS_M, Route, find_route, present_map_T_world, route_in_deployment_frame
 from scenekb.queries.routes.destinations import destinations
 from scenekb.scene.fields import Id, PointM, Text
 
@@ -65,7 +65,7 @@ def route(service: ServiceDep, reader: ReaderDep, request: RouteRequest) -> Rout
 
 def _route(service: Service, request: RouteRequest, reader: MapReader) -> Route:
     targets = destinations(reader, service.models, request.to)
-    map_T_world = np.array(reader.deployment(request.deployment).map_T_world) if request.deployment else np.eye(4)
+    map_T_world = present_map_T_world(reader, request.deployment)
     start = tuple(transform(map_T_world, np.array(request.start)).tolist())
     put = request.put and current_id(reader, request.put)
     found = find_route(reader, start, targets, request.robot_radius_m, request.reach_m, put, request.stairs)

@@ -17,7 +17,8 @@ ObjectId = Annotated[str, typer.Argument(metavar="OBJECT", help="An object's id.
 
 
 def show_edit(made: "Edit") -> None:
-    typer.echo(printable(f"{made['id']}  {made['summary']}"))
+    lost = f"  (no longer in the map: {', '.join(made['lost'])})" if made["lost"] else ""
+    typer.echo(printable(f"{made['id']}  {made['summary']}{lost}"))
 
 
 def parse_attributes(texts: list[str]) -> dict[str, str]:

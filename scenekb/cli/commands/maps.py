@@ -94,6 +94,13 @@ def rebuild(name: str) -> None:
 
 
 @maps.command()
+def rederive(name: str) -> None:
+    """Find a map's objects afresh in its stored keyframes, with today's models. Ids and edits stay."""
+    connect().map(name).rederive()
+    say(f"Map {name!r} has been derived again.")
+
+
+@maps.command()
 def reembed(name: str) -> None:
     """Embed a map's stored views with the model that the service runs now."""
     scene = connect().map(name)

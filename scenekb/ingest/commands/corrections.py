@@ -42,13 +42,15 @@ def _shots(site: Site) -> dict[int, _Shot]:
     return {k.id: _Shot(k.deployment, k.frame.timestamp_ns, k.map_T_camera, k.frame.world_T_camera) for k in keyframes}
 
 
-def _remap(site: Site, new_T_old: dict[int, Pose], removed: str | None = None, new_embedder: bool = False) -> None:
+def _remap(
+    site: Site, new_T_old: dict[int, Pose], removed: str | None = None, new_embedder: bool = False, afresh: bool = False
+) -> None:
     def keyframes() -> Iterator[Keyframe]:
         return map(site.context.keyframe, new_T_old)
 
     if not new_embedder:
         site.require_own_embedder()
-    site.remap(Remap(keyframes, new_T_old, removed, new_embedder))
+    site.remap(Remap(keyframes, new_T_old, removed, new_embedder, afresh))
 
 
 def _move(site: Site, shots: dict[int, _Shot], map_T_cameras: dict[int, Pose]) -> dict[str, Any]:
@@ -218,8 +220,19 @@ class Reembed(Command):
     """With the embedder that the worker runs now."""
 
     def apply(self, site: Site) -> dict[str, Any]:
-        if site.state.model != site.models.embedder_name:
-            site.state.model = site.models.embedder_name
+        if site.state.model != site.models.embedder_for_new_maps:
+            site.state.model = site.models.embedder_for_new_maps
             site.state.put_record("map", "embedder", site.state.model)  # so that there is a new revision
             _remap(site, dict.fromkeys(site.keyframe_ids(), np.eye(4)), new_embedder=True)
         return {"model": site.state.model}
+
+
+class Rederive(Command):
+    """Maps the kept keyframes again with today's models and grouping. Ids and edits stay with their things."""
+
+    def apply(self, site: Site) -> dict[str, Any]:
+        is_new = site.state.model != site.models.embedder_for_new_maps
+        site.state.model = site.models.embedder_for_new_maps
+        _remap(site, dict.fromkeys(site.keyframe_ids(), np.eye(4)), new_embedder=is_new, afresh=True)
+        site.state.put_record("map", "embedder", site.state.model)
+        return {}

@@ -1,118 +1,126 @@
-"""Patches joined into ever larger bodies, best join first, under a rule that the caller gives."""
+"""A body is a thing as perception keeps it: the surfels that it owns, its looks, and when it was seen."""
 
-import heapq
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from scenekb.geometry.arrays import Ints
-from scenekb.ingest.objects.boxes import Votes
-from scenekb.ingest.objects.cloud import Cloud, contacts_between, summarize
-from scenekb.ingest.objects.patches import Kind, Patches
-
-
-@dataclass(slots=True)
-class Contact:
-    links: float = 0
-    concave: float = 0
-    convex: float = 0
-    z: float = 0  # summed over links
-
-    def __add__(self, other: "Contact") -> "Contact":
-        return Contact(
-            self.links + other.links, self.concave + other.concave, self.convex + other.convex, self.z + other.z
-        )
+from scenekb.geometry.arrays import Floats
+from scenekb.geometry.box import Box
+from scenekb.scene.map_state import MapState
+from scenekb.scene.objects import View
 
 
-@dataclass(slots=True, eq=False)
-class Body:
-    patches: list[int]
-    size: int
-    border: int  # surfels that touch structure
-    low: list[float]
-    high: list[float]
+class Shape(NamedTuple):
+    box: Box
+    footprint_xy: Floats
+    size: int  # in surfels
+    sample: Floats  # n x 6: points and their normals
     color: list[float]
-    floor_z: float
-    kind: Kind
-    name: str | None  # given with its mask
-    tops: list[tuple[float, int]]  # height and size of each level surface
-    votes: Votes
-    contacts: dict["Body", Contact] = field(default_factory=dict)
-    hint: str | None = None  # what its shape, or else the detector, says that it is
-    version: int = 0
-
-    @property
-    def extent(self) -> list[float]:
-        return [high - low for low, high in zip(self.low, self.high, strict=True)]
-
-    def absorb(self, other: "Body") -> None:
-        share = other.size / (self.size + other.size)
-        self.color = [own + share * (theirs - own) for own, theirs in zip(self.color, other.color, strict=True)]
-        self.patches += other.patches
-        self.size += other.size
-        self.border += other.border
-        self.floor_z = other.floor_z if math.isnan(self.floor_z) else self.floor_z
-        self.low, self.high = list(map(min, self.low, other.low)), list(map(max, self.high, other.high))
-        self.tops += other.tops
-        self.votes = self.votes + other.votes
-        for neighbour, contact in other.contacts.items():
-            del neighbour.contacts[other]
-            if neighbour is not self:
-                known = self.contacts.get(neighbour)
-                self.contacts[neighbour] = neighbour.contacts[self] = known + contact if known else contact
-        self.version += 1
-        other.version = -1
+    born: int  # the keyframe by which half of its surfels had been seen
+    is_glimpse: bool  # few of its surfels have been seen twice
+    ground_z: float  # NaN if unknown
 
 
-Rule = Callable[[Body, Body, Contact], float]  # the larger body, the smaller; above 0 joins them
+class Looks(NamedTuple):
+    """What the studied views say of it."""
+
+    embedding: Floats | None  # pooled from their descriptors
+    chance: float  # that it is one whole thing
+    supplied: dict[str, float]  # the labels of the recording's masks, each with its share of the views
+    detected: dict[str, float]  # the same for a detector's
 
 
-def bodies_of(cloud: Cloud, patches: Patches, votes: list[Votes]) -> list[Body]:
-    summary = summarize(cloud, patches.labels)
-    columns = summary.sizes, summary.lows, summary.highs, summary.colors, summary.centers[:, 2], patches.floor_z
-    bodies = []
-    for n, (size, low, high, color, z, floor_z) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
-        kind, tops = patches.kinds[n], []
-        if kind is Kind.TOP:
-            kind, tops = Kind.SOLID, [(z, size)]
-        bodies.append(
-            Body([n], size, int(patches.borders[n]), low, high, color, floor_z, kind, patches.names[n], tops, votes[n])
-        )
-    pairs, sums = contacts_between(cloud, patches.labels)
-    for (a, b), values in zip(pairs.tolist(), sums.tolist(), strict=True):
-        bodies[a].contacts[bodies[b]] = bodies[b].contacts[bodies[a]] = Contact(*values)
-    return bodies
+class Portrait(NamedTuple):
+    """Its best view."""
+
+    view: View
+    quality: float
+    box: Box  # the body's, at the time
+    embedding: Floats | None  # of the crop, if the views left its name in doubt
+    surroundings: Floats | None
 
 
-def join(bodies: list[Body], rule: Rule) -> list[Body]:
-    queue: list[tuple[float, int, int, int, int]] = []
-    by_number = {body.patches[0]: body for body in bodies}
+@dataclass(eq=False)
+class Body:
+    number: int
+    shape: Shape
+    looks: Looks
+    portrait: Portrait | None = None
+    views: list[View] = field(default_factory=list)  # the few best, best first
+    keyframes: list[int] = field(default_factory=list)
+    segments: list[int] = field(default_factory=list)
+    seen_ns: dict[str, list[int]] = field(default_factory=dict)  # first and last, by deployment
+    object_id: str | None = None
+    last_keyframe: int = 0  # the last to confirm it, kept or not
+    last_recognized: int = 0  # the last to see it in its own colours, and not merely a surface where it was
+    finished_with: float | None = None  # how well the models had seen it when it was finished
+    is_newcomer: bool = False  # its spot had been seen without it
+    doubt: float = 0.0  # grows with each view of its empty spot; at 1 it is gone
 
-    def offer(a: Body, b: Body) -> None:
-        if b.patches[0] not in by_number:
-            return
-        large, small = (a, b) if a.size >= b.size else (b, a)
-        if (score := rule(large, small, a.contacts[b])) > 0:
-            heapq.heappush(queue, (-score, large.patches[0], small.patches[0], large.version, small.version))
-
-    for body in bodies:
-        for neighbour in body.contacts:
-            if body.patches[0] < neighbour.patches[0]:
-                offer(body, neighbour)
-    while queue:
-        _, first, second, *versions = heapq.heappop(queue)
-        large, small = by_number[first], by_number[second]
-        if [large.version, small.version] == versions:
-            large.absorb(small)
-            for neighbour in large.contacts:
-                offer(large, neighbour)
-    return [body for body in bodies if body.version >= 0]
+    def note_seen(self, keyframe: int, deployment: str, seen_ns: int) -> None:
+        self.last_keyframe = max(self.last_keyframe, keyframe)
+        first, last = self.seen_ns.get(deployment, (seen_ns, seen_ns))
+        self.seen_ns[deployment] = [min(first, seen_ns), max(last, seen_ns)]
 
 
-def labels_of(bodies: list[Body], patches: Patches) -> Ints:
-    by_patch = np.full(patches.labels.max() + 2, -1)
-    for number, body in enumerate(bodies):
-        by_patch[body.patches] = number
-    return by_patch[patches.labels]
+def body_record(body: Body) -> tuple[Any, ...]:
+    """By position, so that a field can be renamed. A change of order needs a migration."""
+    return (
+        *(body.number, body.shape, body.looks, body.portrait, body.views, body.keyframes, body.segments, body.seen_ns),
+        *(body.object_id, body.last_keyframe, body.last_recognized, body.finished_with, body.is_newcomer, body.doubt),
+    )
+
+
+def body_from(record: list[Any]) -> Body:
+    number, shape, looks, portrait, views, *rest = record
+    if portrait:
+        portrait = Portrait(View(*portrait[0]), portrait[1], _box(portrait[2]), *portrait[3:])
+    return Body(number, Shape(_box(shape[0]), *shape[1:]), Looks(*looks), portrait, [View(*v) for v in views], *rest)
+
+
+def _box(record: Any) -> Box:
+    return Box(tuple(record[0]), tuple(record[1]))
+
+
+class Bodies:
+    """Loads bodies as they are asked for. Any that was loaded may be changed in place until `save`."""
+
+    def __init__(self, state: MapState) -> None:
+        self._state = state
+        self._open: dict[int, Body | None] = {}
+
+    def get(self, number: int) -> Body | None:
+        if number not in self._open:
+            record = self._state.record("body", str(number))
+            self._open[number] = record and body_from(record)
+        return self._open[number]
+
+    def __getitem__(self, number: int) -> Body:
+        if body := self.get(number):
+            return body
+        raise KeyError(number)
+
+    def all(self) -> list[Body]:
+        numbers = {*map(int, self._state.record_keys("body")), *self._open}
+        return list(filter(None, map(self.get, sorted(numbers))))
+
+    def of_object(self, object_id: str) -> Body:
+        return self[self._state.record("object_body", object_id)]
+
+    def new_number(self) -> int:
+        """Segments count on the same numbers."""
+        number = self._state.record("counter", "piece", 0) + 1
+        self._state.put_record("counter", "piece", number)
+        return int(number)
+
+    def put(self, body: Body) -> None:
+        self._open[body.number] = body
+
+    def drop(self, number: int) -> None:
+        self._open[number] = None
+
+    def save(self) -> None:
+        for number, body in self._open.items():
+            if body:
+                self._state.put_record("body", str(number), body_record(body))
+            else:
+                self._state.drop_record("body", str(number))

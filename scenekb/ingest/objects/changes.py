@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scenekb.ingest.objects.pieces import piece_record
+from scenekb.ingest.objects.bodies import body_record
 from scenekb.ingest.objects.publishing import Publisher
-from scenekb.ingest.objects.tracking import Gone
+from scenekb.ingest.objects.removal import Gone
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.scene.events import Event
 from scenekb.scene.object_records import object_from, object_record
@@ -48,17 +48,15 @@ class ChangeLog:
         return bool(self._unreported) or any(departure.age >= 0 for departure in self._departures)
 
     def note_gone(self, gone: list[Gone]) -> None:
-        for piece, noticed_ns, deployment in gone:
-            if not piece.object_id or piece.object_id in self._unreported:
-                continue  # it was only passing by
-            # If the deployment that saw it gone is removed, it comes back from this.
-            self._state.put_record("retired", str(piece.number), (deployment, piece_record(piece)))
-            if self._state.record("object_pieces", piece.object_id)[0] == piece.number:
-                self._state.put_record(
-                    "departed", piece.object_id, object_record(self._state.unedited[piece.object_id])
-                )
-                last_keyframe = piece.last_recognized or piece.last_keyframe
-                entry = piece.object_id, last_keyframe, piece.shape.color, piece.seen_ns, noticed_ns, deployment
+        for body, noticed_ns, deployment, keyframe, points in gone:
+            # For fusing again without it, and for bringing it back if the deployment that saw it gone is removed.
+            is_passing = not body.object_id or body.object_id in self._unreported
+            record = None if is_passing else deployment, keyframe, points, body_record(body)
+            self._state.put_record("retired", str(body.number), record)
+            if body.object_id and not is_passing:
+                self._state.put_record("departed", body.object_id, object_record(self._state.unedited[body.object_id]))
+                last_keyframe = body.last_recognized or body.last_keyframe
+                entry = body.object_id, last_keyframe, body.shape.color, body.seen_ns, noticed_ns, deployment
                 self._departures.append(Departure(*entry))
                 self._left_now = True
 
@@ -88,27 +86,27 @@ class ChangeLog:
         """One thing cannot be in two places, so an arrival must have been first seen after the departure was last."""
         pairs = []
         ripe = [
-            (arrival, self._state.unedited[arrival.object_id], self._work.pieces_of(arrival.object_id)[0])
+            (arrival, self._state.unedited[arrival.object_id], self._work.bodies.of_object(arrival.object_id))
             for arrival in self._arrivals
             if settled or not 0 <= arrival.age < 2
         ]
         for departure in self._departures:
             old = object_from(self._state.record("departed", departure.object_id))
-            for arrival, new, piece in ripe:
+            for arrival, new, body in ripe:
                 # A loose match waits for the end, so that it takes no departure from a better one yet to be seen.
-                loosely = piece.is_newcomer and (settled or arrival.age >= _PATIENCE)
-                score = _likeness(old, new, math.dist(departure.color, piece.shape.color), loosely)
+                loosely = body.is_newcomer and (settled or arrival.age >= _PATIENCE)
+                score = _likeness(old, new, math.dist(departure.color, body.shape.color), loosely)
                 # An earlier run that saw both, and nothing amiss at either spot, saw two things.
                 first_by = new.deployments[0]
-                is_other = first_by != departure.deployment and first_by in departure.seen_ns and not piece.is_newcomer
-                if score and piece.shape.born > departure.last_keyframe and not is_other:
+                is_other = first_by != departure.deployment and first_by in departure.seen_ns and not body.is_newcomer
+                if score and body.shape.born > departure.last_keyframe and not is_other:
                     pairs.append((-score, old.id, new.id, departure, arrival, old))
         for *_, departure, arrival, old in sorted(pairs, key=lambda pair: pair[:3]):
             if departure in self._departures and arrival in self._arrivals:
                 self._departures.remove(departure)
                 self._arrivals.remove(arrival)
                 self._state.drop_record("departed", old.id)
-                new = publisher.hand_over(arrival.object_id, old.id, departure.seen_ns)
+                new = publisher.hand_over(arrival.object_id, old, departure.seen_ns)
                 when = new.last_seen_ns or departure.noticed_ns, departure.deployment
                 if math.dist(old.box.center, new.box.center) > _SAME_SPOT_M:
                     self._state.note_event(Event.of("moved", new, *when, from_box=old.box))
@@ -126,7 +124,7 @@ class ChangeLog:
         if arrival.age < 0 or not (settled or arrival.age >= _PATIENCE):
             return arrival._replace(age=arrival.age + (arrival.age >= 0))
         thing = self._state.unedited[arrival.object_id]
-        if self._work.pieces_of(thing.id)[0].is_newcomer:
+        if self._work.bodies.of_object(thing.id).is_newcomer:
             self._state.note_event(Event.of("added", thing, thing.first_seen_ns or 0, thing.deployments[0]))
         return arrival._replace(age=-1)
 

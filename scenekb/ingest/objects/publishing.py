@@ -1,4 +1,4 @@
-"""Groups embedded pieces into objects with lasting ids, and writes both to the map."""
+"""Gives bodies lasting ids, and writes them to the map as objects."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,137 +7,104 @@ from typing import Any
 import numpy as np
 
 from scenekb.geometry.prism import Prism
-from scenekb.ingest.objects.looking import VIEWS, Looker
-from scenekb.ingest.objects.naming import Namer, box_around
-from scenekb.ingest.objects.pieces import Piece, primitive_id
-from scenekb.ingest.objects.shapes import joint_footprint
+from scenekb.ingest.layer import Context
+from scenekb.ingest.objects.bodies import Body
+from scenekb.ingest.objects.naming import Name, Namer
+from scenekb.ingest.objects.portraits import Portraits
+from scenekb.ingest.objects.regrouping import Regrouped
+from scenekb.ingest.objects.segment_records import assign_segments
 from scenekb.ingest.objects.workspace import Workspace
-from scenekb.perception.vocabulary import Label
-from scenekb.scene.objects import Appearance, Primitive, SceneObject
-
-
-def _same(a: Appearance | None, b: Appearance) -> Appearance:
-    """The earlier value if nothing has changed, so that its vector is not written again."""
-    return a if a and np.array_equal(a.embedding, b.embedding) else b
+from scenekb.scene.objects import UNNAMED, Appearance, SceneObject
 
 
 class Publisher:
-    def __init__(self, work: Workspace, looker: Looker, namer: Namer) -> None:
-        self._work, self._state, self._pieces, self._looker, self._namer = work, work.state, work.pieces, looker, namer
+    def __init__(self, context: Context, work: Workspace) -> None:
+        self._work, self._state, self._models = work, work.state, context.models
+        self._namer = Namer(context.models)
+        self.portraits = Portraits(context, work, self._namer)
         self.born: list[str] = []
 
-    def publish(self, changed: Iterable[int], ended: Iterable[tuple[Piece, int | None]] = ()) -> None:
-        heirs: dict[str, int | None] = {}  # by object, a piece that leads to whatever takes it over
-        for piece, number in ended:
-            if piece.id in self._state.primitives:
-                self._state.drop_primitive(piece.id)
-            if piece.object_id:
-                heirs[piece.object_id] = heirs.get(piece.object_id) or number
-        remaining = (piece.number for object_id in heirs for piece in self._work.pieces_of(object_id))
-        affected = self._affected([*changed, *remaining])
-        heirs |= {piece.object_id: piece.number for piece in affected if piece.object_id}
-        claimed: set[str] = set()
-        for group, label in self._namer.things(affected):
-            if object_id := self._publish_group(group, label, claimed, heirs):
-                claimed.add(object_id)
-        for object_id, number in heirs.items():
-            if object_id not in claimed:
-                heir = self._pieces.get(number) if number else None
-                self._drop(object_id, heir.object_id if heir else None)
+    def publish(self, regrouped: Regrouped) -> None:
+        self.portraits.take(regrouped.changed)
+        for body in regrouped.changed:
+            self.put(body)
+        for body, number in regrouped.ended:
+            heir = self._work.bodies.get(number) if number else None
+            self.drop(body, heir.object_id if heir else None)
+
+    def put(self, body: Body) -> None:
+        name = self._namer.name(body) if body.portrait else None
+        if name is None and body.portrait and self._work.is_pinned(body):
+            name = Name(UNNAMED, 0.0)
+        if name is None:
+            self.drop(body)
+        else:
+            if not body.object_id:
+                body.object_id = self._state.new_id("o")
+                self.born.append(body.object_id)
+            self._put_object(body.object_id, body, name)
+        assign_segments(self._state, body.segments, body.object_id)
+
+    def drop(self, body: Body, merged_into: str | None = None) -> None:
+        if body.object_id and self._state.record("object_body", body.object_id) == body.number:
+            self._state.drop_record("object_body", body.object_id)
+            self._state.drop_object(body.object_id, merged_into)
+        body.object_id = None
 
     def refresh_seen(self, numbers: Iterable[int]) -> None:
-        """For pieces that were seen again and have not changed."""
-        for object_id in sorted({p.object_id for p in map(self._pieces.get, numbers) if p and p.object_id}):
-            self._state.put_object(replace(self._state.unedited[object_id], **_seen(self._work.pieces_of(object_id))))
+        """For bodies that were seen again and have not changed."""
+        for body in map(self._work.bodies.get, sorted(numbers)):
+            if body and body.object_id:
+                self._state.put_object(replace(self._state.unedited[body.object_id], **_seen(body)))
 
-    def hand_over(self, new_id: str, old_id: str, seen_ns: dict[str, list[int]]) -> SceneObject:
-        """A thing that has turned up elsewhere gets back its id and its past."""
-        group, thing = self._work.pieces_of(new_id), self._state.unedited[new_id]
+    def hand_over(self, new_id: str, old: SceneObject, seen_ns: dict[str, list[int]]) -> SceneObject:
+        """A thing that has turned up elsewhere gets back its id, its name and its past."""
+        body, new = self._work.bodies.of_object(new_id), self._state.unedited[new_id]
         for deployment, span in seen_ns.items():
             for time_ns in span:
-                group[0].note_seen(0, deployment, time_ns)
-        for piece in group:
-            piece.object_id = old_id
-        self._drop(new_id, old_id)
-        self._publish_group(group, Label(thing.label, thing.confidence, False), set(), {})
-        return self._state.unedited[old_id]
+                body.note_seen(0, deployment, time_ns)
+        self.drop(body, old.id)
+        body.object_id = old.id
+        named = old if old.source != "perceived" or old.confidence >= new.confidence else new
+        self._put_object(old.id, body, Name(named.label, named.confidence))
+        self._state.put_object(replace(self._state.unedited[old.id], source=old.source))
+        assign_segments(self._state, body.segments, old.id)
+        return self._state.unedited[old.id]
 
-    def _drop(self, object_id: str, merged_into: str | None) -> None:
-        self._state.drop_record("object_pieces", object_id)
-        self._state.drop_object(object_id, merged_into)
-
-    def _affected(self, changed: list[int]) -> list[Piece]:
-        """The changed pieces, those that they touch, and the rest of all their objects."""
-        found = [piece for piece in map(self._pieces.get, changed) if piece]
-        found += [piece for own in found for piece in map(self._pieces.get, own.shape.touching) if piece]
-        objects = {piece.object_id for piece in found if piece.object_id}
-        found += [piece for object_id in objects for piece in self._work.pieces_of(object_id)]
-        return sorted({piece for piece in found if piece.looks}, key=lambda piece: piece.number)
-
-    def _publish_group(
-        self, group: list[Piece], label: Label | None, claimed: set[str], heirs: dict[str, int | None]
-    ) -> str | None:
-        """The pieces come largest first."""
-        appearance, object_id = self._namer.appearance(group), None
-        if label:
-            numbers = [piece.number for piece in group]
-            known = [piece.object_id for piece in group] + [key for key, heir in heirs.items() if heir in numbers]
-            object_id = next((key for key in known if key and key not in claimed), None)
-            if not object_id:
-                self.born.append(object_id := self._state.new_id("o"))
-            self._state.put_record("object_pieces", object_id, numbers)
-            self._put_object(object_id, group, appearance, label.name, label.confidence)
-        for piece in group:
-            piece.object_id = object_id
-            self._put_primitive(piece)
-        return object_id
-
-    def _put_primitive(self, piece: Piece) -> None:
-        before = self._state.primitives.get(piece.id)
-        appearance = _same(before.appearance if before else None, self._namer.appearance([piece]))
-        values = (
-            self._work.in_map(piece.shape.box),
-            appearance,
-            piece.object_id,
-            frozenset(map(primitive_id, piece.shape.apart)),
-        )
-        if not before or (before.box, before.appearance, before.object_id, before.apart_from) != values:
-            self._state.put_primitive(Primitive(piece.id, *values))
-
-    def _put_object(
-        self, object_id: str, group: list[Piece], appearance: Appearance, label: str, confidence: float
-    ) -> None:
-        before = self._state.unedited.get(object_id)
-        box = self._work.in_map(box_around(group))
-        footprint = joint_footprint([piece.shape.footprint_xy for piece in group]) + self._work.origin[:2]
-        wider = group[0].surroundings
-        surroundings = appearance if wider is None else self._namer.vocabulary.appearance([wider])
-        looks = [look for piece in group for look in piece.looks][: VIEWS + 1]
+    def _put_object(self, object_id: str, body: Body, name: Name) -> None:
+        before, box = self._state.unedited.get(object_id), self._work.in_map(body.shape.box)
+        appearance, wider = self._namer.appearance(body), body.portrait and body.portrait.surroundings
+        surroundings = appearance if wider is None else self._models.vocabulary.appearance([wider])
         thing = SceneObject(
             object_id,
-            label,
+            name.label,
             box,
-            Prism(footprint, box.min[2], box.max[2]),
+            Prism(body.shape.footprint_xy + self._work.origin[:2], box.min[2], box.max[2]),
             "perceived",
-            confidence,
+            name.confidence,
             _same(before.appearance if before else None, appearance),
             _same(before.surroundings if before else None, surroundings),
-            views=tuple(look.view for look in looks),
-            keyframes=tuple(group[0].keyframes),
-            **_seen(group),
+            views=tuple(body.views),
+            keyframes=tuple(body.keyframes),
+            **_seen(body),
         )
         if before and before.source != "perceived":
             thing = replace(thing, label=before.label, confidence=before.confidence, source=before.source)
+        self._state.put_record("object_body", object_id, body.number)
         self._state.put_object(thing)
         if not before or before.views[:1] != thing.views[:1]:
-            roll_deg = self._work.sightings[looks[0].view.keyframe].roll_deg
-            self._state.put_crop(object_id, self._looker.evidence(looks[0], roll_deg))
+            self._state.put_crop(object_id, self.portraits.picture(thing.views[0]))
 
 
-def _seen(group: list[Piece]) -> dict[str, Any]:
-    spans = sorted((first, last, name) for piece in group for name, (first, last) in piece.seen_ns.items())
+def _same(old: Appearance | None, new: Appearance | None) -> Appearance | None:
+    """The earlier value if nothing has changed, so that its vector is not written again."""
+    return old if old and new and np.array_equal(old.embedding, new.embedding) else new
+
+
+def _seen(body: Body) -> dict[str, Any]:
+    spans = sorted((first, last, name) for name, (first, last) in body.seen_ns.items())
     return {
         "first_seen_ns": spans[0][0],
         "last_seen_ns": max(last for _, last, _ in spans),
-        "deployments": tuple(dict.fromkeys(name for *_, name in spans)),
+        "deployments": tuple(name for *_, name in spans),
     }

@@ -1,71 +1,104 @@
 """Derives objects again from kept keyframes, after new poses, the removal of a deployment or a change of embedder."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby, islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.geometry.box import Box
+from scenekb.geometry.box_index import BoxIndex
 from scenekb.geometry.poses import transform
 from scenekb.ingest.layer import Context, Remap
-from scenekb.ingest.objects import witnesses
+from scenekb.ingest.objects import segment_records
+from scenekb.ingest.objects.bodies import Body, body_from
 from scenekb.ingest.objects.changes import ChangeLog
-from scenekb.ingest.objects.looking import Looker
-from scenekb.ingest.objects.naming import Namer
-from scenekb.ingest.objects.observing import Observer
-from scenekb.ingest.objects.pieces import Look, Piece, piece_from
+from scenekb.ingest.objects.observer import Observer
 from scenekb.ingest.objects.publishing import Publisher
-from scenekb.ingest.objects.segmenters import NOTHING
-from scenekb.ingest.objects.surfels import joined, tiles_around
-from scenekb.ingest.objects.tracking import track
-from scenekb.ingest.objects.views import Candidate, candidates_for
+from scenekb.ingest.objects.regrouping import Ended, Pace, Regrouped, regroup
+from scenekb.ingest.objects.shapes import iou, trimmed
 from scenekb.ingest.objects.workspace import Workspace
+from scenekb.ingest.segments.masking import described
+from scenekb.ingest.surfaces import quality, witnesses
+from scenekb.ingest.surfaces.pose_track import TRACK
+from scenekb.ingest.surfaces.surfels import Tile, chosen_from, joined, tile_of_key, tiles_around
+from scenekb.perception.cpu.runtime import on_all_cores
 from scenekb.scene.map_state import MapState
 
 _BATCH = 16  # keyframes
-_SAME_SURFACE_M = 0.06
+_BLOCK_TILES = 8  # a side of the squares that are grouped one after another
+_SAME_SURFACE_M, _SAME_SURFEL_M = 0.04, 0.012
+_SAME_THING_IOU = 0.4
 _FOUND_SHARE = 0.3
 
 
-def reembed(context: Context, namer: Namer, _remap: Remap) -> None:
-    work = Workspace(context.state)
-    pieces, looker = _all_pieces(work), Looker(context, work.tiles)
-    # What has left the map is known only by vectors of the old model.
+class _Marks(NamedTuple):
+    """Where the earlier surfels now lie, and whose they were."""
+
+    points: Floats
+    owners: Ints
+    segments: Ints
+
+
+def reembed(context: Context, _remap: Remap) -> None:
+    """Masks and groups stay. Every descriptor and crop is made again."""
+    state, work = context.state, Workspace(context.state)
+    _forget_vectors(work)
+    keyframes = iter(sorted(map(int, state.record_keys("study"))))
+    while batch := list(islice(keyframes, _BATCH)):
+        old = {key: study for key in batch if (study := work.studies.get(key)) and study.descriptors is not None}
+        jobs = [(context.keyframe(key).frame.color, work.sightings[key].roll_deg) for key in old]
+        for key, grid in zip(old, on_all_cores(lambda job: described(context.models, *job), jobs), strict=True):
+            work.studies.put(key, replace(old[key], descriptors=grid))
+        work = Workspace(state)
+    _group_all(context, Pace(finishing=True, renewing=True))
+
+
+def _forget_vectors(work: Workspace) -> None:
+    """What has left the map is known only by vectors of the old model, so it can no longer come back."""
     ChangeLog(work).forget(None)
-    _drop_all(context.state, "retired")
-    looker.look_anew(pieces, work.sightings)
-    Publisher(work, looker, namer).publish(piece.number for piece in pieces)
-    work.save()
+    for key, (_, *rest) in work.state.records("retired").items():
+        work.state.put_record("retired", key, (None, *rest))
+    segment_records.drop_segments(work.state, (int(key[1:]) for key in list(work.state.primitives)))
+    for body in work.bodies.all():
+        body.looks, body.portrait = body.looks._replace(embedding=None), None
+    work.bodies.save()
 
 
-def replay(context: Context, namer: Namer, remap: Remap) -> None:
-    """Keyframes keep their segments, and each new piece takes over the looks of the one that it continues."""
-    state = context.state
-    old = [piece for piece in _all_pieces(Workspace(state)) if piece.looks] + _recalled(state, remap.removed_deployment)
-    _drop_all(state, "surfels", "piece", "tile_sightings", "tile_cleared", witnesses.RECORD)
+def replay(context: Context, remap: Remap) -> None:
+    """Keyframes keep their studies, and each body takes over the new surfels that lie where its own have moved to."""
+    state, work = context.state, Workspace(context.state)
+    if remap.new_embedder:
+        _forget_vectors(work)
+    recalled = _recall(work, remap.removed_deployment)
+    marks = _marks(work, remap, recalled)
+    ended = _move_bodies(work, marks) + _forget(work, remap)
+    work.bodies.save()
+    _drop_all(state, "surfels", "tile_sightings", "tile_cleared", witnesses.RECORD)
+    if not remap.afresh and not remap.removed_deployment:
+        _drop_all(state, TRACK)  # the given poses have changed
+    for kind in (TRACK, quality.RECORD):
+        state.drop_record(kind, remap.removed_deployment or "")
     state.drop_record("objects", "unfinished")
-    for key in state.record_keys("sighting"):
-        if int(key) not in remap.new_T_old:
-            state.drop_record("sighting", key)
+    for kind in ("sighting", "study"):
+        for key in state.record_keys(kind):
+            if int(key) not in remap.new_T_old or (remap.afresh and kind == "study"):
+                state.drop_record(kind, key)
     _fuse_again(context, remap)
-    work, heirs = Workspace(state), dict[Piece, Piece]()
-    claims = sorted(((*_continuation(work, piece, remap), piece) for piece in old), key=lambda claim: -claim[0])
-    for _, number, piece in claims:
-        if heir := work.pieces.get(number):
-            heirs.setdefault(heir, piece)
-            _add_times(heir, piece, remap)
-    for heir, piece in heirs.items():
-        _take_over(heir, piece, candidates_for([heir], work.sightings)[0])
-    ended = [(piece, number or None) for _, number, piece in claims if piece.id in state.primitives]
-    Publisher(work, Looker(context, work.tiles), namer).publish((heir.number for heir in heirs), ended)
+    work = Workspace(state)
+    _clear_retired(work, remap)
+    ended += _take_over(
+        work, marks, [body for body in map(work.bodies.get, (b.number for b in recalled)) if body], remap.afresh
+    )
+    work.save()
+    _group_all(context, Pace(finishing=True, may_study=remap.afresh or bool(remap.removed_deployment), renewing=True))
+    work = Workspace(state)
+    Publisher(context, work).publish(Regrouped(ended=ended))
     if remap.removed_deployment:
         ChangeLog(work).forget(remap.removed_deployment)
-    work.save()
-
-
-def _all_pieces(work: Workspace) -> list[Piece]:
-    return [work.pieces[number] for number in sorted(map(int, work.state.record_keys("piece")))]
 
 
 def _drop_all(state: MapState, *kinds: str) -> None:
@@ -74,12 +107,92 @@ def _drop_all(state: MapState, *kinds: str) -> None:
             state.drop_record(kind, key)
 
 
-def _recalled(state: MapState, removed: str | None) -> list[Piece]:
-    """The pieces that only the removed deployment saw gone."""
-    records = {key: record for key, (noticed_by, record) in state.records("retired").items() if noticed_by == removed}
-    for key in records:
-        state.drop_record("retired", key)
-    return [piece_from(record) for record in records.values()]
+def _tiles(state: MapState) -> list[Tile]:
+    return sorted(map(tile_of_key, state.record_keys("surfels")))
+
+
+def _group_all(context: Context, pace: Pace) -> None:
+    state = context.state
+    _drop_all(state, segment_records.INDEX)
+
+    def block(tile: Tile) -> tuple[int, int]:
+        return (tile[0] + _BLOCK_TILES // 2) // _BLOCK_TILES, (tile[1] + _BLOCK_TILES // 2) // _BLOCK_TILES
+
+    for _, tiles in groupby(sorted(_tiles(context.state), key=block), key=block):
+        work = Workspace(context.state)
+        Publisher(context, work).publish(regroup(context, work, set(tiles), pace))
+        work.save()
+    listed = {number for numbers in state.records(segment_records.INDEX).values() for number in numbers}
+    segment_records.drop_segments(state, {int(key[1:]) for key in state.primitives} - listed)
+
+
+def _moved(work: Workspace, remap: Remap, points: Floats, keyframes: Ints) -> Floats:
+    """Each point goes with the keyframe that saw it."""
+    moved = points.copy()
+    for keyframe in np.unique(keyframes).tolist():
+        if (motion := remap.new_T_old.get(keyframe)) is not None:
+            moved[keyframes == keyframe] = transform(motion, points[keyframes == keyframe] + work.origin) - work.origin
+    return moved
+
+
+def _marks(work: Workspace, remap: Remap, recalled: list[Body]) -> _Marks:
+    """Without what the removed deployment saw in the place of a recalled thing."""
+    surfels = joined(work.tiles[tile] for tile in _tiles(work.state))
+    for body in recalled:
+        is_later = ~np.isin(surfels["born"], list(remap.new_T_old))
+        surfels = chosen_from(surfels, ~(is_later & _within(body.shape.box, surfels["point"])))
+    return _Marks(_moved(work, remap, surfels["point"], surfels["born"]), surfels["owner"], surfels["segment"])
+
+
+def _recall(work: Workspace, removed: str | None) -> list[Body]:
+    """The bodies that only the removed deployment saw gone come back."""
+    bodies = []
+    for key, (noticed_by, _, _, record) in work.state.records("retired").items():
+        if removed and noticed_by == removed:
+            work.state.drop_record("retired", key)
+            bodies.append(body := body_from(record))
+            body.doubt = 0
+            work.bodies.put(body)
+    return bodies
+
+
+def _forget(work: Workspace, remap: Remap) -> list[Ended]:
+    """Takes the removed deployment out of every body. Returns those that nothing else saw."""
+    ended: list[Ended] = []
+    for body in work.bodies.all():
+        body.seen_ns.pop(remap.removed_deployment or "", None)
+        if not body.seen_ns:
+            ended.append((body, None))
+            work.bodies.drop(body.number)
+    return ended
+
+
+def _move_bodies(work: Workspace, marks: _Marks) -> list[Ended]:
+    """Moves the bodies. Two that the new poses bring into one place were one thing: the edited or the older stays."""
+    order = np.argsort(marks.owners, kind="stable")
+    owners, kept, ended = marks.owners[order], BoxIndex({}), list[Ended]()
+    boxes: dict[int, Box] = {}
+    for body in sorted(work.bodies.all(), key=lambda body: (not work.is_pinned(body), not body.object_id, body.number)):
+        if not len(own := order[slice(*np.searchsorted(owners, [body.number, body.number + 1]))]):
+            continue
+        boxes[body.number] = box = trimmed(marks.points[own])[1].grown(_SAME_SURFACE_M / 2)
+        others = (work.bodies[int(key)] for key in kept.overlapping(box))
+        twins = (
+            b for b in others if iou(boxes[b.number], box) > _SAME_THING_IOU > 4 * iou(b.shape.box, body.shape.box)
+        )
+        if work.is_pinned(body) or not (twin := next(twins, None)):
+            kept.put(str(body.number), box)
+            continue
+        marks.owners[own], marks.segments[own] = twin.number, 0
+        for deployment, span in body.seen_ns.items():
+            for time_ns in span:
+                twin.note_seen(body.last_keyframe, deployment, time_ns)
+        work.bodies.drop(body.number)
+        ended.append((body, twin.number))
+    for body in filter(None, map(work.bodies.get, boxes)):
+        body.shape = body.shape._replace(box=boxes[body.number].grown(-_SAME_SURFACE_M / 2))
+        body.portrait = body.portrait and body.portrait._replace(box=body.shape.box)
+    return ended
 
 
 def _fuse_again(context: Context, remap: Remap) -> None:
@@ -89,41 +202,52 @@ def _fuse_again(context: Context, remap: Remap) -> None:
             work = Workspace(context.state)
             observer = Observer(context, work)
             for keyframe in keyframes:
-                if context.state.record("sighting", str(keyframe.id)) is not None:
-                    observer.observe(keyframe, work.sightings[keyframe.id].segments)
-                else:  # only the loss of a deployment can make it show something that no other keyframe does
-                    observer.observe(keyframe, None if remap.removed_deployment else NOTHING)
-            track(work, observer.finish(settled=False))
+                observer.observe(keyframe, again=context.state.record("sighting", str(keyframe.id)) is not None)
             work.save()
 
 
-def _continuation(work: Workspace, old: Piece, remap: Remap) -> tuple[float, int]:
-    """How many of an old piece's surfels the best new piece has, and its number, or 0."""
-    if old.seen_ns.keys() == {remap.removed_deployment}:
-        return 0, 0
-    views = [look.view.keyframe for look in old.looks] + old.keyframes
-    motion = next((remap.new_T_old[keyframe] for keyframe in views if keyframe in remap.new_T_old), np.eye(4))
-    points = transform(motion, old.shape.sample[:, :3] + work.origin) - work.origin
-    surfels = joined(work.tiles[tile] for tile in tiles_around(Box.around(points).grown(_SAME_SURFACE_M)))
-    nearest = KDTree(surfels["point"]).query(points, distance_upper_bound=_SAME_SURFACE_M)[1]
-    for number, count in Counter(np.append(surfels["owner"], 0)[nearest].tolist()).most_common():
-        if count > _FOUND_SHARE * len(points) and work.pieces.get(number):
-            return old.shape.size * count / len(points), number
-    return 0, 0
+def _clear_retired(work: Workspace, remap: Remap) -> None:
+    """The sides of a removed thing that no later view saw through have been fused again."""
+    for key, (noticed_by, gone_by, points, record) in work.state.records("retired").items():
+        if not len(points):
+            continue
+        points = _moved(work, remap, points, np.full(len(points), body_from(record).shape.born))
+        work.state.put_record("retired", key, (noticed_by, gone_by, points, record))
+        tree = KDTree(points)
+        for tile in tiles_around(Box.around(points).grown(_SAME_SURFACE_M)):
+            surfels = work.tiles[tile]
+            is_near = np.isfinite(tree.query(surfels["point"], distance_upper_bound=_SAME_SURFACE_M / 2)[0])
+            work.tiles[tile] = chosen_from(surfels, ~is_near | (surfels["born"] > gone_by))
 
 
-def _add_times(heir: Piece, old: Piece, remap: Remap) -> None:
-    """Keyframes that added nothing are not replayed, but they did see it."""
-    for deployment, span in old.seen_ns.items():
-        for time_ns in span if deployment != remap.removed_deployment else ():
-            heir.note_seen(old.last_keyframe, deployment, time_ns)
+def _take_over(work: Workspace, marks: _Marks, recalled: list[Body], afresh: bool) -> list[Ended]:
+    """Returns the bodies that have too few surfels now."""
+    tree, counts = KDTree(marks.points), Counter[int]()
+    for tile in _tiles(work.state):
+        surfels = work.tiles[tile]
+        gaps_m, nearest = tree.query(surfels["point"], distance_upper_bound=_SAME_SURFACE_M)
+        found = nearest < len(marks.points)
+        surfels["owner"][found] = marks.owners[nearest[found]].clip(0 if afresh else None)
+        surfels["segment"][found] = 0 if afresh else marks.segments[nearest[found]]
+        for body in recalled:
+            own = _within(body.shape.box, surfels["point"]) & (gaps_m > _SAME_SURFEL_M)
+            surfels["owner"][own], surfels["segment"][own] = body.number, 0
+        work.tiles[tile] = surfels
+        counts.update(surfels["owner"].tolist())
+    ended: list[Ended] = []
+    for body in work.bodies.all():
+        if counts[body.number] <= (0 if work.is_pinned(body) else _FOUND_SHARE * body.shape.size):
+            ended.append((body, None))
+            work.bodies.drop(body.number)
+        elif afresh:
+            body.finished_with = None
+    for body in recalled:
+        if work.bodies.get(body.number) and (elsewhere := work.state.record("object_body", body.object_id or "")):
+            work.state.put_record("object_body", body.object_id or "", body.number)
+            if other := work.bodies.get(elsewhere):
+                other.object_id = None
+    return ended
 
 
-def _take_over(heir: Piece, old: Piece, candidates: list[Candidate]) -> None:
-    if not candidates:
-        return
-    seen_in = {candidate.view.keyframe for candidate in candidates}
-    quality, view, sighting = max(candidates, key=lambda candidate: candidate.quality)
-    stand_in = Look(view, sighting.deployment, quality, old.looks[0].embedding)
-    heir.looks = [look for look in old.looks if look.view.keyframe in seen_in] or [stand_in]
-    heir.looked_at, heir.surroundings, heir.object_id = heir.shape.box, old.surroundings, old.object_id
+def _within(box: Box, points: Floats) -> Bools:
+    return np.asarray(((points >= box.min) & (points <= box.max)).all(1))

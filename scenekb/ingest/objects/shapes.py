@@ -6,20 +6,42 @@ import shapely
 
 from scenekb.geometry.arrays import Floats
 from scenekb.geometry.box import Box
-from scenekb.ingest.objects.surfels import SPACING_M
+from scenekb.ingest.objects.bodies import Shape
+from scenekb.ingest.segments.cloud import thinned
+from scenekb.ingest.surfaces.surfels import LIGHTNESS, SPACING_M, Surfels
 
 _MARGIN_M = SPACING_M / 4  # a surfel is a disc, and its point is the centre
-_STRAY_SHARE = 0.004
+_SAMPLE = 100
+_STRAY_SHARE, _STRAY_M = 0.004, 0.04
 _NOTCH_M = 0.3  # a hollow narrower than twice this is part of the thing
 _CELL_M = 0.04
 _CORNERS = _MARGIN_M * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]], np.float32)
+
+
+def shape_of(surfels: Surfels, ground_z: float) -> Shape:
+    points, count = np.ascontiguousarray(surfels["point"]), len(surfels)
+    inner, box = trimmed(points)
+    chosen = np.concatenate([thinned(np.arange(count), _SAMPLE), points.argmin(0), points.argmax(0)])
+    return Shape(
+        box=box,
+        footprint_xy=footprint_of(inner[:, :2]),
+        size=count,
+        sample=np.column_stack([points[chosen].clip(*np.array(box, np.float32)), surfels["normal"][chosen]]),
+        color=(surfels["lab"].mean(0) * (LIGHTNESS, 1, 1)).tolist(),
+        born=int(np.sort(surfels["born"])[count // 2]),
+        is_glimpse=bool(np.count_nonzero(surfels["support"] > 1) < 0.3 * count),
+        ground_z=ground_z,
+    )
 
 
 def trimmed(points: Floats) -> tuple[Floats, Box]:
     """Without the few strays that would stretch the box."""
     skip = int(_STRAY_SHARE * len(points))
     ordered = np.sort(np.ascontiguousarray(points.T))
-    low, high = ordered[:, skip], ordered[:, -1 - skip]
+    # A leg or a rim has few surfels too, but it reaches out without a gap.
+    is_gap = np.diff(ordered[:, : skip + 1]) > _STRAY_M, np.diff(ordered[:, : -skip - 2 : -1]) < -_STRAY_M
+    first, last = ((gaps * np.arange(1, skip + 1)).max(1, initial=0) for gaps in is_gap)
+    low, high = ordered[range(3), first], ordered[range(3), -1 - last]
     kept = points[((points >= low) & (points <= high)).all(1)] if skip else points
     return kept, Box.around(np.array([low, high], float)).grown(_MARGIN_M)
 
@@ -52,13 +74,6 @@ def _closed_outline(points_xy: Floats) -> shapely.Polygon | None:
         if len(ring) > 3
         else None
     )
-
-
-def joint_footprint(footprints: list[Floats]) -> Floats:
-    if len(footprints) == 1:
-        return footprints[0]
-    rings = shapely.segmentize([shapely.Polygon(footprint) for footprint in footprints], _CELL_M)
-    return footprint_of(shapely.get_coordinates(rings))
 
 
 def iou(a: Box, b: Box) -> float:

@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -29,9 +30,22 @@ class SizePrior:
         limits_m = np.array([ranges.get(name, [(np.nan, np.nan)] * len(_MEASURES)) for name in names])
         self._low, self._high = np.log2(limits_m[..., 0] + _SLACK_M), np.log2(limits_m[..., 1] + _SLACK_M)
 
-    def logits(self, box: Box, floor_z: float) -> Floats:
-        """For each name: 0 if the box suits it, and ever less the worse it does. `floor_z` may be NaN."""
-        measures_m = np.array([max(box.size), box.size[2], box.max[2] - floor_z, box.min[2] - floor_z])
+    @property
+    def usual_and_most_m(self) -> Floats:
+        """Two columns of longest sides, for each name."""
+        low, high = (np.exp2(limits[:, 0]) - _SLACK_M[0] for limits in (self._low, self._high))
+        return np.nan_to_num(
+            np.column_stack([np.where(low > 0.01, np.sqrt(low.clip(0) * high), high / 2), high]), nan=0.6
+        )
+
+    def logits(self, box: Box, ground_z: float) -> Floats:
+        """For each name: 0 if the box suits it, and ever less the worse it does. `ground_z` may be NaN."""
+        measures_m = np.array([max(box.size), box.size[2], box.max[2] - ground_z, box.min[2] - ground_z])
         scale = np.log2(measures_m.clip(0) + _SLACK_M)
         doublings = np.fmax(np.fmax(self._low - scale, scale - self._high), 0)
         return -_LOGITS_AT_TWICE * doublings.sum(1)
+
+
+@cache
+def size_prior(names: tuple[str, ...]) -> SizePrior:
+    return SizePrior(names)

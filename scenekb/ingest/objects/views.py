@@ -1,4 +1,4 @@
-"""Which keyframes saw a piece, and how well."""
+"""Which keyframes saw a body, and how well."""
 
 import math
 from typing import NamedTuple
@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
-from scenekb.ingest.objects.compiled import compiled
-from scenekb.ingest.objects.pieces import Piece
-from scenekb.ingest.objects.sightings import Sighting, Sightings
-from scenekb.ingest.objects.surfels import SPACING_M, Surfels, tiles_of
+from scenekb.ingest.compiled import compiled
+from scenekb.ingest.objects.bodies import Body
+from scenekb.ingest.surfaces.sightings import Sighting, Sightings
+from scenekb.ingest.surfaces.surfels import SPACING_M, Surfels, tiles_of
 from scenekb.perception.crops import BoxPx
 from scenekb.scene.objects import View
 
@@ -28,24 +28,24 @@ class Candidate(NamedTuple):
     sighting: Sighting
 
 
-def _note_sightings(piece: Piece, candidates: list[Candidate]) -> None:
+def _note_sightings(body: Body, candidates: list[Candidate]) -> None:
     for _, _, sighting in candidates:
-        piece.note_seen(sighting.keyframe, sighting.deployment, sighting.seen_ns)
-    piece.keyframes = [view.keyframe for _, view, _ in candidates][:: len(candidates) // _KEYFRAME_SAMPLE + 1]
+        body.note_seen(sighting.keyframe, sighting.deployment, sighting.seen_ns)
+    body.keyframes = [view.keyframe for _, view, _ in candidates][:: len(candidates) // _KEYFRAME_SAMPLE + 1]
 
 
-def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candidate]]:
-    """For each piece, the keyframes that saw it, in the order in which they were taken. The piece notes them."""
-    found: list[list[Candidate]] = [[] for _ in pieces]
-    if not pieces:
+def candidates_for(bodies: list[Body], sightings: Sightings) -> list[list[Candidate]]:
+    """For each body, the keyframes that saw it, in the order in which they were taken. The body notes them."""
+    found: list[list[Candidate]] = [[] for _ in bodies]
+    if not bodies:
         return found
-    sample = np.concatenate([piece.shape.sample for piece in pieces])
+    sample = np.concatenate([body.shape.sample for body in bodies])
     points, normals = np.ascontiguousarray(sample[:, :3]), np.ascontiguousarray(sample[:, 3:])
-    ends = np.cumsum([len(piece.shape.sample) for piece in pieces])
-    births, counts = np.array([piece.shape.born for piece in pieces]), np.diff(ends, prepend=0)
-    is_flat = np.array([piece.shape.box.size[2] < FLAT_M for piece in pieces])
-    deployments = np.array([sightings[piece.shape.born].deployment for piece in pieces])
-    vacancies = np.zeros(len(pieces), int)
+    ends = np.cumsum([len(body.shape.sample) for body in bodies])
+    births, counts = np.array([body.shape.born for body in bodies]), np.diff(ends, prepend=0)
+    is_flat = np.array([body.shape.box.size[2] < FLAT_M for body in bodies])
+    deployments = np.array([sightings[body.shape.born].deployment for body in bodies])
+    vacancies = np.zeros(len(bodies), int)
     for sighting in sightings.of(tiles_of(points)[0]):
         pixels, visible = sighting.look(points, normals)
         rows, before = _appraise(pixels, visible, ends, sighting.lens.color_size), sighting.keyframe < births
@@ -63,9 +63,9 @@ def candidates_for(pieces: list[Piece], sightings: Sightings) -> list[list[Candi
             for index in np.flatnonzero(before & ((empty > np.maximum(0.15 * counts, 2 * covered)) | bare)).tolist():
                 vacancies[index] += 1
                 found[index].clear()  # all those saw only what it now stands on
-    for piece, candidates, vacant in zip(pieces, found, vacancies.tolist(), strict=True):
-        piece.is_newcomer = vacant >= 2
-        _note_sightings(piece, candidates)
+    for body, candidates, vacant in zip(bodies, found, vacancies.tolist(), strict=True):
+        body.is_newcomer = vacant >= 2
+        _note_sightings(body, candidates)
     return found
 
 
@@ -90,16 +90,16 @@ def mask_of(surfels: Surfels, sighting: Sighting) -> Bools | None:
 def _appraise(pixels: Floats, visible: Bools, ends: Ints, size: Floats) -> Floats:
     """A row of quality, left, top, right and bottom for each run of points. A good view is large, whole and clear."""
     rows, start = np.zeros((len(ends), 5)), 0
-    for piece, end in enumerate(ends):
+    for body, end in enumerate(ends):
         seen = visible[start:end].sum() / (end - start)
         if seen >= _LEAST_VISIBLE:
             # A thing in plain view keeps the edges that depth misses; a half-hidden one is cropped to what shows.
             box, framed = _bounds(pixels[start:end], visible[start:end], seen > 0.5, size)
             large = np.sqrt((box[2] - box[0]) * (box[3] - box[1])) / _ENOUGH_PX
             filled = _filled(pixels[start:end], visible[start:end], box)
-            rows[piece, 0] = min(large, large**0.4) * seen * framed**1.5 * np.sqrt(filled)
+            rows[body, 0] = min(large, large**0.4) * seen * framed**1.5 * np.sqrt(filled)
             for side in range(4):
-                rows[piece, side + 1] = box[side]
+                rows[body, side + 1] = box[side]
         start = end
     return rows
 

@@ -4,29 +4,26 @@ import numpy as np
 
 from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import pose_from
-from scenekb.ingest.objects.comparing import compare
-from scenekb.ingest.objects.fusion import Pass, fuse
-from scenekb.ingest.objects.scan import scan_of
-from scenekb.ingest.objects.segmenters import Region, Segments
-from scenekb.ingest.objects.sightings import sighting_of
-from scenekb.ingest.objects.tracking import recut
+from scenekb.ingest.layer import Context
+from scenekb.ingest.objects.observer import Observer
+from scenekb.ingest.objects.regrouping import Pace, regroup
 from scenekb.ingest.objects.views import candidates_for
 from scenekb.ingest.objects.workspace import Workspace
+from scenekb.perception.models import Models
 from scenekb.scene.frame import Frame, Keyframe
 from scenekb.scene.map_state import MapState
+from scenekb.settings import Settings
 
 
 def warm_up() -> None:
-    work, regions = Workspace(MapState("none")), [Region((20, 20, 70, 70), 1, "cup"), Region((0, 0, 9, 9), 1, "book")]
-    for number, masks in enumerate((None, np.ones((120, 160), np.uint16), None), 1):
-        keyframe = _table_from_above(number)
-        scan = scan_of(keyframe)
-        comparison = compare(work.tiles, scan, number)
-        tiles = work.tiles.add(fuse(work.tiles, comparison, Pass(number, True)))
-        work.sightings.put(sighting_of(keyframe, scan, Segments(regions, masks, {})))
-        work.sightings.note(number, tiles)
-        cut = recut(work, {*tiles, *comparison.pixels}, set())
-        candidates_for([work.pieces[piece] for piece in cut.shaped], work.sightings)
+    """The frames bring their own masks and no view is studied, so no model is loaded."""
+    work = Workspace(MapState("none"))
+    context = Context(work.state, Models(Settings()), _table_from_above)
+    for number in (1, 2, 3):
+        observer = Observer(context, work)
+        observer.observe(observer.locate(_table_from_above(number)), again=True)
+        regrouped = regroup(context, work, observer.finish(settled=True).fused, Pace(finishing=False, may_study=False))
+        candidates_for(regrouped.changed, work.sightings)
     work.sightings[1].sees_through(np.zeros((1, 3), np.float32))
 
 
@@ -37,4 +34,5 @@ def _table_from_above(number: int) -> Keyframe:
     depth_m[10:110, 10:110], depth_m[25:65, 25:65], depth_m[25:65, 45:65] = 1.3, 1.2, 1.1
     color[75:100, 25 * number - 10 : 25 * number + 15] = 250
     pose = pose_from(np.diag([1.0, -1.0, -1.0]), (0, 0, 2))
-    return Keyframe(number, "", 0, pose, Frame(0, color, depth_m, camera, camera, pose))
+    masks = (depth_m < 2).astype(np.uint16) + (depth_m < 1.25)
+    return Keyframe(number, "", 0, pose, Frame(0, color, depth_m, camera, camera, pose, masks=masks))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Ints
-from scenekb.ingest.objects.compiled import compiled
+from scenekb.ingest.compiled import compiled
 from scenekb.ingest.space.grid import Cells
 
 # The low bits of a voxel: 0 unknown, 1 empty, and above that solid, by how many clear views it takes to empty it.

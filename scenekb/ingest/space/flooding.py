@@ -3,7 +3,7 @@
 import numpy as np
 
 from scenekb.geometry.arrays import Ints
-from scenekb.ingest.objects.compiled import compiled
+from scenekb.ingest.compiled import compiled
 from scenekb.ingest.space.grid import Cells
 
 

@@ -19,6 +19,7 @@ class Piece(NamedTuple):
     appearance: Appearance | None
     whole: SceneObject | None = None
     apart_from: tuple[str, ...] = ()
+    of_object: Appearance | None = None  # for a primitive
 
 
 class Pieces:
@@ -39,7 +40,8 @@ class Pieces:
         if not primitive or not primitive.object_id or not _is_perceived(self._state.objects.get(primitive.object_id)):
             return None
         apart_from = tuple(_PRIMITIVE + other for other in primitive.apart_from)
-        return Piece(primitive.box, primitive.object_id, primitive.appearance, None, apart_from)
+        of_object = self._state.objects[primitive.object_id].appearance
+        return Piece(primitive.box, primitive.object_id, primitive.appearance, None, apart_from, of_object)
 
     def __getitem__(self, key: str) -> Piece:
         piece = self.get(key)
@@ -62,7 +64,9 @@ class Pieces:
             if _is_whole(before) or _is_whole(now):
                 changed.add(_WHOLE + key)
             # An edit, or its undoing, switches an object's primitives off or on without touching them.
-            if _is_perceived(before) != _is_perceived(now) and (perceived := before if _is_perceived(before) else now):
+            is_switched = _is_perceived(before) != _is_perceived(now)
+            looks_new = before and now and before.appearance is not now.appearance
+            if (is_switched or looks_new) and (perceived := now if _is_perceived(now) else before):
                 within = self._primitive_index.overlapping(perceived.box)
                 changed.update(_PRIMITIVE + other for other in within if primitives[other].object_id == key)
         return changed

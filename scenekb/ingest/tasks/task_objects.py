@@ -19,6 +19,7 @@ from scenekb.scene.object_records import box_properties
 from scenekb.scene.objects import Appearance
 
 _TOUCH_M = 0.02
+_PLAIN = 0.85
 
 
 class TaskObjects(Grouping):
@@ -42,6 +43,10 @@ class TaskObjects(Grouping):
         named = {row: piece.whole.label for row, piece in present.items() if piece.whole and not piece.appearance}
         scores = np.zeros((len(pieces), len(self.task_set.tasks)))
         scores[list(seen)] = self.task_set.appearance_scores(list(seen.values()))
+        # A chair's leg matters if the chair does. A part that matters alone must be plain, as small ones are noisy.
+        wholes = {row: piece.of_object for row, piece in present.items() if piece.of_object}
+        own = scores[list(wholes)]
+        scores[list(wholes)] = np.maximum(self.task_set.appearance_scores(list(wholes.values())), own * (own > _PLAIN))
         scores[list(named)] = self._labels.scores(list(named.values()))
         return scores
 

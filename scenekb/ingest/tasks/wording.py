@@ -3,8 +3,10 @@
 import re
 from functools import lru_cache
 
-_GROUP = re.compile(r"\b(stack|pile|heap|row|set|pair|bunch|bundle|group|collection|cluster)s? of\b", re.IGNORECASE)
-_ARTICLES = "a|an|the|my|your|our|his|her|their|some|all|any|each|every|these|those"
+_GROUP = re.compile(
+    r"\b(stack|pile|heap|row|set|pair|bunch|bundle|group|collection|cluster)s?(?: of\b|$)", re.IGNORECASE
+)
+_ARTICLES = "a|an|one|the|my|your|our|his|her|their|some|all|any|each|every|these|those"
 _ENDS = (
     "above|and|at|away|back|behind|beside|by|down|for|from|i|in|inside|into|near|next|off|on|onto|or|out|over|please|"
     "so|that|then|to|under|up|when|where|which|you"
@@ -19,7 +21,8 @@ def phrases_of(task: str) -> list[str]:
 
 
 def names_a_group(task: str) -> bool:
-    return _GROUP.search(task) is not None
+    """By the first thing that it names: "take one book from the pile" is about a book."""
+    return _GROUP.search(next(iter(_THING.findall(task)), task).strip()) is not None
 
 
 @lru_cache(maxsize=4096)

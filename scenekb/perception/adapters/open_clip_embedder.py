@@ -14,6 +14,7 @@ from scenekb.perception.adapters.devices import precision, usable_device
 from scenekb.perception.hub import model_folder
 
 _GPU_BATCH = 16
+_TILES = 4  # a side
 
 
 class OpenClipEmbedder:
@@ -39,6 +40,14 @@ class OpenClipEmbedder:
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         return self._in_batches(self._model.encode_text, [self._tokens(text) for text in texts])
+
+    def describe(self, image: Image) -> Floats:
+        """Most models' patches are not in the space of their texts, so each tile of the image is embedded by itself."""
+        tiles = [tile for row in np.array_split(image, _TILES) for tile in np.array_split(row, _TILES, axis=1)]
+        return self.embed_images(tiles).reshape(_TILES, _TILES, -1)
+
+    def embed_descriptors(self, means: Floats) -> Floats:
+        return (means / np.linalg.norm(means, axis=1, keepdims=True)).astype(np.float32)
 
     def fits(self, text: str) -> bool:
         # A text that is cut short reads the same whatever follows it.

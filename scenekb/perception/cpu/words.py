@@ -6,7 +6,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from scenekb.geometry.arrays import Floats
-from scenekb.perception.cpu.runtime import Network, unit_rows
+from scenekb.perception.cpu.runtime import OnnxNetwork, unit_rows
 from scenekb.perception.hub import model_folder
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
@@ -21,7 +21,7 @@ class WordEncoder:
 
     def __init__(self) -> None:
         folder = model_folder(_ONNX_EDITION, ["onnx/model.onnx", "tokenizer.json"])
-        self._network = Network(folder / "onnx" / "model.onnx")
+        self._network = OnnxNetwork(folder / "onnx" / "model.onnx")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
@@ -34,4 +34,5 @@ class WordEncoder:
 
     def _embed(self, text: str) -> Floats:
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
-        return self._network(input_ids=ids, attention_mask=np.ones_like(ids), token_type_ids=np.zeros_like(ids)).mean(1)
+        (rows,) = self._network(input_ids=ids, attention_mask=np.ones_like(ids), token_type_ids=np.zeros_like(ids))
+        return rows.mean(1)

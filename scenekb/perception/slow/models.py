@@ -4,7 +4,6 @@ import multiprocessing
 import signal
 import threading
 from collections.abc import Sequence
-from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
@@ -16,12 +15,6 @@ from scenekb.geometry.arrays import Floats, Image
 from scenekb.perception.slow.host import serve
 
 CAPTIONER = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
-MASKER = "facebook/sam2.1-hiera-tiny"
-NOT_INSTALLED = "Slow mode's models need torch. Install scenekb with its `torch` extra, and restart the service."
-
-
-def is_installed() -> bool:
-    return all(map(find_spec, ("torch", "torchvision", "transformers", "num2words")))
 
 
 class SlowModels:
@@ -34,9 +27,6 @@ class SlowModels:
     def caption(self, image: Image, question: str, opening: str) -> str:
         return self._call("Captioner", CAPTIONER, image, question, opening)
 
-    def masks(self, image: Image, prompts_px: Floats) -> tuple[Floats, Floats]:
-        return self._call("Masker", MASKER, image, prompts_px)
-
     def ground(self, grounder: str, image: Image, phrases: Sequence[str]) -> Floats:
         return self._call("Grounder", grounder, image, phrases)
 
@@ -48,8 +38,6 @@ class SlowModels:
             child[0].join()
 
     def _call(self, kind: str, name: str, image: Image, *prompt: Any) -> Any:
-        if not is_installed():
-            raise Unavailable(NOT_INSTALLED)
         with self._lock:
             self._idling.cancel()
             try:

@@ -1,4 +1,4 @@
-"""The captioner, the mask model and the grounder, on torch. Each is called with one upright image."""
+"""The captioner and the grounder, on torch. Each is called with one upright image."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,8 +15,6 @@ from scenekb.perception.adapters.devices import precision, usable_device
 from scenekb.perception.hub import model_folder
 
 _MOST_CAPTION_TOKENS = 24
-_SAM_SIDE_PX = 512  # half of what it was trained at: a quarter of the work, and about the size of an RGB-D image
-_PROMPTS_AT_ONCE = 8
 _GROUNDED_SCORE = 0.25
 _MOST_GROUNDED = 16
 
@@ -56,38 +54,6 @@ class Captioner:
                 **inputs, max_new_tokens=_MOST_CAPTION_TOKENS, do_sample=False, eos_token_id=self._ends
             )
         return self._processor.decode(tokens[inputs["input_ids"].shape[1] :], skip_special_tokens=True).strip()
-
-
-class Masker:
-    def __init__(self, name: str, device: str) -> None:
-        folder, self._device = model_folder(name), usable_device(device)
-        config = transformers.Sam2Config.from_pretrained(folder)
-        config.prompt_encoder_config.image_size = _SAM_SIDE_PX
-        config.vision_config.backbone_feature_sizes = [[_SAM_SIDE_PX // stride] * 2 for stride in (4, 8, 16)]
-        self._model = transformers.Sam2Model.from_pretrained(folder, config=config).to(self._device)
-        size = {"height": _SAM_SIDE_PX, "width": _SAM_SIDE_PX}
-        self._processor = transformers.AutoImageProcessor.from_pretrained(folder, size=size)
-
-    def __call__(self, image: Image, prompts_px: Floats) -> tuple[Floats, Floats]:
-        """Mask logits that span the image at a lower resolution, and each mask's predicted quality.
-
-        A prompt is a point, which gives three nested masks, or a box, which gives one.
-        """
-        pixels = self._processor(torch.from_numpy(image).permute(2, 0, 1), return_tensors="pt")["pixel_values"]
-        scaled = prompts_px / np.resize(image.shape[1::-1], prompts_px.shape[1]) * _SAM_SIDE_PX
-        with torch.inference_mode(), precision(self._device):
-            features = self._model.get_image_embeddings(pixels.to(self._device))
-            batches = torch.tensor(scaled, dtype=torch.float32, device=self._device).split(_PROMPTS_AT_ONCE)
-            outputs = [self._model(image_embeddings=features, **_prompt(batch)) for batch in batches]
-        logits = torch.cat([output.pred_masks.flatten(0, 2) for output in outputs])
-        qualities = torch.cat([output.iou_scores.flatten() for output in outputs])
-        return logits.float().cpu().numpy(), qualities.float().cpu().numpy()
-
-
-def _prompt(batch: Any) -> dict[str, Any]:
-    if batch.shape[1] == 4:
-        return {"input_boxes": batch[None], "multimask_output": False}
-    return {"input_points": batch[None, :, None], "multimask_output": True}
 
 
 class Grounder:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from scenekb.errors import Busy, Missing, Unavailable
+from scenekb.errors import Busy, Missing
 from scenekb.geometry.arrays import Floats, Image
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
@@ -22,6 +22,7 @@ from scenekb.graphstore.store import Store
 from scenekb.ingest.command import Command
 from scenekb.ingest.commands.inspection import Caption, Find, RecordInspection
 from scenekb.perception.crops import object_crop
+from scenekb.perception.loading import DEFAULT_MASKER
 from scenekb.perception.models import Models
 from scenekb.perception.slow import models as slow
 from scenekb.planner.inspection.checking import belief, names_in
@@ -93,14 +94,10 @@ class Inspector:
         self._store, self._models, self._run, self._vision, self._grounder = store, models, run, vision, grounder
         self._slow = slow.SlowModels(models.device)
         self._captioner = vision.model if vision else slow.CAPTIONER
-        self._maskers = [*filter(None, [grounder]), slow.MASKER]
+        self._maskers = [*filter(None, [grounder]), DEFAULT_MASKER]
         self._looker = ThreadPoolExecutor(1, "inspection", initializer=os.nice, initargs=(_NICENESS,))
         self._queue = threading.Semaphore(_MOST_WAITING)
         self._memory: dict[object, Any] = {}
-
-    @property
-    def why_no_captions(self) -> str | None:
-        return None if self._vision or slow.is_installed() else slow.NOT_INSTALLED
 
     def close(self) -> None:
         self._looker.shutdown(wait=False, cancel_futures=True)
@@ -108,21 +105,22 @@ class Inspector:
 
     def inspect(self, reader: MapReader, request: Inspect, by: str) -> Inspection:
         phrase = request.phrase and re.sub(r"^(?:an?|the|my) ", "", " ".join(request.phrase.lower().split()))
-        scope = scope_at(reader, request.id) if request.id else scope_for(reader, self._models, phrase or "")
+        scope = scope_at(reader, request.id) if request.id else scope_for(reader, self._of(reader), phrase or "")
         only_named = not phrase and [thing.id for thing in scope.things] == [request.id]
-        if not (slow.is_installed() or (only_named and self._vision)):
-            raise Unavailable(slow.NOT_INSTALLED)
         key = self._key(reader, request.id, phrase, scope)
         earlier = reader.record("inspection", key)
         result = earlier or self._look(reader, scope, phrase, only_named, key, by)
         return _report(self._store.reader(reader.name), result, cached=bool(earlier))
+
+    def _of(self, reader: MapReader) -> Models:
+        return self._models.of_map(reader.model)
 
     def _key(self, reader: MapReader, target: str | None, phrase: str | None, scope: Scope) -> str:
         """What inspections add must not change it; a better view must."""
         origins = reader.records("provenance", [thing.id for thing in scope.things])
         mapped = [thing for thing in scope.things if origins.get(thing.id, {}).get("change") != "added"]
         views = [view for thing in mapped for view in thing.views] if target else scope.spread
-        asked = target, phrase, views, self._captioner, self._maskers, self._models.embedder_name
+        asked = target, phrase, views, self._captioner, self._maskers, reader.model
         return hashlib.sha256(repr(asked).encode()).hexdigest()[:32]
 
     def _look(
@@ -132,7 +130,7 @@ class Inspector:
         unsure = [] if phrase else sorted(scope.things, key=lambda thing: thing.confidence)[:_CAPTIONS_PER_VICINITY]
 
         def look() -> tuple[list[Caption], list[Find]]:
-            captions = [self._caption(thing, photo(thing.views[0].keyframe)) for thing in unsure]
+            captions = [self._caption(reader, thing, photo(thing.views[0].keyframe)) for thing in unsure]
             return captions, [] if only_named else self._find(reader, scope, phrase, photo)
 
         captions, finds = self._in_turn(look)
@@ -160,10 +158,10 @@ class Inspector:
             return self._vision.caption(jpeg_of(image, 1024), question.text)[:500]
         return self._slow.caption(image, *question)
 
-    def _caption(self, thing: SceneObject, photo: Photo) -> Caption:
+    def _caption(self, reader: MapReader, thing: SceneObject, photo: Photo) -> Caption:
         text = self._say(object_crop(photo.color, thing.views[0][1:], photo.roll_deg), _WHAT_IS_IT)
         looks = [thing.appearance.embedding] if thing.appearance else []
-        beliefs = [(belief(self._models, name, looks)[0], name) for name in names_in(text) if looks]
+        beliefs = [(belief(self._of(reader), name, looks)[0], name) for name in names_in(text) if looks]
         confidence, name = max(beliefs, default=(0, None))
         label = name if confidence >= _SURE_CAPTION else None
         return Caption(id=thing.id, text=text, label=label, confidence=confidence, keyframe=photo.keyframe.id)
@@ -181,30 +179,30 @@ class Inspector:
         for keyframe in scope.witnesses:
             with suppress(Missing):
                 photos[keyframe] = photo(keyframe)
-        finds = [find for wanted in phrases for find in finds_of(self._models, wanted, proposals, photos)]
+        finds = [find for wanted in phrases for find in finds_of(self._of(reader), wanted, proposals, photos)]
         return sorted(finds, key=lambda find: -find.confidence)
 
     def _proposals(self, reader: MapReader, photo: Photo, window: Window, phrases: list[str]) -> list[Proposal]:
-        embedder = self._models.embedder
+        models = self._of(reader)
         if self._grounder:
-            return grounded_proposals(photo, self._slow, embedder, self._grounder, phrases)
-        return self._remembered(reader, photo, window, lambda: seeded_proposals(photo, window, self._slow, embedder))
+            return grounded_proposals(photo, self._slow, models, self._grounder, phrases)
+        return self._remembered(reader, photo, window, lambda: seeded_proposals(photo, window, models))
 
     def _likeliest(self, reader: MapReader, photos: list[Photo], phrase: str) -> list[tuple[Photo, Window]]:
         """The best tile of each of the best pictures. A small thing shows in a tile, and SAM sees it enlarged."""
-        embed, best = self._models.embedder.embed_images, []
+        embed, best = self._of(reader).embedder.embed_images, []
         for photo in photos:
             tiles = [np.ascontiguousarray(tile.of(photo.upright)) for tile in TILES]
             vectors: list[Floats] = self._remembered(
                 reader, photo, None, partial(list, (embed([tile])[0] for tile in tiles))
             )
-            beliefs = belief(self._models, phrase, vectors)
+            beliefs = belief(self._of(reader), phrase, vectors)
             best.append((beliefs.max(), photo, TILES[beliefs.argmax()]))
         return [(photo, tile) for _, photo, tile in sorted(best, key=lambda entry: -entry[0])[:_SEARCHED_TILES]]
 
     def _remembered(self, reader: MapReader, photo: Photo, window: Window | None, work: Callable[[], T]) -> T:
         """Work that serves every phrase."""
-        key = reader.row.uid, photo.keyframe.id, photo.keyframe.map_T_camera.tobytes(), window
+        key = reader.row.uid, reader.model, photo.keyframe.id, photo.keyframe.map_T_camera.tobytes(), window
         self._memory[key] = self._memory.pop(key, None) or work()
         if len(self._memory) > _REMEMBERED:
             del self._memory[next(iter(self._memory))]

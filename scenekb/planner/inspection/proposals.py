@@ -11,6 +11,7 @@ from skimage.segmentation import felzenszwalb, find_boundaries
 from scenekb.geometry.arrays import Bools, Floats, Image
 from scenekb.perception.crops import object_crop
 from scenekb.perception.interfaces import Embedder
+from scenekb.perception.models import Models
 from scenekb.perception.slow.models import SlowModels
 from scenekb.planner.inspection.photos import WHOLE, Lifted, Photo, Window
 from scenekb.scene.objects import View
@@ -31,17 +32,23 @@ class Proposal(NamedTuple):
     embedding: Floats
 
 
-def seeded_proposals(photo: Photo, window: Window, slow: SlowModels, embedder: Embedder) -> list[Proposal]:
+def seeded_proposals(photo: Photo, window: Window, models: Models) -> list[Proposal]:
     """These do not depend on what is looked for."""
     image = window.of(photo.upright)
-    return _proposals(photo, window, embedder, *slow.masks(image, seeds_px(image)))
+    return _proposals(photo, window, models.embedder, *_masks(models, image, seeds_px(image)))
 
 
 def grounded_proposals(
-    photo: Photo, slow: SlowModels, embedder: Embedder, grounder: str, phrases: Sequence[str]
+    photo: Photo, slow: SlowModels, models: Models, grounder: str, phrases: Sequence[str]
 ) -> list[Proposal]:
     boxes_px = slow.ground(grounder, photo.upright, phrases)
-    return _proposals(photo, WHOLE, embedder, *slow.masks(photo.upright, boxes_px)) if len(boxes_px) else []
+    return _proposals(photo, WHOLE, models.embedder, *_masks(models, photo.upright, boxes_px)) if len(boxes_px) else []
+
+
+def _masks(models: Models, image: Image, prompts_px: Floats) -> tuple[Floats, Floats]:
+    prompter, prompts = models.masker.prompter(image), prompts_px / np.resize(image.shape[1::-1], prompts_px.shape[1])
+    logits, qualities = zip(*(prompter(prompt[None]) for prompt in prompts), strict=True)
+    return np.concatenate(logits), np.concatenate(qualities)
 
 
 def embedding_of(photo: Photo, view: View, embedder: Embedder) -> Floats:

@@ -21,6 +21,7 @@ from scenekb.queries.routes import (
     find_route,
     goal_poses,
     in_deployment_frame,
+    present_map_T_world,
     route_in_deployment_frame,
 )
 from scenekb.queries.routes.to_point import route_to_point
@@ -46,7 +47,7 @@ class Robot:
     @classmethod
     def of(cls, reader: MapReader, plan: Plan) -> "Robot":
         request = plan.request
-        pose = np.array(reader.deployment(request.deployment).map_T_world) if request.deployment else np.eye(4)
+        pose = present_map_T_world(reader, request.deployment)
         start, asker = (at and tuple(transform(pose, np.array(at)).tolist()) for at in (request.start, request.asker))
         radius_m = DEFAULT_RADIUS_M if request.robot_radius_m is None else request.robot_radius_m
         return cls(reader, radius_m, request.reach_m, start, asker or start, pose)

@@ -1,4 +1,4 @@
-"""The past is the present with the events since then taken back."""
+"""What the map said at an earlier time, and what has changed since."""
 
 from datetime import datetime
 from typing import Literal
@@ -9,9 +9,12 @@ from scenekb.errors import Missing
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.queries.answers import BoxJson
+from scenekb.scene import chronicle
 from scenekb.scene.events import Event, EventKind
 from scenekb.scene.graph import Properties
 from scenekb.scene.object_records import iso_time
+
+Status = Literal["present", "removed", "withdrawn"]
 
 
 class Placed(BaseModel):
@@ -36,7 +39,7 @@ class Changes(BaseModel):
 class Timeline(BaseModel):
     id: str = Field(description="The object's id now, which differs from the one asked for after a merge")
     label: str
-    status: Literal["present", "removed"]
+    status: Status = Field(description="`withdrawn`: taken for no object after all, or dismissed")
     last_seen: str | None
     changes: list[Change]
     revision: int
@@ -75,7 +78,7 @@ def changes_between(reader: MapReader, since_ns: int, until_ns: int) -> Changes:
 
 
 def objects_at(reader: MapReader, time_ns: int, ids: list[str] | None = None) -> list[Placed]:
-    """What the map knew then, with today's labels and shapes."""
+    """An object with no chronicle of that time, such as an imported one, is as it is now, with later events undone."""
     known = {
         key: (node["label"], _node_box(node), _unix_ns(node.get("first_seen")))
         for key, node in reader.nodes("Object", ids).items()
@@ -90,6 +93,14 @@ def objects_at(reader: MapReader, time_ns: int, ids: list[str] | None = None) ->
         elif event.from_box and event.object_id in known:
             label, _, first_seen_ns = known[event.object_id]
             known[event.object_id] = label, event.from_box, first_seen_ns
+    for key, record in reader.records(chronicle.RECORD, ids).items():
+        entries = [entry for entry in chronicle.entries_from(record) if (entry.time_ns or 0) <= time_ns]
+        if not entries or not (box := entries[-1].box):
+            known.pop(key, None)
+        elif entries[-1].time_ns is not None or key not in known:
+            known[key] = entries[-1].label, box, 0
+        else:
+            known[key] = entries[-1].label, *known[key][1:]
     return [
         Placed(id=key, label=label, box=_json(box))
         for key, (label, box, first_seen_ns) in sorted(known.items())
@@ -102,6 +113,11 @@ def timeline(reader: MapReader, object_id: str) -> Timeline:
     node = reader.nodes("Object", [key]).get(key)
     events = [event for event in events_of(reader) if event.object_id == key]
     if not node and not events:
+        if record := reader.record(chronicle.RECORD, key):
+            label = chronicle.entries_from(record)[-1].label
+            return Timeline(
+                id=key, label=label, status="withdrawn", last_seen=None, changes=[], revision=reader.revision
+            )
         raise Missing(f"Map {reader.name!r} has no object {object_id!r}, now or in its history.")
     label = node["label"] if node else events[-1].label
     first_seen = node.get("first_seen") if node else iso_time(events[-1].first_seen_ns)
@@ -109,7 +125,7 @@ def timeline(reader: MapReader, object_id: str) -> Timeline:
     if first_seen and not (events and events[0].kind == "added"):
         first_box = events[0].from_box or events[0].box if events else _node_box(node or {})
         changes.insert(0, _first_sight(key, label, first_box, first_seen))
-    status: Literal["present", "removed"] = "present" if node else "removed"
+    status: Status = "present" if node else "removed"
     last_seen = node and node.get("last_seen")
     return Timeline(
         id=key, label=label, status=status, last_seen=last_seen or None, changes=changes, revision=reader.revision

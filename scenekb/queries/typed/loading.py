@@ -59,6 +59,7 @@ def _namer(reader: MapReader, models: Models) -> Namer:
 
 
 def _likeness(reader: MapReader, models: Models, ids: Sequence[str], texts: Sequence[str]) -> Floats:
+    models = models.of_map(reader.model)
     logits, vectors = np.zeros((len(ids), len(texts))), reader.vectors("object", ids)
     if seen := [row for row, key in enumerate(ids) if key in vectors and vectors[key].model == models.embedder_name]:
         embeddings = np.array([vectors[ids[row]].values for row in seen])

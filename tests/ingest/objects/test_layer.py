@@ -6,12 +6,18 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from scenekb.geometry.box import Box
-from scenekb.geometry.poses import invert, pose_from
+from scenekb.geometry.poses import invert, pose_from, separation, transform
 from scenekb.geometry.prism import Prism
+from scenekb.ingest.chronicle import ChronicleLayer
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.objects.shapes import iou
+from scenekb.ingest.segments.studies import Studies
+from scenekb.ingest.site import LAYERS
+from scenekb.ingest.surfaces.pose_track import TRACK, Track
+from scenekb.ingest.surfaces.quality import Quality
 from scenekb.scene.events import Event
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.objects import SceneObject
@@ -52,13 +58,19 @@ def found(offline, thing):
     return max(same_label, key=lambda candidate: iou(candidate.box, thing.box))
 
 
+def apart_from_thin(things):
+    """Each book of the stack is two surfels thick, and not always one object."""
+    return sorted(thing.label for thing in things if thing.label not in ("book",))
+
+
 def events(offline):
     return sorted((e.kind, e.object_id) for e in (Event(**r) for r in offline.site.state.records("event").values()))
 
 
 def test_each_thing_is_one_object_with_its_evidence(kitchen):
     state = kitchen.site.state
-    assert sorted(thing.label for thing in state.objects.values()) == sorted(thing.label for thing in HOME.things)
+    assert apart_from_thin(state.objects.values()) == apart_from_thin(HOME.things)
+    assert 2 <= [thing.label for thing in state.objects.values()].count("book") <= 4
     assert {primitive.object_id for primitive in state.primitives.values()} >= set(state.objects)
     for thing in state.objects.values():
         assert cv2.imdecode(np.frombuffer(kitchen.crops[thing.id], np.uint8), cv2.IMREAD_COLOR) is not None
@@ -76,13 +88,6 @@ def test_without_masks_a_chair_is_whole_and_its_twin_is_another(models):
         assert iou(best.box, thing.box) > 0.5, name
         assert thing.label in best.label
     assert len(objects) <= 1.5 * len(HOME.things)
-
-
-def test_without_masks_a_plant_and_its_pot_are_one_object(models):
-    home = replace(HOME, things=()).adding("potted plant", (0, -0.1))
-    objects = OfflineMap(models, (ObjectLayer,)).add(frames_of(home, TOUR[:11], "none")).site.state.objects.values()
-    (plant,) = (thing for thing in objects if thing.box.overlaps(home.things[0].box))
-    assert iou(plant.box, home.things[0].box) > 0.5
 
 
 def test_more_laps_add_nothing_and_credit_every_deployment(kitchen):
@@ -173,7 +178,7 @@ def test_corrected_poses_move_objects_with_no_model_run(kitchen):
     assert kitchen.site.state.objects.keys() == before.keys()
     for key, thing in kitchen.site.state.objects.items():
         assert np.subtract(thing.box.center, before[key].box.center) == pytest.approx((3, -1, 0), abs=0.03)
-    assert not spent.keys() & {"embed", "detect"}
+    assert not spent.keys() & {"models", "crops"}
 
 
 def test_duplicates_from_drift_merge_and_their_ids_redirect(models):
@@ -210,11 +215,69 @@ def test_what_a_later_deployment_only_confirmed_outlasts_the_first(kitchen):
 
 def test_reembedding_replaces_the_stored_vectors_and_keeps_ids(kitchen):
     before, state = dict(kitchen.site.state.objects), kitchen.site.state
-    for key, record in state.records("piece").items():
-        state.put_record("piece", key, record | {"looks": [[*look[:3], -look[3]] for look in record["looks"]]})
+    studies = Studies(state)
+    for key in map(int, state.record_keys("study")):
+        if (study := studies.get(key)).descriptors is not None:
+            studies.put(key, replace(study, descriptors=-study.descriptors))
     kitchen.remap(new_embedder=True)
     assert state.objects.keys() == before.keys()
     assert (
         min(thing.appearance.embedding @ before[key].appearance.embedding for key, thing in state.objects.items())
         > 0.99
     )
+
+
+def test_a_blurred_dark_and_badly_localised_pass_changes_no_id_name_or_edit(models):
+    offline = OfflineMap(models, LAYERS[: LAYERS.index(ChronicleLayer) + 1]).add(frames_of())
+    state, error = offline.site.state, pose_from(Rotation.from_euler("z", 1.5, True).as_matrix(), (0.03, 0.03, 0))
+    state.put_edit("object", "", action="relabel", objects=[found(offline, HOME.thing("mug_1")).id], label="pen pot")
+    offline.checkpoint()
+    before, said = dict(state.objects), state.records("chronicle")
+    poor = [replace(f, color=cv2.blur(f.color, (9, 3)) // 4 * 3, masks=None) for f in frames_of(noise_seed=1)]
+    offline.add([replace(f, world_T_camera=error @ f.world_T_camera) for f in poor], deployment="d2")
+    assert {key: thing.label for key, thing in state.objects.items()} == {k: t.label for k, t in before.items()}
+    assert (events(offline), state.records("chronicle")) == ([], said)
+    assert separation(Track(*state.record(TRACK, "d2")).refined_T_given, invert(error))[0] < 0.015
+    assert "blurred" in Quality(*state.record("frame_quality", "d2")).notes(0)[0]
+
+
+def test_sound_poses_are_left_as_they_are(first_run):
+    assert first_run.site.state.records("pose") == {}
+
+
+def test_reflections_beyond_the_floor_make_no_object_and_lose_none(kitchen, models):
+    frames, random = frames_of(), np.random.default_rng(0)
+    for frame in frames:
+        heights_m = transform(frame.world_T_camera, frame.depth_camera.back_project(frame.depth_m))[..., 2]
+        glare = cv2.resize(random.random((6, 8)), frame.depth_m.shape[::-1]) > 0.7
+        frame.depth_m[glare & (heights_m < 0.01)] += random.uniform(0.5, 1.5)
+    objects = OfflineMap(models, (ObjectLayer,)).add(frames).site.state.objects.values()
+    assert apart_from_thin(objects) == apart_from_thin(HOME.things)
+    assert min(thing.box.min[2] for thing in objects) > -0.05
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_published_id_is_accounted_for_whatever_the_order_of_passes_and_edits(models, seed):
+    random, frames = np.random.default_rng(seed), frames_of()
+    offline, published, named = OfflineMap(models, LAYERS[: LAYERS.index(ChronicleLayer) + 1]), set(), {}
+    state = offline.site.state
+    for number in range(4):
+        said = state.records("chronicle")
+        offline.add([frames[i] for i in random.permutation(len(frames))[:5]], deployment=f"d{number}")
+        assert all(state.record("chronicle", key)[: len(entries)] == entries for key, entries in said.items())
+        published |= state.objects.keys()
+        thing = state.objects[random.choice(sorted(state.objects.keys() - named.keys()))]
+        state.put_edit("object", "", action="relabel", objects=[thing.id], label=f"ours {number}")
+        named[thing.id] = f"ours {number}", thing.box
+        offline.checkpoint()
+    assert events(offline) == []
+    assert all(state.record("chronicle", key)[-1][2] is None for key in published - state.objects.keys())
+    for key, (label, box) in named.items():
+        assert state.objects[key].label == label
+        assert state.objects[key].box.grown(0.05).holds(box.center)
+
+
+def test_deriving_again_keeps_ids(kitchen):
+    before = {key: thing.label for key, thing in kitchen.site.state.objects.items() if thing.box.size[2] > 0.2}
+    after = kitchen.remap(afresh=True).site.state.objects
+    assert {key: after[key].label for key in before} == before

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenekb.geometry.box import Box
-from scenekb.ingest.objects.shapes import footprint_of, joint_footprint, trimmed
+from scenekb.ingest.objects.shapes import footprint_of, trimmed
 from scenekb.ingest.objects.sizes import SizePrior, size_ranges
 from scenekb.perception.label_lists import built_in_labels
 
@@ -18,12 +18,6 @@ def test_a_footprint_follows_an_l_shape():
     footprint = shapely.Polygon(footprint_of(np.concatenate([grid(0, 0, 3, 0.6), grid(0, 0, 0.6, 2.5)])))
     assert not footprint.contains(shapely.Point(1.4, 1.3))
     assert footprint.area == pytest.approx(3 * 0.6 + 1.9 * 0.6, rel=0.15)
-
-
-def test_pieces_that_make_an_l_keep_its_corner_free():
-    footprint = shapely.Polygon(joint_footprint([footprint_of(grid(0, 0, 3, 0.6)), footprint_of(grid(0, 0, 0.6, 2.5))]))
-    assert footprint.contains(shapely.MultiPoint([(2.8, 0.3), (0.3, 2.3)]))
-    assert not footprint.contains(shapely.Point(1.4, 1.3))
 
 
 @given(st.lists(st.tuples(st.floats(-3, 3), st.floats(-3, 3)), min_size=1, max_size=30))

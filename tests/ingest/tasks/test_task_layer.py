@@ -251,7 +251,7 @@ def test_an_update_looks_at_its_own_component_only(world, floor, monkeypatch):
     world.put("50", 100.1, CUTLERY)
     delta = world.commit()
     assert len(world.groups("set")) == 100
-    assert len(scored) <= 2
+    assert len(scored) <= 4  # two pieces, each with its object
     assert set(delta.graph.nodes) == {"o-50", world.groups("set")["50"]}
 
 

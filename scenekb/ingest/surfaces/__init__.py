@@ -1,0 +1,1 @@
+"""Depth becomes surfels: fused, confirmed and refuted keyframe by keyframe, with no model run."""
