@@ -43,9 +43,7 @@ class Sighting:
 
     @property
     def roll_deg(self) -> float:
-        """The counter-clockwise turn of the colour image that makes up point up."""
-        right, down, _ = self.lens.color_T_map[:3, 2]
-        return float(np.degrees(np.arctan2(right, -down))) if np.hypot(right, down) > 0.2 else 0.0
+        return roll_deg(self.lens.color_T_map)
 
     @cached_property
     def position(self) -> Floats:
@@ -76,6 +74,12 @@ class Sighting:
     def sees_through(self, points: Floats) -> Bools:
         """Where the keyframe saw empty space."""
         return _sees_through(np.ascontiguousarray(points), self.lens)
+
+
+def roll_deg(color_T_map: Floats) -> float:
+    """The counter-clockwise turn of a colour image that makes up point up."""
+    right, down, _ = color_T_map[:3, 2]
+    return float(np.degrees(np.arctan2(right, -down))) if np.hypot(right, down) > 0.2 else 0.0
 
 
 def sighting_of(keyframe: Keyframe, scan: Scan) -> Sighting:

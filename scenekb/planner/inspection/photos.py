@@ -7,6 +7,7 @@ import numpy as np
 
 from scenekb.geometry.arrays import Bools, Floats, Image
 from scenekb.geometry.poses import invert, transform
+from scenekb.ingest.surfaces.sightings import roll_deg
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.objects import View
 
@@ -46,8 +47,7 @@ class Photo:
     def __init__(self, keyframe: Keyframe) -> None:
         self.keyframe, self.color = keyframe, keyframe.frame.color
         self._depth_T_map = invert(keyframe.map_T_camera)
-        right, down, _ = (keyframe.frame.color_T_depth @ self._depth_T_map)[:3, 2]
-        self._turns = round(np.degrees(np.arctan2(right, -down)) / 90) if np.hypot(right, down) > 0.2 else 0
+        self._turns = round(roll_deg(keyframe.frame.color_T_depth @ self._depth_T_map) / 90)
         self.roll_deg = 90.0 * self._turns
         self._points, self._pixels = self._measured()
 

@@ -12,6 +12,8 @@ from scenekb.geometry.box import Box
 from scenekb.geometry.poses import invert, pose_from, separation, transform
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.chronicle import ChronicleLayer
+from scenekb.ingest.inspected import InspectedLayer
+from scenekb.ingest.layer import Remap
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.objects.shapes import iou
 from scenekb.ingest.segments.studies import Studies
@@ -20,7 +22,7 @@ from scenekb.ingest.surfaces.pose_track import TRACK, Track
 from scenekb.ingest.surfaces.quality import Quality
 from scenekb.scene.events import Event
 from scenekb.scene.frame import Keyframe
-from scenekb.scene.objects import SceneObject
+from scenekb.scene.objects import Appearance, SceneObject
 from scenekb.sources.simulator import SimulatedRecording, Walk, small_kitchen
 from tests.offline import OfflineMap
 
@@ -281,3 +283,19 @@ def test_deriving_again_keeps_ids(kitchen):
     before = {key: thing.label for key, thing in kitchen.site.state.objects.items() if thing.box.size[2] > 0.2}
     after = kitchen.remap(afresh=True).site.state.objects
     assert {key: after[key].label for key in before} == before
+
+
+def test_what_slow_mode_added_follows_poses_and_the_embedder_and_goes_with_its_images(kitchen, models):
+    kitchen.layers = (ObjectLayer, InspectedLayer)
+    kitchen.restart()
+    state, box = kitchen.site.state, Box((2, 2, 1), (2.1, 2.1, 1.1))
+    stale = Appearance(np.eye(768, dtype=np.float32)[0], 0.1)
+    views = found(kitchen, HOME.thing("mug_1")).views[:1]
+    state.put_object(SceneObject("i1", "pen", box, Prism.of_box(box), "inspected", 0.6, stale, views=views))
+    state.put_record("provenance", "i1", {"change": "added"})
+    kitchen.remap(lambda _: pose_from(np.eye(3), (1, 0, 0)))
+    assert state.objects["i1"].box.center == pytest.approx((3.05, 2.05, 1.05))
+    kitchen.site.layer(InspectedLayer).remap(Remap(list, dict.fromkeys(kitchen.keyframes, np.eye(4)), None, True))
+    assert models.vocabulary.label(state.objects["i1"].appearance).name in ("mug", "cup")
+    kitchen.site.layer(InspectedLayer).remap(Remap(list, {}, "d1"))
+    assert "i1" not in state.objects

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from scenekb.geometry.camera import Camera
-from scenekb.geometry.poses import pose_from
+from scenekb.geometry.poses import invert, pose_from
 from scenekb.ingest.surfaces.scan import noise_per_m2, scan_of
+from scenekb.ingest.surfaces.sightings import roll_deg
+from scenekb.sources.simulator import look_at
 from tests.ingest.tabletop import FROM_ABOVE, table_from_above
 
 pytestmark = pytest.mark.slow
@@ -31,3 +33,12 @@ def test_a_stereo_cameras_blotches_are_measured_and_smoothed_but_edges_stay():
     scan = scan_of(replace(frame, depth_m=noisy_m), FROM_ABOVE)
     assert scan.normals[40:200, 50:270, 2].mean() > 0.97
     assert np.abs(scan.depth_m - frame.depth_m)[scan.depth_m > 0].max() < 0.1
+
+
+def test_a_camera_on_its_side_is_turned_so_that_up_is_up():
+    upright = look_at((0, 0, 1), (1, 0, 1))
+    # Its right is the upright camera's up, so the ceiling is at the right of its image.
+    on_its_side = upright @ pose_from([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
+    ceiling = np.array([[0, 1], [0, 1]])
+    assert roll_deg(invert(upright)) == pytest.approx(0)
+    assert np.rot90(ceiling, round(roll_deg(invert(on_its_side)) / 90)).tolist() == [[1, 1], [0, 0]]
