@@ -49,6 +49,7 @@ def test_with_neo4j_down_changes_go_on_and_no_stale_graph_answers(fleet):
         scene.import_objects([MUG])
         assert len(scene.export()["objects"]) == 2
         assert [match["id"] for match in scene.find("mug")["matches"]] == ["mug"]
+        assert [match["id"] for match in scene.ask("what is on the table?")["matches"]] == ["mug"]
         with pytest.raises(Unavailable, match="Neo4j"):
             scene.cypher(count)
         with pytest.raises(Unavailable, match="neo4j"):

@@ -87,7 +87,10 @@ class Planner:
         return Tools(self._store, self._models, self.inspector, map_name, grant)
 
     def _round(self, map_name: str, stored: StoredPlan, report: Callable[[], None]) -> Round:
-        if stored.revocable and stored.grant not in self._store.tokens.grants():
+        # A token outlasts the deletion of another of its maps, which changes its grant.
+        side_of = self._store.reader(map_name).row.side_of
+        alike = (g for g in self._store.tokens.grants() if (g.name, g.role) == (stored.grant.name, stored.grant.role))
+        if stored.revocable and not any(grant.covers(map_name, side_of) for grant in alike):
             raise Forbidden(f"The token {stored.grant.name!r}, which made the plan, has been revoked.")
         return Round(stored, self._tools(map_name, stored.grant), self._llm, report)
 

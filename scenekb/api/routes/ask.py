@@ -16,11 +16,12 @@ def ask_in_words(service: ServiceDep, reader: ReaderDep, grant: GrantDep, questi
     """Answers a question or a request in plain words, and gives the typed query that it became."""
     if past := ask_about_the_past(reader, service.models, question.text):
         return past
-    answer = service.planner.improve(reader.name, grant, question.text, ask(reader, service.models, question.text))
+    parsed = reader.of_one_revision(lambda now: ask(now, service.models, question.text))
+    answer = service.planner.improve(reader.name, grant, question.text, parsed)
     return for_robot(reader, answer, question.deployment, question.robot_radius_m, question.reach_m)
 
 
 @router.post("/maps/{map}/query")
 def run_typed_query(service: ServiceDep, reader: ReaderDep, query: Query) -> Answer:
     """Runs a typed query."""
-    return run_query(reader, service.models, query)
+    return reader.of_one_revision(lambda now: run_query(now, service.models, query))

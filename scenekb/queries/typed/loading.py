@@ -17,20 +17,9 @@ from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.scene import Entry, Room, Scene
 from scenekb.queries.uses import names_for
 from scenekb.scene.attributes import PROPERTY_PREFIX
+from scenekb.scene.graph import Properties
 
 _REMEMBERED_PHRASES = 256
-_ALL = "MATCH (o:Object {map: $map})"
-_LISTED = "UNWIND $ids AS id MATCH (o:Object {map: $map, id: id}) USING INDEX SEEK o:Object(map, id) WITH o"
-# One row of lists: a row for each object takes several times as long to receive.
-_OBJECTS = f"""RETURN collect([o.id, o.label, o.source = 'imported', o.box_min, o.box_max, o.confidence, o.name,
-    [key IN keys(o) WHERE key STARTS WITH '{PROPERTY_PREFIX}' | [substring(key, {len(PROPERTY_PREFIX)}), o[key]]]
-    ]) AS rows"""
-_HELD = "MATCH (o)-[r:ON|IN]->(b:Object) RETURN collect([o.id, type(r), b.id]) AS rows"
-_HOUSED = "MATCH (r:Room)-[:CONTAINS]->(o) RETURN collect([o.id, r.id]) AS rows"
-_ROOMS = """MATCH (r:Room {map: $map})
-    RETURN r.id AS id, r.label AS label, head([(f:Floor)-[:CONTAINS]->(r) | f.id]) AS floor, r.area_m2 AS area_m2,
-        [(r)-[:CONNECTS]-(other:Room) | other.id] AS neighbors ORDER BY id"""
-_FLOORS = "MATCH (f:Floor {map: $map}) RETURN f.id AS id ORDER BY f.position.z"
 
 
 class _Placed(NamedTuple):
@@ -72,20 +61,32 @@ def _scene(reader: MapReader) -> Scene:
     housed = defaultdict(list)
     for key, each in placed.items():
         housed[each.room].append(key)
-    levels = {floor["id"]: level for level, floor in enumerate(reader.cypher(_FLOORS))}
+    floors, nodes = reader.nodes("Floor"), reader.nodes("Room")
+    levels = {key: level for level, key in enumerate(sorted(floors, key=lambda key: floors[key]["position"][2]))}
+    level_of = {edge.target: levels[edge.source] for edge in reader.edges(["CONTAINS"], floors, nodes)}
+    neighbors = defaultdict(list)
+    for one, _, other in reader.edges(["CONNECTS"], nodes, nodes):
+        neighbors[one].append(other)
+        neighbors[other].append(one)
     rooms = [
-        Room(r["id"], r["label"], levels.get(r["floor"]), housed[r["id"]], r["area_m2"] or 0, r["neighbors"])
-        for r in reader.cypher(_ROOMS)
+        Room(key, room["label"], level_of.get(key), housed[key], room.get("area_m2", 0), neighbors[key])
+        for key, room in nodes.items()
     ]
     held = (edge for each in placed.values() for edge in each.held)
     return Scene([each.entry for each in placed.values()], held, rooms, list(levels))
 
 
 def _placed(reader: MapReader, ids: Collection[str] | None) -> dict[str, _Placed]:
-    def rows(ending: str) -> list[Any]:
-        return reader.cypher(f"{_ALL if ids is None else _LISTED} {ending}", ids=list(ids or ()))[0]["rows"]
+    """From PostgreSQL, so that questions are answered while Neo4j restarts or takes in a large change."""
+    held = defaultdict(list)
+    for edge in reader.edges(["ON", "IN"], sources=ids):
+        held[edge.source].append(edge)
+    room_of = {edge.target: edge.source for edge in reader.edges(["CONTAINS"], reader.nodes("Room"), ids)}
+    nodes = reader.nodes("Object", ids)
+    return {key: _Placed(_entry(key, node), held.get(key, ()), room_of.get(key)) for key, node in nodes.items()}
 
-    held, room_of = defaultdict(list), dict(rows(_HOUSED))
-    for edge in sorted(rows(_HELD)):
-        held[edge[0]].append(edge)
-    return {row[0]: _Placed(Entry(*row), held.get(row[0], ()), room_of.get(row[0])) for row in rows(_OBJECTS)}
+
+def _entry(key: str, node: Properties) -> Entry:
+    stated = [(name.removeprefix(PROPERTY_PREFIX), node[name]) for name in node if name.startswith(PROPERTY_PREFIX)]
+    box = node["box_min"], node["box_max"]
+    return Entry(key, node["label"], node["source"] == "imported", *box, node["confidence"], node.get("name"), stated)
