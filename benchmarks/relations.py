@@ -10,8 +10,10 @@ from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.relations.layer import RelationLayer
 from scenekb.ingest.site import Site
+from scenekb.perception.models import Models
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject
+from scenekb.settings import Settings
 from scenekb.sources.simulator import generate_home
 
 
@@ -37,7 +39,7 @@ def seconds_to_put(site, things):
 def main():
     warm_up()
     for count in (10_000, 100_000):
-        site, things = Site(MapState("none"), None, None, [RelationLayer]), list(furnished(count))
+        site, things = Site(MapState("none"), Models(Settings()), None, [RelationLayer]), list(furnished(count))
         whole_s = seconds_to_put(site, things)
         one_s = statistics.median(seconds_to_put(site, [thing]) for thing in things[5000:5100])
         edges = len(site.state.graph.edges)

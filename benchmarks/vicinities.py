@@ -9,8 +9,10 @@ from scenekb.geometry.prism import Prism
 from scenekb.ingest.relations.layer import RelationLayer
 from scenekb.ingest.site import Site
 from scenekb.ingest.vicinities.layer import VicinityLayer
+from scenekb.perception.models import Models
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject
+from scenekb.settings import Settings
 from scenekb.sources.simulator import generate_home
 
 
@@ -41,7 +43,7 @@ def update(site, things):
 
 
 def new_site():
-    return Site(MapState("none"), None, None, (RelationLayer, VicinityLayer))
+    return Site(MapState("none"), Models(Settings()), None, (RelationLayer, VicinityLayer))
 
 
 def centers(site):

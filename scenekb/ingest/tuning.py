@@ -50,7 +50,7 @@ class Grouping(NamedTuple):
     supplied_mask: float = 12.0  # the recording's own masks outweigh all else
     least_chance: float = 0.03  # that a region is a whole thing, for it to be an object
     least_chance_unfinished: float = 0.2
-    least_chance_again: float = 0.25  # for what was once judged to be nothing
+    second_thoughts: float = 0.3  # added to that, for what was once judged to be nothing
     least_chance_supplied: float = 0.46  # where the recording has masks, which add to the chance of what they outline
     fewest_surfels: int = 10
 

@@ -19,12 +19,15 @@ class StoredFrame(NamedTuple):
     body: bytes
 
 
+def believed_ns(stamp_ns: int, received_ns: int) -> int:
+    """A clock that counts from its own start says nothing, and one that is ahead would make later runs old news."""
+    return stamp_ns if _YEAR_2000_NS < stamp_ns <= received_ns + _MOST_AHEAD_NS else received_ns
+
+
 def keyframe_of(keyframe_id: int, stored: StoredFrame, record: Callable[[str, str], Any]) -> Keyframe:
     frame = decode_frame(stored.body)
     if (corrected := record("pose", str(keyframe_id))) is not None:
         frame = replace(frame, world_T_camera=corrected)
     map_T_world = np.array(record("deployment", stored.deployment)["map_T_world"])
-    # A clock that counts from its own start says nothing, and one that is ahead would make every later run old news.
-    is_dated = _YEAR_2000_NS < frame.timestamp_ns <= stored.received_ns + _MOST_AHEAD_NS
-    seen_ns = frame.timestamp_ns if is_dated else stored.received_ns
+    seen_ns = believed_ns(frame.timestamp_ns, stored.received_ns)
     return Keyframe(keyframe_id, stored.deployment, seen_ns, map_T_world @ frame.world_T_camera, frame)

@@ -55,7 +55,7 @@ def test_every_route_has_a_method(client, scene):
         # On a map that does not exist, a request that is well formed gets as far as finding that out.
         for method, *arguments in [
             *[(name,) for name in ("export", "objects", "rooms", "floor_plan", "plans", "edits", "changes")],
-            *[(name,) for name in ("task_sets", "occupancy", "audit", "rebuild", "reembed", "delete")],
+            *[(name,) for name in ("task_sets", "occupancy", "audit", "rebuild", "rederive", "reembed", "delete")],
             *[(name, "x") for name in ("find", "ask", "cypher", "object", "crop", "cancel_plan", "inspect")],
             *[(name, "x") for name in ("provenance", "dismiss", "undo", "timeline", "past", "deployment")],
             *[(name, "x") for name in ("settle", "retry", "undo_correction", "remove_deployment", "delete_tasks")],

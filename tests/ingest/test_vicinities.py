@@ -12,10 +12,12 @@ from scenekb.ingest.site import Site
 from scenekb.ingest.vicinities.description import describe
 from scenekb.ingest.vicinities.layer import VicinityLayer
 from scenekb.ingest.vicinities.neighbors import gaps_m, near_pairs
+from scenekb.perception.models import Models
 from scenekb.scene.graph import Edge
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject
 from scenekb.scene.working_graph import WorkingGraph
+from scenekb.settings import Settings
 from scenekb.sources.simulator import generate_home
 from tests.offline import KeptRecords
 
@@ -35,7 +37,7 @@ def dining(x=0.0, n=1, keyframes=()):
 
 
 def new_site(state=None):
-    return Site(state or MapState("none"), None, None, (RelationLayer, VicinityLayer))
+    return Site(state or MapState("none"), Models(Settings()), None, (RelationLayer, VicinityLayer))
 
 
 def put(site, things):

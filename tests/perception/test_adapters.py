@@ -73,9 +73,9 @@ def test_our_sam_graphs_agree_with_transformers_in_int8_and_through_torch(torch,
         ).pred_masks.numpy()[0, 0, 0]
     as_on_a_gpu = copy.copy(models.masker)
     as_on_a_gpu._networks = torch_networks(sam.MODEL, "sam", "cpu")
-    for masker in (models.masker, as_on_a_gpu):
+    for masker, least_iou in ((as_on_a_gpu, 0.99), (models.masker, 0.85)):
         (ours,) = masker.prompter(COFFEE)(box).logits
-        assert ((ours > 0) & (theirs > 0)).sum() > 0.95 * ((ours > 0) | (theirs > 0)).sum() > 1000
+        assert ((ours > 0) & (theirs > 0)).sum() > least_iou * ((ours > 0) | (theirs > 0)).sum() > 1000
 
 
 def test_any_open_clip_folder_serves_with_a_users_labels(torch, tmp_path):

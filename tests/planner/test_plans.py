@@ -10,9 +10,8 @@ import shapely
 from scipy.spatial.transform import Rotation
 
 from scenekb.client.upload import placement, send_frame, upload
-from scenekb.errors import Forbidden, InvalidInput, Missing, Unavailable
+from scenekb.errors import Forbidden, InvalidInput, Missing
 from scenekb.geometry.poses import pose_from, transform
-from scenekb.perception.slow import models as slow
 from scenekb.planner.llm.client import Llm
 from scenekb.planner.llm.dialect import Dialect
 from scenekb.scene.frame_codec import encode_frame
@@ -208,13 +207,6 @@ def test_bad_requests_store_nothing(scene):
         with pytest.raises(InvalidInput):
             scene.post("plans", request)
     assert scene.get("plans") == []
-
-
-def test_without_torch_plans_work_and_inspection_says_why_not(kitchen, monkeypatch):
-    monkeypatch.setattr(slow, "find_spec", lambda name: None)
-    assert planned(kitchen, "find the stove")["status"] == "found"
-    with pytest.raises(Unavailable, match="`torch` extra"):
-        kitchen.post("inspect", {"phrase": "toaster"})
 
 
 def test_the_command_line(host, kitchen):

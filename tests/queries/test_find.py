@@ -97,11 +97,19 @@ def test_a_label_counts_for_or_against_a_likeness(map_of, models, like, phrase, 
     assert bool(match_objects(map_of(thing("it", label, looks=like(phrase, margin))), models, phrase)) == is_found
 
 
-def test_a_clear_likeness_outranks_a_faint_one_with_a_low_baseline(map_of, models, like):
-    clear = like("valve", 0.02)
-    faint = Appearance(clear.embedding * np.float32(0.96), 0.93)
-    reader = map_of(thing("clear", "pipe", 0.3, clear), thing("faint", "pipe", 0.3, faint))
-    assert list(match_objects(reader, models, "valve")) == ["clear", "faint"]
+def test_among_plain_likenesses_the_surer_thing_of_that_kind_comes_first(map_of, models, like):
+    reader = map_of(
+        thing("unsure", "valve", 0.5, like("old valve", 0.08)), thing("sure", "valve", 0.95, like("old valve", 0.05))
+    )
+    assert list(match_objects(reader, models, "old valve")) == ["sure", "unsure"]
+
+
+def test_a_piece_that_is_named_like_a_sure_thing_is_no_match(map_of, models, like):
+    piece = thing("piece", "desk", 0.4, like("desk", 0.03))
+    assert list(match_objects(map_of(piece), models, "desk")) == ["piece"]
+    assert list(match_objects(map_of(piece, thing("desk", "desk", 0.95, like("desk", 0.03))), models, "desk")) == [
+        "desk"
+    ]
 
 
 def test_the_colour_has_to_be_right(map_of, models, seen):

@@ -62,7 +62,7 @@ def import_file(
 def _import_ros_map(path: Path, map_name: str, floor_z: float, same_frame: bool, is_mask: bool) -> None:
     from scenekb.exchange.ros_map import read_ros_map
 
-    grid = read_ros_map(path, floor_z=floor_z)
+    grid = read_ros_map(path, floor_z=floor_z, is_mask=is_mask)
     scene = connect().map(map_name)
     if is_mask:
         made = scene.import_keep_outs(grid)

@@ -13,14 +13,13 @@ from scenekb.geometry.poses import transform
 from scenekb.ingest import reports
 from scenekb.ingest.command import Command
 from scenekb.ingest.site import Site
+from scenekb.ingest.surfaces.pose_track import with_drift
 from scenekb.scene.attributes import MAX_ATTRIBUTES, AttributeName, AttributeValue
 from scenekb.scene.events import Event
 from scenekb.scene.fields import Id, Label, PointM
 from scenekb.scene.object_records import object_from
 from scenekb.scene.objects import SceneObject
-
-_CLOCK_SET_NS = 946_684_800 * 10**9  # the year 2000
-_MOST_AHEAD_NS = 60 * 10**9
+from scenekb.scene.stored_frame import believed_ns
 
 
 class _Action(BaseModel):
@@ -128,9 +127,7 @@ class EditObject(Command):
     def _report(self, site: Site, report: Report) -> dict[str, Any]:
         """It takes the place of an earlier report on the same thing, so a busy robot leaves one edit for each."""
         state, key = site.state, report.object
-        # As with frames, a clock that is not set or is far ahead counts for nothing.
-        given_ns = report.time_ns or 0
-        time_ns = given_ns if _CLOCK_SET_NS < given_ns <= self.time_ns + _MOST_AHEAD_NS else self.time_ns
+        time_ns = believed_ns(report.time_ns or 0, self.time_ns)
         own = (edit for edit in state.edits("object") if edit["action"] in reports.ACTIONS)
         earlier = next((edit for edit in own if edit["objects"][0] == key), None)
         remembered = state.record("reported", key)
@@ -176,7 +173,9 @@ def in_map_frame(site: Site, points: ArrayLike, deployment: str | None) -> Float
         return np.array(points, float)
     if not (record := site.state.record("deployment", deployment)):
         raise Missing(f"The map has no deployment {deployment!r}. `scenekb deployments list` shows them.")
-    return transform(np.array(record["map_T_world"]), np.array(points, float))
+    return transform(
+        with_drift(np.array(record["map_T_world"]), deployment, site.state.record), np.array(points, float)
+    )
 
 
 def _present(site: Site, object_id: str) -> SceneObject:

@@ -96,7 +96,7 @@ def group(patches: Evidence, fitted: Fitted, standing: Standing, least_chances: 
     chances, worths, is_structure = np.zeros(2 * count), np.zeros(2 * count), np.zeros(2 * count, bool)
     owners: Ints = np.arange(count)
     segments = owners
-    for regions, logits, labels, nodes, (is_held, judged), threshold in levels(patches, fitted.same, standing):
+    for regions, logits, labels, nodes, (is_held, _), threshold in levels(patches, fitted.same, standing):
         # A corner of a room looks like neither a wall nor a floor, but its parts did.
         was_structure = np.bincount(labels, patches.sizes * is_structure[owners]) > _MOSTLY * regions.sizes
         has_merged = owners != nodes[labels]
@@ -109,7 +109,6 @@ def group(patches: Evidence, fitted: Fitted, standing: Standing, least_chances: 
         structural &= ~is_named
         chance = np.where(supplied > _SUPPLIED_IOU, 2 * supplied**2, 0) + expit(fitted.whole.logits(cues))
         least = np.bincount(labels, least_chances * patches.sizes) / regions.sizes
-        least = np.where(2 * judged > regions.sizes, np.maximum(least, GROUPING.least_chance_again), least)
         is_barred = structural | regions.is_underground | ((regions.sizes < GROUPING.fewest_surfels) & ~is_named)
         worths[nodes] = np.where(is_held, _HELD_WORTH + chance, np.where(is_barred, -1, chance - least))
         chances[nodes], is_structure[nodes] = chance.clip(max=1), structural

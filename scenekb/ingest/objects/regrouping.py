@@ -70,7 +70,7 @@ def regroup(context: Context, work: Workspace, due: Collection[Tile], pace: Pace
         if not (patches := patches_of(window, cloud, survey, held)):
             return Regrouped()
     with context.stopwatch("group"):
-        grouping = _group(context, window, patches, pace)
+        grouping = _group(context, window, patches, pace, has_new_studies=bool(studies))
     with context.stopwatch("identify"):
         return _Update(context, work, window, survey, patches, pace).apply(grouping, held)
 
@@ -86,13 +86,15 @@ def patches_of(window: Window, cloud: Cloud, survey: Survey, held: list[Body]) -
     return Patches(labels, evidence_of(cloud, window.surfels["support"].copy(), labels, survey.witnesses), owners)
 
 
-def _group(context: Context, window: Window, patches: Patches, pace: Pace) -> Grouping:
+def _group(context: Context, window: Window, patches: Patches, pace: Pace, has_new_studies: bool) -> Grouping:
     evidence, columns = patches.evidence, patches.evidence.columns
     judged = np.bincount(patches.labels + 1, window.owners < 0)[1:]
     # Where the recording has its own masks, what they leave out is unlikely to be a thing.
     is_supplied = (columns.origins == SEEN) & np.isin(columns.views, columns.views[columns.origins >= Origin.SUPPLIED])
     least = GROUPING.least_chance if pace.finishing else GROUPING.least_chance_unfinished
     least_chances = np.where(evidence.votes @ is_supplied > 0, GROUPING.least_chance_supplied, least)
+    # With its neighbours held, a scrap looks more like a whole than it did. Only a new view can speak for it.
+    least_chances += judged / evidence.sizes * (GROUPING.second_thoughts if has_new_studies else 4)
     return group(with_traits(evidence, context.models), fitted(), Standing(patches.owners > 0, judged), least_chances)
 
 

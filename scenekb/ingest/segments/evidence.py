@@ -9,7 +9,7 @@ from scipy import sparse
 from scenekb.geometry.arrays import Floats, Ints
 from scenekb.ingest.compiled import compiled
 from scenekb.ingest.segments.cloud import Cloud, bend, gap2, pairs_within, sorted_by
-from scenekb.ingest.segments.studies import Study
+from scenekb.ingest.segments.studies import Origin, Study
 from scenekb.ingest.surfaces.view_choice import Sight
 
 SEEN = -1  # as the origin of a column of votes: it counts all that its view shows
@@ -136,7 +136,18 @@ def evidence_of(cloud: Cloud, supports: Ints, patches: Ints, witnesses: Sequence
     descriptors, sums[:, STUDIED] = descriptors_of(patches, witnesses)
     sample = np.flatnonzero(patches >= 0)[::_NEAR_STEP]
     near = sample[pairs_within(cloud.points[sample], _NEAR_M, most=24)].astype(np.int32)
-    return Evidence(sums, lows, highs, descriptors, votes, *_by_pair(*_crossings(cloud, near, patches)), columns)
+    pairs, contacts = _crossings(cloud, near, patches)
+    pairs = np.concatenate([pairs, _masked_together(votes, columns)])
+    contacts = np.pad(contacts, ((0, len(pairs) - len(contacts)), (0, 0)))
+    return Evidence(sums, lows, highs, descriptors, votes, *_by_pair(pairs, contacts), columns)
+
+
+def _masked_together(votes: sparse.csr_array, columns: Columns) -> Ints:
+    """Pairs each patch in a mask of the recording's with that mask's largest, however far apart they are."""
+    supplied = votes[:, columns.origins >= Origin.SUPPLIED].tocoo()
+    if not supplied.nnz:
+        return np.zeros((0, 2), int)
+    return np.column_stack([supplied.row, supplied.argmax(0)[supplied.col]])[supplied.data > 2]
 
 
 @compiled

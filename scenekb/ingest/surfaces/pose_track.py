@@ -1,6 +1,7 @@
 """Keeps one run's poses on the map: a correction that is carried from each keyframe to the next."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -38,6 +39,12 @@ class Track(NamedTuple):
         if is_restless and not is_long_known:
             correction = _leaked(correction, fit.center, tuning)
         return Track(correction, usual_shift_m, self.corrections + 1)
+
+
+def with_drift(map_T_world: Pose, deployment: str, record: Callable[[str, str], Any]) -> Pose:
+    """Where the deployment's world lies in the map as its robot is now."""
+    track = record(TRACK, deployment)
+    return Track(*track).applied_to(map_T_world, record("objects", "origin")) if track else map_T_world
 
 
 def _leaked(correction: Pose, center: Floats, tuning: Poses) -> Pose:

@@ -32,6 +32,8 @@ class Quality(NamedTuple):
 
 
 def note_quality(state: MapState, keyframe: Keyframe, scan: Scan, fits: bool) -> None:
+    if not scan.depth_m.any():
+        return
     own = 1, sharpness_of(keyframe) < _BLURRED, scan.was_noisy, not fits
     earlier = state.record(RECORD, keyframe.deployment, Quality())
     state.put_record(RECORD, keyframe.deployment, [a + b for a, b in zip(earlier, own, strict=True)])

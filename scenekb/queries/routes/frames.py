@@ -6,19 +6,15 @@ from scenekb.geometry.arrays import Pose
 from scenekb.geometry.box import Point
 from scenekb.geometry.poses import invert, level, transform
 from scenekb.graphstore.reader import MapReader
-from scenekb.ingest.surfaces.pose_track import TRACK, Track
+from scenekb.ingest.surfaces.pose_track import with_drift
 from scenekb.queries.answers import GoalPose
 from scenekb.queries.routes.route import Route
 
 
 def present_map_T_world(reader: MapReader, deployment: str | None) -> Pose:
-    """Where the deployment's world lies in the map as its robot is now, with the drift that has been corrected."""
     if deployment is None:
         return np.eye(4)
-    map_T_world = np.array(reader.deployment(deployment).map_T_world)
-    if not (record := reader.record(TRACK, deployment)):
-        return map_T_world
-    return Track(*record).applied_to(map_T_world, reader.record("objects", "origin"))
+    return with_drift(np.array(reader.deployment(deployment).map_T_world), deployment, reader.record)
 
 
 def in_deployment_frame(goal: GoalPose, map_T_world: Pose) -> GoalPose:

@@ -14,8 +14,10 @@ from scenekb.ingest.relations.forms import Form, form_of
 from scenekb.ingest.relations.layer import RelationLayer
 from scenekb.ingest.relations.relate import relate
 from scenekb.ingest.site import Site
+from scenekb.perception.models import Models
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject
+from scenekb.settings import Settings
 from scenekb.sources.simulator import generate_home
 
 LABELS = ["table", "mug", "chair", "cabinet", "drawer", "shelf", "hook", "wall", "thing"]
@@ -156,7 +158,7 @@ def test_edges_are_bounded_and_never_contradict(seed):
 @given(st.integers(0, 2**32 - 1))
 def test_incremental_equals_batch(seed):
     random = np.random.default_rng(seed)
-    site = Site(MapState("none"), None, None, [RelationLayer])
+    site = Site(MapState("none"), Models(Settings()), None, [RelationLayer])
     for count in (150, 1, 2, 1, 3):
         for key in map(str, random.integers(0, 150, count)):
             if key in site.state.objects and random.random() < 0.4:
