@@ -48,6 +48,7 @@ def levels(patches: Evidence, same: Logistic, standing: Standing) -> Iterator[Le
     for threshold in [*falling, *[GROUPING.last_merge] * _MOST_LAST_ROUNDS, np.inf]:
         logits = same.logits(regions.pair_cues)
         logits += GROUPING.supplied_mask * (regions.votes.supplied_together - regions.votes.supplied_apart)
+        logits[regions.is_underground[regions.small] != regions.is_underground[regions.large]] = -np.inf
         yield Level(regions, logits, labels, nodes, standing, threshold)
         # What touches goes first: a seat joins its own back before it can join the next chair's seat.
         ranks = logits - GROUPING.across_a_gap * (1 - regions.pair_cues["touching"]) * (threshold > GROUPING.last_merge)

@@ -31,7 +31,7 @@ from scenekb.scene.map_state import MapState
 _BATCH = 16  # keyframes
 _BLOCK_TILES = 8  # a side of the squares that are grouped one after another
 _SAME_SURFACE_M, _SAME_SURFEL_M = 0.04, 0.012
-_SAME_THING_IOU = 0.4
+_SAME_THING_IOU, _APART_IOU = 0.4, 0.2
 _FOUND_SHARE = 0.3
 
 
@@ -176,11 +176,13 @@ def _move_bodies(work: Workspace, marks: _Marks) -> list[Ended]:
         if not len(own := order[slice(*np.searchsorted(owners, [body.number, body.number + 1]))]):
             continue
         boxes[body.number] = box = trimmed(marks.points[own])[1].grown(_SAME_SURFACE_M / 2)
-        others = (work.bodies[int(key)] for key in kept.overlapping(box))
-        twins = (
-            b for b in others if iou(boxes[b.number], box) > _SAME_THING_IOU > 4 * iou(b.shape.box, body.shape.box)
+        others, was = (
+            (work.bodies[int(key)] for key in kept.overlapping(box)),
+            body.shape.box.grown(_SAME_SURFACE_M / 2),
         )
-        if work.is_pinned(body) or not (twin := next(twins, None)):
+        apart_before = [other for other in others if iou(other.shape.box.grown(_SAME_SURFACE_M / 2), was) < _APART_IOU]
+        twin = max(apart_before, key=lambda other: iou(boxes[other.number], box), default=None)
+        if work.is_pinned(body) or not twin or iou(boxes[twin.number], box) < _SAME_THING_IOU:
             kept.put(str(body.number), box)
             continue
         marks.owners[own], marks.segments[own] = twin.number, 0

@@ -22,6 +22,7 @@ LINKS, CONCAVE, CONVEX, COLOR_STEP = range(4)
 
 _CREASE, _EDGE = -0.15, 0.15  # radians
 _NEAR_M, _NEAR_STEP = 0.12, 5  # one surfel in so many is enough to find what is near
+_HIDDEN_M = 0.25
 _CUTTING_VIEWS = 4
 _SUPPLIED_BIT = 1 << 15
 
@@ -137,17 +138,19 @@ def evidence_of(cloud: Cloud, supports: Ints, patches: Ints, witnesses: Sequence
     sample = np.flatnonzero(patches >= 0)[::_NEAR_STEP]
     near = sample[pairs_within(cloud.points[sample], _NEAR_M, most=24)].astype(np.int32)
     pairs, contacts = _crossings(cloud, near, patches)
-    pairs = np.concatenate([pairs, _masked_together(votes, columns)])
+    pairs = np.concatenate([pairs, _masked_together(votes, columns, sums[:, COUNT], lows, highs)])
     contacts = np.pad(contacts, ((0, len(pairs) - len(contacts)), (0, 0)))
     return Evidence(sums, lows, highs, descriptors, votes, *_by_pair(pairs, contacts), columns)
 
 
-def _masked_together(votes: sparse.csr_array, columns: Columns) -> Ints:
-    """Pairs each patch in a mask of the recording's with that mask's largest, however far apart they are."""
+def _masked_together(votes: sparse.csr_array, columns: Columns, sizes: Floats, lows: Floats, highs: Floats) -> Ints:
+    """Pairs each patch that lies in a mask of the recording's with that mask's largest, across a hidden part."""
     supplied = votes[:, columns.origins >= Origin.SUPPLIED].tocoo()
     if not supplied.nnz:
         return np.zeros((0, 2), int)
-    return np.column_stack([supplied.row, supplied.argmax(0)[supplied.col]])[supplied.data > 2]
+    a, b = supplied.row, supplied.argmax(0)[supplied.col]
+    is_near = np.maximum(lows[a] - highs[b], lows[b] - highs[a]).max(1) < _HIDDEN_M
+    return np.column_stack([a, b])[is_near & (supplied.data > sizes[a] / 3)]
 
 
 @compiled

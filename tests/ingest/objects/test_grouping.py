@@ -36,8 +36,7 @@ def test_masks_give_one_body_a_thing_and_keep_identical_chairs_apart():
     home, tour = small_kitchen()
     bodies = bodies_from(frame for _, frame in SimulatedRecording(home, tour, masks="labelled").frames())
     labels = [max(body.looks.supplied, key=body.looks.supplied.get) for body in bodies if body.looks.supplied]
-    thin = ("book",)
-    assert sorted(x for x in labels if x not in thin) == sorted(t.label for t in home.things if t.label not in thin)
+    assert sorted(labels) == sorted(thing.label for thing in home.things)
     for chair in home.labelled("chair"):
         assert max(iou(body.shape.box, chair.box) for body in bodies) > 0.7
 

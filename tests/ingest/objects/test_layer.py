@@ -60,9 +60,8 @@ def found(offline, thing):
     return max(same_label, key=lambda candidate: iou(candidate.box, thing.box))
 
 
-def apart_from_thin(things):
-    """Each book of the stack is two surfels thick, and not always one object."""
-    return sorted(thing.label for thing in things if thing.label not in ("book",))
+def labels_of(things):
+    return sorted(thing.label for thing in things)
 
 
 def events(offline):
@@ -71,8 +70,7 @@ def events(offline):
 
 def test_each_thing_is_one_object_with_its_evidence(kitchen):
     state = kitchen.site.state
-    assert apart_from_thin(state.objects.values()) == apart_from_thin(HOME.things)
-    assert 2 <= [thing.label for thing in state.objects.values()].count("book") <= 4
+    assert labels_of(state.objects.values()) == labels_of(HOME.things)
     assert {primitive.object_id for primitive in state.primitives.values()} >= set(state.objects)
     for thing in state.objects.values():
         assert cv2.imdecode(np.frombuffer(kitchen.crops[thing.id], np.uint8), cv2.IMREAD_COLOR) is not None
@@ -254,7 +252,7 @@ def test_reflections_beyond_the_floor_make_no_object_and_lose_none(kitchen, mode
         glare = cv2.resize(random.random((6, 8)), frame.depth_m.shape[::-1]) > 0.7
         frame.depth_m[glare & (heights_m < 0.01)] += random.uniform(0.5, 1.5)
     objects = OfflineMap(models, (ObjectLayer,)).add(frames).site.state.objects.values()
-    assert apart_from_thin(objects) == apart_from_thin(HOME.things)
+    assert labels_of(objects) == labels_of(HOME.things)
     assert min(thing.box.min[2] for thing in objects) > -0.05
 
 
