@@ -96,6 +96,7 @@ def _spawn(settings: Settings, home: Path, output: IO[bytes]) -> subprocess.Pope
 def _environment(settings: Settings) -> dict[str, str]:
     """The caller's environment with these settings in it, and with paths that hold in another folder."""
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("SCENEKB_")}
+    environment.setdefault("MALLOC_ARENA_MAX", "2")  # or each of its many threads keeps freed memory of its own
     for name, value in settings:
         if isinstance(value, Path) or (name in ("embedder", "detector") and value and Path(value).exists()):
             value = Path(value).expanduser().resolve()

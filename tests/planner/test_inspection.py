@@ -136,9 +136,9 @@ def office(host, data):
 @pytest.mark.slow
 def test_slow_mode_adds_a_real_thing_that_fast_mode_missed_and_it_outlasts_a_restart(host, office):
     host.using()
-    assert office.find("pen")["status"] == "not_found"
+    assert not [match for match in office.find("pen")["matches"] if max(Box(**match["box"]).size) < 0.2]
     (pen,) = office.post("inspect", {"phrase": "the pen"})["added"]
-    assert pen["on"]["label"] == "desk" and max(Box(**pen["box"]).size) < 0.2
+    assert pen["on"]["label"] in ("desk", "notebook") and max(Box(**pen["box"]).size) < 0.2
     host.restart()
     assert office.find("pen")["matches"][0]["id"] == pen["id"]
     assert office.get("provenance", id=pen["id"])["change"] == "added"

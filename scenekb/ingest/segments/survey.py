@@ -25,14 +25,13 @@ class Survey:
     def __init__(self, studies: Studies, surfels: Surfels, cloud: Cloud, sightings: list[Sighting]) -> None:
         self._studies, self._surfels, self._cloud = studies, surfels, cloud
         self.studied = np.zeros(len(surfels), np.float32)  # from 0 to 1: how well the models have seen each surfel
-        self._is_newcomer = np.zeros(len(surfels), bool)
+        self._born = np.ascontiguousarray(surfels["born"])
         self._witnesses: dict[int, Witness] = {}
-        self._candidates: list[Sighting] = []
-        for sighting in sightings:
-            if (known := studies.get(sighting.keyframe)) is not None:
-                self._add(self._sight(sighting), known)
-            if known is None or known.descriptors is None:
-                self._candidates.append(sighting)
+        known = {sighting: found for sighting in sightings if (found := studies.get(sighting.keyframe))}
+        self._known = list(known)
+        self._candidates = [one for one in sightings if one not in known or known[one].descriptors is None]
+        for sight in on_all_cores(self._sight, self._known):
+            self._add(sight, known[sight.sighting])
 
     @property
     def witnesses(self) -> list[Witness]:
@@ -63,22 +62,30 @@ class Survey:
         points, normals = self._cloud.points[sample], self._cloud.normals[sample]
         interest: Floats = np.sqrt(_INTRICATE_SURFELS / np.bincount(patches + 1)[patches[sample] + 1]).clip(max=1)
         is_firm = self._surfels["support"][sample] > 1
-        interest[self._is_newcomer[sample] & is_firm & (self.studied[sample] == 0)] *= VIEWS.newcomer_interest
+        unstudied = np.flatnonzero(is_firm & (self.studied[sample] == 0))
+        interest[unstudied[self._are_newcomers(sample[unstudied])]] *= VIEWS.newcomer_interest
         sights = [sight_of(sighting, points, normals) for sighting in self._candidates]
-        born = self._surfels["born"][sample]
+        born = self._born[sample]
         sights = [sight.only(born[sight.indices] <= sight.sighting.keyframe) for sight in sights]
         return choose_views(sights, self.studied[sample], interest * _SPARSE * SURFEL_M2, least_gain)
 
+    def _are_newcomers(self, indices: Ints) -> Bools:
+        """Those that an earlier studied view shows to have been put there since."""
+        points, normals = self._cloud.points[indices], self._cloud.normals[indices]
+        lab, is_free = self._surfels["lab"][indices], self._surfels["owner"][indices] == 0
+        found = np.zeros(len(indices), bool)
+        for sighting in self._known:
+            differs = sighting.look(points, normals)[1] & ~sighting.shows(points, normals, lab)
+            found |= (self._born[indices] > sighting.keyframe) & (differs | is_free & sighting.sees_through(points))
+        return found
+
     def _sight(self, sighting: Sighting) -> Sight:
         """A view says nothing of what has been put there since, even if that lies flat."""
-        cloud, surfels = self._cloud, self._surfels
+        cloud = self._cloud
         sight = sight_of(sighting, cloud.points, cloud.normals)
-        kept = surfels["born"][sight.indices] <= sighting.keyframe
+        kept = self._born.take(sight.indices) <= sighting.keyframe
         later = sight.indices[~kept]
-        kept[~kept] = sighting.shows(cloud.points[later], cloud.normals[later], surfels["lab"][later])
-        self._is_newcomer[sight.indices[~kept]] = True
-        fresh = np.flatnonzero((surfels["owner"] == 0) & (surfels["born"] > sighting.keyframe))
-        self._is_newcomer[fresh[sighting.sees_through(cloud.points[fresh])]] = True
+        kept[~kept] = sighting.shows(cloud.points[later], cloud.normals[later], self._surfels["lab"][later])
         return sight.only(kept)
 
     def _add(self, sight: Sight, known: Study) -> None:

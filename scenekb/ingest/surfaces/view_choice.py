@@ -24,7 +24,7 @@ class Sight:
     ranges_m: Floats
 
     def only(self, kept: Bools) -> "Sight":
-        return Sight(self.sighting, self.indices[kept], self.places[kept], self.ranges_m[kept])
+        return Sight(self.sighting, self.indices[kept], self.places.compress(kept, 0), self.ranges_m[kept])
 
     @cached_property
     def qualities(self) -> Floats:

@@ -29,6 +29,8 @@ class OnnxNetwork:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
+        # Each network's own arena would keep its largest working set for ever.
+        options.enable_cpu_mem_arena = False
         # A spinning thread would take a core from mapping and from the databases.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
