@@ -139,6 +139,7 @@ class Change(Placed):
     time: str | None
     deployment: str | None
     from_box: Box | None
+    doubtful: bool
 
 
 class Changes(Revision):

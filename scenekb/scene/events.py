@@ -19,6 +19,7 @@ class Event(BaseModel):
     box: Box  # where the object is, or for a removal where it was
     from_box: Box | None = None
     first_seen_ns: int | None = None
+    doubtful: bool = False  # a move that may have been a twin's
 
     @classmethod
     def of(

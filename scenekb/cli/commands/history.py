@@ -14,7 +14,8 @@ def _print_changes(changes: list[dict[str, Any]]) -> None:
     for change in changes:
         origin = f"from {center_of(change['from_box'])} to" if change["from_box"] else "at"
         what = f"{change['id']}  {change['label']}  {change['kind'].replace('_', ' ')}"
-        typer.echo(printable(f"{change['time']}  {what} {origin} {center_of(change['box'])}"))
+        doubt = ", unless it was its twin" if change["doubtful"] else ""
+        typer.echo(printable(f"{change['time']}  {what} {origin} {center_of(change['box'])}{doubt}"))
 
 
 @app.command()

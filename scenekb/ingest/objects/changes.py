@@ -109,7 +109,10 @@ class ChangeLog:
                 new = publisher.hand_over(arrival.object_id, old, departure.seen_ns)
                 when = new.last_seen_ns or departure.noticed_ns, departure.deployment
                 if math.dist(old.box.center, new.box.center) > _SAME_SPOT_M:
-                    self._state.note_event(Event.of("moved", new, *when, from_box=old.box))
+                    event = Event.of("moved", new, *when, from_box=old.box)
+                    # Another look-alike left, or arrived, so which went where is a guess.
+                    event.doubtful = sum(old.id == left or arrival.object_id == came for _, left, came, *_ in pairs) > 1
+                    self._state.note_event(event)
                 elif departure.age < 0:
                     self._state.note_event(Event.of("added", new, *when))
 

@@ -37,6 +37,16 @@ def numbered(labels: Ints, before: Ints, new_number: Callable[[], int], fixed: d
     return np.array([*table, 0], np.int32)[labels]
 
 
+def kept_from_swallowing(labels: Ints, before: Ints, fixed: dict[int, int]) -> tuple[Ints, dict[int, int]]:
+    """A held body that was grouped with a larger body gets a group of its own, and that one keeps its number."""
+    labels, fixed, had = labels.copy(), dict(fixed), _counts(before)
+    for shared, label, number in overlaps(labels, np.where(before > 0, before, -1)):
+        if (held := fixed.get(label, number)) != number and shared > had[held]:
+            fixed[own := int(labels.max()) + 1] = fixed.pop(label)
+            labels[before == held] = own
+    return labels, fixed
+
+
 def heirs(before: Ints, after: Ints) -> dict[int, int]:
     """For each earlier number, the one that has most of its surfels now, if any has many."""
     had, found = _counts(before), dict[int, int]()

@@ -4,6 +4,7 @@ from scenekb.ingest.layer import Context, Layer, Remap
 from scenekb.ingest.objects.changes import ChangeLog
 from scenekb.ingest.objects.observer import Batch, Observer
 from scenekb.ingest.objects.publishing import Publisher
+from scenekb.ingest.objects.pushes import note_disturbed, settle_pushes
 from scenekb.ingest.objects.regrouping import Pace, Regrouped, regroup
 from scenekb.ingest.objects.remapping import reembed, replay
 from scenekb.ingest.objects.removal import take_away
@@ -38,6 +39,7 @@ class ObjectLayer(Layer):
         work, batch, log = self._work, self._observer.finish(settled), ChangeLog(self._work)
         publisher, gone = Publisher(self.context, work), take_away(work, batch)
         log.note_gone(gone)
+        note_disturbed(work, batch)
         publisher.publish(Regrouped(ended=[(one.body, None) for one in gone]))
         for tiles, pace in self._due(batch, settled):
             regrouped = regroup(self.context, work, tiles, pace)
@@ -45,6 +47,7 @@ class ObjectLayer(Layer):
                 publisher.publish(regrouped)
             if regrouped.changed and batch.last_keyframe:
                 work.state.put_record("objects", "grouped_at", batch.last_keyframe)
+        settle_pushes(work, publisher, batch.last_keyframe, settled)
         publisher.refresh_seen(batch.confirmed)
         if gone or publisher.born or log.is_open:
             log.reconcile(publisher, settled)

@@ -38,6 +38,7 @@ class Batch:
     fused: set[Tile] = field(default_factory=set)
     confirmed: set[int] = field(default_factory=set)
     refuted: dict[int, tuple[int, str]] = field(default_factory=dict)  # when, and by which deployment
+    disturbed: dict[int, tuple[int, int, str]] = field(default_factory=dict)  # first refuted in part, in which keyframe
 
 
 class Observer:
@@ -117,6 +118,8 @@ class Observer:
         for number, (confirmed, refuted, unclear) in comparison.tallies.items():
             if not (body := self._work.bodies.get(number)):
                 continue  # a stray surfel has outlived its body
+            if refuted >= _FEWEST_SEEN and body.object_id and body.finished_with is not None:
+                self._batch.disturbed.setdefault(number, (keyframe.id, keyframe.seen_ns, keyframe.deployment))
             if refuted >= _FEWEST_SEEN and refuted > 1.5 * confirmed:
                 body.doubt += min(0.5, 2 * refuted / body.shape.size)
                 self._batch.refuted[number] = keyframe.seen_ns, keyframe.deployment

@@ -142,6 +142,7 @@ class _Update:
         fixed = dict(
             zip(*(part[patches.owners > 0].tolist() for part in (grouping.things, patches.owners)), strict=True)
         )
+        things, fixed = identity.kept_from_swallowing(things, window.owners, fixed)
         owners = identity.numbered(things, window.owners, self._work.bodies.new_number, fixed)
         verdicts = np.where(self._by_surfel(grouping.is_structure, False), STRUCTURE, LOOSE)
         is_judged = window.is_due & (self._survey.studied > _JUDGED) & self._pace.finishing

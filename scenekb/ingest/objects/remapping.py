@@ -18,6 +18,7 @@ from scenekb.ingest.objects.bodies import Body, body_from
 from scenekb.ingest.objects.changes import ChangeLog
 from scenekb.ingest.objects.observer import Observer
 from scenekb.ingest.objects.publishing import Publisher
+from scenekb.ingest.objects.pushes import STOOD
 from scenekb.ingest.objects.regrouping import Ended, Pace, Regrouped, regroup
 from scenekb.ingest.objects.shapes import iou, trimmed
 from scenekb.ingest.objects.workspace import Workspace
@@ -77,7 +78,7 @@ def replay(context: Context, remap: Remap) -> None:
     marks = _marks(work, remap, recalled)
     ended = _move_bodies(work, marks) + _forget(work, remap)
     work.bodies.save()
-    _drop_all(state, "surfels", "tile_sightings", "tile_cleared", witnesses.RECORD)
+    _drop_all(state, "surfels", "tile_sightings", "tile_cleared", STOOD, witnesses.RECORD)
     if not remap.afresh and not remap.removed_deployment:
         _drop_all(state, TRACK)  # the given poses have changed
     for kind in (TRACK, quality.RECORD):

@@ -28,6 +28,7 @@ class Change(Placed):
     time: str | None = Field(description="When it was noticed")
     deployment: str | None = None
     from_box: BoxJson | None = None
+    doubtful: bool = Field(False, description="A twin left or arrived too, so the move may have been that one's")
 
 
 class Changes(BaseModel):
@@ -141,6 +142,7 @@ def _change(event: Event) -> Change:
         time=iso_time(event.time_ns),
         deployment=event.deployment,
         from_box=event.from_box and _json(event.from_box),
+        doubtful=event.doubtful,
     )
 
 

@@ -86,3 +86,9 @@ def test_a_number_never_passes_to_what_swallowed_its_body():
     assert (set(after), identity.heirs(before, after)) == ({8}, {7: 8})
     halves = identity.numbered((np.arange(100) >= 30).astype(int), np.full(100, 7), lambda: 8, {})
     assert halves.tolist() == [8] * 30 + [7] * 70
+
+
+def test_a_held_body_does_not_swallow_a_larger_one():
+    before = np.array([7] * 2 + [9] * 20)
+    labels, fixed = identity.kept_from_swallowing(np.zeros(22, int), before, {0: 7})
+    assert np.array_equal(identity.numbered(labels, before, lambda: 99, fixed), before)

@@ -119,6 +119,28 @@ def test_moved_removed_and_added_things_are_told_apart(kitchen):
     assert moved.first_seen_ns == can.first_seen_ns
 
 
+@pytest.mark.parametrize(
+    ("name", "push_m"), [("refrigerator_1", (0.25, 0)), ("chair_1", (-0.2, 0)), ("table_1", (0, 0.2))]
+)
+def test_a_thing_that_is_pushed_a_little_has_moved_and_is_no_larger(kitchen, name, push_m):
+    before = found(kitchen, HOME.thing(name))
+    later = HOME.moving(name, tuple(np.add(HOME.thing(name).box.center[:2], push_m)))
+    kitchen.add(frames_of(later), deployment="d2")
+    assert [kind for kind, key in events(kitchen) if key == before.id] == ["moved"]
+    after = kitchen.site.state.objects[before.id]
+    assert np.array(after.box) == pytest.approx(np.array(later.thing(name).box), abs=0.09)
+
+
+def test_a_move_is_doubtful_if_a_twin_left_too(models):
+    can = HOME.thing("trash_can_1")
+    alone = replace(HOME, things=(can,))
+    for home, doubtful in ((alone, False), (alone.adding("trash can", (-1.5, -1.3), color=can.color), True)):
+        offline = OfflineMap(models, (ObjectLayer,)).add(frames_of(home))
+        offline.add(frames_of(alone.moving(can.id, (0, 0))), deployment="d2")
+        moves = [event for event in offline.site.state.records("event").values() if event["kind"] == "moved"]
+        assert [event["doubtful"] for event in moves] == [doubtful]
+
+
 def test_a_twin_that_the_first_run_saw_later_does_not_pass_for_what_was_removed(models):
     can = HOME.thing("trash_can_1")
     home = replace(HOME, things=(can,)).adding("trash can", (-1.5, -1.3), color=can.color)

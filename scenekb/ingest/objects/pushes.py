@@ -1,0 +1,87 @@
+"""Things that were pushed by less than their own width. Most of their surfaces still fit, so they are never gone."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from scenekb.geometry.arrays import Bools, Floats
+from scenekb.geometry.box import Box
+from scenekb.ingest.objects.bodies import Body
+from scenekb.ingest.objects.observer import Batch
+from scenekb.ingest.objects.publishing import Publisher
+from scenekb.ingest.objects.regrouping import Regrouped
+from scenekb.ingest.objects.shapes import shape_of
+from scenekb.ingest.objects.workspace import Workspace
+from scenekb.ingest.surfaces.sightings import Sighting
+from scenekb.ingest.surfaces.surfels import chosen_from, tiles_around
+from scenekb.scene.events import Event
+
+STOOD = "stood"  # the kind of a record, by the body's number
+
+_PATIENCE = 320  # keyframes
+_LEAST_M, _SLACK_M = 0.15, 0.04
+_LEAST_EMPTY, _LEAST_SHOWN = 0.05, 0.3  # shares of a body's sample
+
+
+class Stood(NamedTuple):
+    """A finished body, as it was when a view first contradicted some of it."""
+
+    keyframe: int
+    noticed_ns: int
+    deployment: str
+    box: Floats
+    sample: Floats
+
+
+def note_disturbed(work: Workspace, batch: Batch) -> None:
+    for number, noticed in sorted(batch.disturbed.items()):
+        if (body := work.bodies.get(number)) and work.state.record(STOOD, str(number)) is None:
+            work.state.put_record(STOOD, str(number), Stood(*noticed, np.array(body.shape.box), body.shape.sample))
+
+
+def settle_pushes(work: Workspace, publisher: Publisher, last_keyframe: int, settled: bool) -> None:
+    for key, record in sorted(work.state.records(STOOD).items()):
+        stood, body = Stood(*record), work.bodies.get(int(key))
+        if not settled and last_keyframe < stood.keyframe + _PATIENCE:
+            continue
+        work.state.drop_record(STOOD, key)
+        if body and body.object_id and (shift_m := _push(work, body, stood)) is not None:
+            _trim(work, body, Box.around(stood.box + shift_m).grown(_SLACK_M))
+            publisher.publish(Regrouped([body]))
+            if thing := work.state.unedited.get(body.object_id or ""):
+                origin = work.in_map(Box.around(stood.box))
+                work.state.note_event(Event.of("moved", thing, stood.noticed_ns, stood.deployment, from_box=origin))
+
+
+def _push(work: Workspace, body: Body, stood: Stood) -> Floats | None:
+    """A body also grows when more of it is seen. It was pushed if it left space empty, and fills space that was."""
+    low_m, high_m = (np.array(body.shape.box) - stood.box) * (1, 1, 0)
+    shift_m = np.where(np.abs(low_m) > np.abs(high_m), low_m, high_m)
+    if np.linalg.norm(shift_m) < _LEAST_M:
+        return None
+    sightings = work.sightings.of(tiles_around(body.shape.box))
+    earlier, later = ([one for one in sightings if (one.keyframe >= stood.keyframe) == side] for side in (False, True))
+    old, normals = stood.sample[:, :3].copy(), stood.sample[:, 3:].copy()
+    new = old + shift_m.astype(np.float32)
+    left = _share(later, lambda one: one.sees_through(old))
+    filled = _share(earlier, lambda one: one.sees_through(new))
+    refuted = _share(later, lambda one: one.sees_through(new))
+    shown = _share(later, lambda one: one.look(new, normals)[1])
+    return shift_m if min(left, filled) > max(_LEAST_EMPTY, 2 * refuted) and shown > _LEAST_SHOWN else None
+
+
+def _share(sightings: Iterable[Sighting], test: Callable[[Sighting], Bools]) -> float:
+    """Of the points of which two views say so."""
+    return float(np.mean(sum(test(one).astype(int) for one in sightings) >= 2))
+
+
+def _trim(work: Workspace, body: Body, box: Box) -> None:
+    """No view can refute the sides that it now hides, where they were."""
+    for tile in tiles_around(body.shape.box):
+        surfels = work.tiles[tile]
+        is_outside = ((surfels["point"] < box.min) | (surfels["point"] > box.max)).any(1)
+        if (is_stale := is_outside & (surfels["owner"] == body.number)).any():
+            work.tiles[tile] = chosen_from(surfels, ~is_stale)
+    if len(surfels := work.tiles.owned_by(body.number, box)):
+        body.shape = shape_of(surfels, body.shape.ground_z)._replace(born=body.shape.born)
