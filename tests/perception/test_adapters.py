@@ -64,11 +64,12 @@ def test_our_sam_graphs_agree_with_transformers_in_int8_and_through_torch(torch,
     config = transformers.Sam2Config.from_pretrained(folder := model_folder(sam.MODEL))
     config.prompt_encoder_config.image_size = sam.SIDE_PX
     config.vision_config.backbone_feature_sizes = [[sam.SIDE_PX // stride] * 2 for stride in (4, 8, 16)]
+    config.mask_decoder_config.dynamic_multimask_via_stability = False
     box = np.array([[0.28, 0.04, 0.69, 0.75]])
     with torch.inference_mode():
         theirs = transformers.Sam2Model.from_pretrained(folder, config=config)(
             torch.from_numpy(imagenet_planes(COFFEE, (sam.SIDE_PX,) * 2)),
-            input_boxes=torch.tensor(box[None] * sam.SIDE_PX, dtype=torch.float32),
+            input_boxes=torch.tensor(box[None] * sam.SIDE_PX - 0.5, dtype=torch.float32),
             multimask_output=False,
         ).pred_masks.numpy()[0, 0, 0]
     as_on_a_gpu = copy.copy(models.masker)
