@@ -28,7 +28,7 @@ class Change(Placed):
     time: str | None = Field(description="When it was noticed")
     deployment: str | None = None
     from_box: BoxJson | None = None
-    doubtful: bool = Field(False, description="A twin left or arrived too, so the move may have been that one's")
+    doubtful: bool = Field(default=False, description="A twin left or arrived too, so the move may be that one's")
 
 
 class Changes(BaseModel):
