@@ -49,7 +49,7 @@ def _appearance_record(appearance: Appearance | None) -> Any:
     return appearance and (appearance.embedding, appearance.baseline)
 
 
-def _box(record: Any) -> Box:
+def box_from(record: Any) -> Box:
     return Box(tuple(record[0]), tuple(record[1]))
 
 
@@ -63,7 +63,7 @@ def object_record(thing: SceneObject) -> dict[str, Any]:
 
 def object_from(record: dict[str, Any]) -> SceneObject:
     typed: dict[str, Any] = {
-        "box": _box(record["box"]),
+        "box": box_from(record["box"]),
         "prism": Prism(*record["prism"]),
         "appearance": record["appearance"] and Appearance(*record["appearance"]),
         "surroundings": record["surroundings"] and Appearance(*record["surroundings"]),
@@ -81,4 +81,4 @@ def primitive_record(primitive: Primitive) -> tuple[Any, ...]:
 
 def primitive_from(record: list[Any]) -> Primitive:
     primitive_id, box, appearance, object_id, apart_from = record
-    return Primitive(primitive_id, _box(box), Appearance(*appearance), object_id, frozenset(apart_from))
+    return Primitive(primitive_id, box_from(box), Appearance(*appearance), object_id, frozenset(apart_from))

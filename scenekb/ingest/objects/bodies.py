@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from scenekb.geometry.arrays import Floats
 from scenekb.geometry.box import Box
 from scenekb.scene.map_state import MapState
+from scenekb.scene.object_records import box_from
 from scenekb.scene.objects import View
 
 
@@ -73,12 +74,10 @@ def body_record(body: Body) -> tuple[Any, ...]:
 def body_from(record: list[Any]) -> Body:
     number, shape, looks, portrait, views, *rest = record
     if portrait:
-        portrait = Portrait(View(*portrait[0]), portrait[1], _box(portrait[2]), *portrait[3:])
-    return Body(number, Shape(_box(shape[0]), *shape[1:]), Looks(*looks), portrait, [View(*v) for v in views], *rest)
-
-
-def _box(record: Any) -> Box:
-    return Box(tuple(record[0]), tuple(record[1]))
+        portrait = Portrait(View(*portrait[0]), portrait[1], box_from(portrait[2]), *portrait[3:])
+    return Body(
+        number, Shape(box_from(shape[0]), *shape[1:]), Looks(*looks), portrait, [View(*v) for v in views], *rest
+    )
 
 
 class Bodies:

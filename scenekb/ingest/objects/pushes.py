@@ -41,11 +41,12 @@ def note_disturbed(work: Workspace, batch: Batch) -> None:
 
 
 def settle_pushes(work: Workspace, publisher: Publisher, last_keyframe: int, settled: bool) -> None:
-    for key, record in sorted(work.state.records(STOOD).items()):
-        stood, body = Stood(*record), work.bodies.get(int(key))
+    for key, record in work.state.records(STOOD).items():
+        stood = Stood(*record)
         if not settled and last_keyframe < stood.keyframe + _PATIENCE:
             continue
         work.state.drop_record(STOOD, key)
+        body = work.bodies.get(int(key))
         if body and body.object_id and (shift_m := _push(work, body, stood)) is not None:
             _trim(work, body, Box.around(stood.box + shift_m).grown(_SLACK_M))
             publisher.publish(Regrouped([body]))
