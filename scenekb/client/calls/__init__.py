@@ -1,0 +1,1 @@
+"""The methods of `MapClient`, by subject."""

@@ -1,0 +1,60 @@
+"""The graph as a whole: Cypher, history, import, export and upkeep."""
+
+from typing import IO, Any
+
+from scenekb.client import answers
+from scenekb.client.answers import Json
+from scenekb.client.calls.base import Calls
+
+
+class GraphCalls(Calls):
+    def cypher(self, query: str, /, **parameters: Any) -> answers.CypherResult:
+        return self.post("cypher", {"query": query, "parameters": parameters})
+
+    def timeline(self, object_id: str) -> answers.Timeline:
+        return self.get("timeline", id=object_id)
+
+    def changes(self, since: str | None = None, until: str | None = None) -> answers.Changes:
+        return self.get("changes", since=since, until=until)
+
+    def past(self, at: str) -> answers.Past:
+        return self.get("past", at=at)
+
+    def feed(self, after: int = 0, wait_s: float = 0) -> answers.Feed:
+        return self.get("feed", after=after, wait_s=wait_s)
+
+    def summary(self) -> answers.MapSummary:
+        return self.get()
+
+    def export(self) -> Json:
+        return self.get("export")
+
+    def import_objects(self, objects: list[Json]) -> answers.Imported:
+        return self.post("objects", {"objects": objects})
+
+    def occupancy(self, floor: str | None = None, keep_out: bool = False) -> Json:
+        return self.get("occupancy", floor=floor, keep_out=keep_out)
+
+    def import_occupancy(self, grid: Json, same_frame: bool = False) -> answers.Space:
+        return self.post("occupancy", grid | {"same_frame": same_frame})
+
+    def import_places(self, places: Json) -> answers.Space:
+        return self.post("places", places)
+
+    def backup(self, file: IO[bytes]) -> None:
+        self.client.download(f"{self.path}/backup", file)
+
+    def restore(self, file: IO[bytes]) -> answers.Revision:
+        return self.request("PUT", "backup", content=file)
+
+    def audit(self) -> answers.Audit:
+        return self.get("audit")
+
+    def rebuild(self) -> answers.Revision:
+        return self.post("rebuild")
+
+    def rederive(self) -> answers.Revision:
+        return self.post("rederive")
+
+    def reembed(self) -> answers.Revision:
+        return self.post("reembed")

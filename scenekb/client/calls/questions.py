@@ -1,0 +1,64 @@
+"""Finding, asking, looking closer, and task sets."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from scenekb.client import answers
+from scenekb.client.answers import Json
+from scenekb.client.calls.base import Calls, given
+from scenekb.client.connection import segment
+
+
+class QuestionCalls(Calls):
+    def find(
+        self,
+        text: str,
+        limit: int = 10,
+        tasks: str | None = None,
+        *,
+        deployment: str | None = None,
+        robot_radius_m: float | None = None,
+    ) -> answers.Answer:
+        robot = given(deployment=deployment, robot_radius_m=robot_radius_m)
+        return self.post("find", {"text": text, "limit": limit, "tasks": tasks, **robot})
+
+    def ask(
+        self,
+        text: str,
+        *,
+        deployment: str | None = None,
+        robot_radius_m: float | None = None,
+        reach_m: float | None = None,
+    ) -> Json:
+        """In the shape of `answers.Answer`."""
+        return self.post("ask", given(text=text, deployment=deployment, robot_radius_m=robot_radius_m, reach_m=reach_m))
+
+    def query(self, typed: Json) -> answers.Answer:
+        return self.post("query", typed)
+
+    def object(self, object_id: str) -> Json:
+        return self.get("object", id=object_id)
+
+    def objects(self, name: str | None = None, where: Mapping[str, Any] | None = None) -> list[Json]:
+        return self.get("objects", name=name, where=[f"{field}={value}" for field, value in (where or {}).items()])
+
+    def rooms(self) -> list[Json]:
+        return self.get("rooms")
+
+    def inspect(self, object_id: str | None = None, phrase: str | None = None) -> answers.Inspection:
+        return self.post("inspect", given(id=object_id, phrase=phrase))
+
+    def provenance(self, object_id: str) -> Json:
+        return self.get("provenance", id=object_id)
+
+    def task_sets(self) -> list[answers.TaskSetSummary]:
+        return self.get("tasks")
+
+    def set_tasks(self, name: str, tasks: Sequence[str]) -> answers.TaskSetSummary:
+        return self.put(f"tasks/{segment(name)}", {"tasks": tasks})
+
+    def delete_tasks(self, name: str) -> None:
+        self.delete(f"tasks/{segment(name)}")
+
+    def evaluate(self, truth: Json, tasks: str | None = None, deployment: str | None = None) -> Json:
+        return self.post("evaluate", {"truth": truth, "tasks": tasks, "deployment": deployment})
