@@ -85,6 +85,46 @@ class Route(Revision):
     places: list[str]
 
 
+class OrientedBox(TypedDict):
+    center: Point
+    size_m: Point
+    rotation_xyzw: list[float]
+
+
+class SeenFrom(TypedDict):
+    keyframe: int
+    deployment: str
+    time: str | None
+    shown: float
+    box_px: list[int]
+
+
+class Shape(Revision):
+    id: str
+    point_count: int
+    box: OrientedBox
+    views: list[SeenFrom]
+
+
+class PosedCamera(TypedDict):
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    pose: list[list[float]]
+
+
+class ObjectView(SeenFrom, Revision):
+    id: str
+    color: bytes
+    depth_mm: bytes
+    mask: bytes
+    color_camera: PosedCamera
+    depth_camera: PosedCamera
+
+
 class Step(TypedDict):
     action: str
     text: str

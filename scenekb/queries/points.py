@@ -5,8 +5,8 @@ import numpy as np
 from scenekb.geometry.poses import transform
 from scenekb.geometry.thinning import one_per_cell
 from scenekb.scene.frame import Keyframe
+from scenekb.scene.points import POINT
 
-POINT = np.dtype([("position_m", "<f8", 3), ("rgb", "u1", 3)])
 _COLUMNS = 160
 _FARTHEST_M = 5.0
 _CELL_M = 0.03

@@ -10,7 +10,7 @@ import PIL.Image
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from scenekb.errors import InvalidInput, TooLarge, validation_message
-from scenekb.geometry.arrays import Pose
+from scenekb.geometry.arrays import Floats, Pose
 from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import is_rigid
 from scenekb.scene.fields import MAX_COORDINATE_M, Label
@@ -118,8 +118,7 @@ def _packet(data: bytes) -> _Packet:
 
 def _frame(packet: _Packet) -> Frame:
     color_camera, depth_camera = Camera(*packet.color_camera), Camera(*packet.depth_camera)
-    depth_m = _plane("depth_mm", packet.depth_mm, depth_camera).astype(np.float32) / 1000
-    depth_m[depth_m == 0] = np.nan
+    depth_m = decode_depth_m(packet.depth_mm, depth_camera)
     return Frame(
         packet.timestamp_ns,
         _image("color", packet.color, color_camera, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION),
@@ -131,6 +130,12 @@ def _frame(packet: _Packet) -> Frame:
         None if packet.masks is None else _plane("masks", packet.masks, color_camera).astype(np.uint16),
         packet.mask_labels,
     )
+
+
+def decode_depth_m(png_mm: bytes, camera: Camera) -> Floats:
+    depth_m = _plane("depth_mm", png_mm, camera).astype(np.float32) / 1000
+    depth_m[depth_m == 0] = np.nan
+    return depth_m
 
 
 def checked_pose(name: str, values: Any) -> Pose:

@@ -67,11 +67,12 @@ class ActingCalls(Calls):
     def cancel_plan(self, plan_id: str) -> answers.Plan:
         return self.post(f"plans/{segment(plan_id)}/cancel")
 
-    def points(self, spread: int | None = None) -> Iterator[bytes]:
+    def points(self, spread: int | None = None, *, deployment: str | None = None) -> Iterator[bytes]:
         """Pages of points, each three little-endian doubles and three bytes of RGB."""
         after = "0"
         while True:
-            page = self.client.send("GET", f"{self.path}/points", params=given(after=after, spread=spread))
+            params = given(after=after, spread=spread, deployment=deployment)
+            page = self.client.send("GET", f"{self.path}/points", params=params)
             if page.headers["Last-Keyframe"] == after:
                 return
             after = page.headers["Last-Keyframe"]

@@ -1,0 +1,90 @@
+"""One thing's surfels, read from the store together with those round it."""
+
+import math
+from functools import cached_property
+from typing import cast
+
+import cv2
+import numpy as np
+
+from scenekb.errors import Missing
+from scenekb.geometry.arrays import Bools, Floats, Pose
+from scenekb.geometry.box import Box
+from scenekb.geometry.poses import invert, pose_from, transform
+from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.segments.cloud import thinned
+from scenekb.ingest.surfaces.sightings import Sighting
+from scenekb.ingest.surfaces.store import Surfaces
+from scenekb.ingest.surfaces.surfels import Surfels, chosen_from, joined, tiles_around
+from scenekb.queries.grasping.selection import selections_of
+from scenekb.queries.history.past import current_id
+from scenekb.queries.routes import present_map_T_world
+from scenekb.scene.map_state import MapState
+from scenekb.scene.points import POINT
+
+_AROUND_M = 0.05
+_ROUNDING_M = 0.001
+_SAMPLE = 400
+_MOST_CANDIDATES = 48
+_NEAR_ENOUGH_M = 0.7
+
+
+class Specimen:
+    """Surfels and sightings count from the surfaces' origin. `world` is the frame that was asked for."""
+
+    def __init__(self, reader: MapReader, node_id: str, deployment: str | None) -> None:
+        self.id, self.revision, self._reader = current_id(reader, node_id), reader.revision, reader
+        self._selections = selections_of(reader, self.id)
+        # As long as nothing is put, the surfaces ask of a map's state only for records.
+        self._surfaces = surfaces = Surfaces(cast(MapState, reader))
+        self.world_T_surfaces = invert(present_map_T_world(reader, deployment)) @ pose_from(np.eye(3), surfaces.origin)
+        boxes = [Box.around(np.array(selection.box) - surfaces.origin) for selection in self._selections]
+        tiles = sorted({tile for box in boxes for tile in tiles_around(box.grown(_AROUND_M))})
+        surfels = joined(surfaces.tiles[tile] for tile in tiles)
+        is_own, is_near = np.zeros((2, len(surfels)), bool)
+        for box, (_, field, numbers, _) in zip(boxes, self._selections, strict=True):
+            is_near |= _within(surfels, box.grown(_AROUND_M))
+            is_own |= _within(surfels, box.grown(_ROUNDING_M)) & (not field or np.isin(surfels[field], list(numbers)))
+        if not is_own.any():
+            raise Missing(f"The map keeps no surface of {self.id!r}. Drive past it again.")
+        self.own, self.around = chosen_from(surfels, is_own), chosen_from(surfels, is_near & ~is_own)
+
+    def points(self) -> np.ndarray:
+        points = np.empty(len(self.own), POINT)
+        points["position_m"] = transform(self.world_T_surfaces, self.own["point"].astype(float))
+        points["rgb"] = np.rint(255 * cv2.cvtColor(self.own["lab"][None], cv2.COLOR_Lab2RGB)[0].clip(0, 1))
+        return points
+
+    def world_T_camera(self, camera_T_surfaces: Floats) -> Pose:
+        return self.world_T_surfaces @ invert(np.asarray(camera_T_surfaces, float))
+
+    def look(self, sighting: Sighting) -> tuple[Floats, float]:
+        """Where a sample of its points shows in the colour image, and the share of them that does."""
+        pixels, visible = sighting.look(*self._sample)
+        return pixels[visible], float(visible.mean())
+
+    def sightings(self) -> list[Sighting]:
+        """Best first: the most of it, the nearest and the sharpest.
+
+        Only its objects' own keyframes count, since an earlier one shows what stood there before.
+        """
+        objects = {key for selection in self._selections for key in selection.objects}
+        records = (self._reader.records("object", objects) | self._reader.records("unedited", objects)).values()
+        best = [keyframe for record in records for keyframe, *_ in record["views"]]
+        keyframes = dict.fromkeys([*best, *(keyframe for record in records for keyframe in record["keyframes"])])
+        middle, ranked = self._sample[0].mean(0), []
+        for sighting in (self._surfaces.sightings[keyframe] for keyframe in list(keyframes)[:_MOST_CANDIDATES]):
+            if share := self.look(sighting)[1]:
+                range_m = max(math.dist(sighting.position, middle), _NEAR_ENOUGH_M)
+                ranked.append((share * sighting.sharpness / range_m, sighting))
+        return [sighting for _, sighting in sorted(ranked, key=lambda pair: -pair[0])]
+
+    @cached_property
+    def _sample(self) -> tuple[Floats, Floats]:
+        chosen = thinned(np.arange(len(self.own)), _SAMPLE)
+        return self.own["point"][chosen], self.own["normal"][chosen]
+
+
+def _within(surfels: Surfels, box: Box) -> Bools:
+    x, y, z = ((values >= low) & (values <= high) for values, low, high in zip(surfels["point"].T, *box, strict=True))
+    return x & y & z
