@@ -11,8 +11,9 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 from scenekb.client.answers import Standing
+from scenekb.client.calls.base import Numbers
 from scenekb.client.gate import KeyframeGate
-from scenekb.client.map_client import MapClient, Numbers
+from scenekb.client.map_client import MapClient
 from scenekb.client.spool import Spool
 from scenekb.client.upload import placement, send_frame
 from scenekb.errors import Busy, Forbidden, InvalidInput, Missing, ScenekbError, TooLarge, Unauthorized, Unavailable
