@@ -55,10 +55,17 @@ def build_server(client: Client) -> MCPServer:
         return call("POST", map, "query", json=query.model_dump(mode="json", exclude_unset=True))
 
     @server.tool(annotations=_READ_ONLY)
-    def cypher(map: str, query: str) -> dict[str, Any]:
-        """Read-only Cypher. Match nodes on {map: $map}. Nodes: Object, Room, Floor, Place, Vicinity, each with id,
-        position and most with label. Edges: ON, IN, ABOVE, UNDER, BESIDE, CONTAINS, CONNECTS."""
-        return call("POST", map, "cypher", json={"query": query})
+    def schema(map: str) -> dict[str, Any]:
+        """The map's kinds of node and edge, with their numbers and properties. Read it before writing Cypher."""
+        return call("GET", map, "schema")
+
+    @server.tool(annotations=_READ_ONLY)
+    def cypher(map: str, query: str, find: str | None = None, like: str | None = None) -> dict[str, Any]:
+        """Read-only Cypher. Match nodes on {map: $map}; `schema` lists them. Positions are points, and times are
+        datetimes. Given a description, `find` binds $found to a list of {id, score} of the objects that match it.
+        Given an object's id, `like` binds $alike to such a list of those that look most like it."""
+        similar = {"found": find and {"text": find}, "alike": like and {"object": like}}
+        return call("POST", map, "cypher", json={"query": query, "similar": {k: v for k, v in similar.items() if v}})
 
     @server.tool(annotations=_READ_ONLY)
     def route(map: str, start: Point, to: str, robot_radius_m: float = 0.25) -> dict[str, Any]:

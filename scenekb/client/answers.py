@@ -57,6 +57,11 @@ class Answer(Revision):
     unused: list[str]
 
 
+class Schema(Revision):
+    nodes: list[Json]
+    edges: list[Json]
+
+
 class CypherResult(Revision):
     columns: list[str]
     rows: list[list[Any]]

@@ -3,8 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, get_args
 
+from neo4j.time import DateTime
+
+from scenekb.graphstore.json_values import to_json
 from scenekb.graphstore.reader import MapReader
-from scenekb.scene.graph import Edge, EdgeType, NodeKind
+from scenekb.scene.graph import Edge, EdgeType, HistoryKind, NodeKind, history_key
+
+_HISTORY = get_args(HistoryKind)
 
 
 def differences(recorded: MapReader, driver: Any) -> Iterator[str]:
@@ -13,16 +18,24 @@ def differences(recorded: MapReader, driver: Any) -> Iterator[str]:
     with driver.session(database="neo4j") as session:
         for kind in get_args(NodeKind):
             found = session.run(f"MATCH (n:{kind} {{map: $map}}) RETURN n.id, properties(n)", map=recorded.name)
-            nodes = [(node_id, _as_recorded(properties)) for node_id, properties in found]
+            nodes = [(_key(kind, node_id), _as_recorded(properties)) for node_id, properties in found]
             yield from _compared(kind, recorded.nodes(kind), nodes)
-            leaving = f"MATCH (a:{kind} {{map: $map}})-[e]->(b) RETURN a.id, type(e), b.id, properties(e)"
-            edges += [(Edge(*ends), properties) for *ends, properties in session.run(leaving, map=recorded.name)]
+            leaving = f"MATCH (a:{kind} {{map: $map}})-[e]->(b) RETURN a.id, type(e), labels(b)[0], b.id, properties(e)"
+            for source, edge_type, target_kind, target, properties in session.run(leaving, map=recorded.name):
+                edges.append((Edge(_key(kind, source), edge_type, _key(target_kind, target)), properties))
     yield from _compared("edge", recorded.edges(get_args(EdgeType)), edges)
+
+
+def _key(kind: Any, node_id: str) -> str:
+    return history_key(kind, node_id) if kind in _HISTORY else node_id
 
 
 def _as_recorded(properties: dict[str, Any]) -> dict[str, Any]:
     own = {name: value for name, value in properties.items() if name not in ("map", "id")}
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in own.items()}
+    return {
+        name: list(value) if isinstance(value, tuple) else to_json(value) if isinstance(value, DateTime) else value
+        for name, value in own.items()
+    }
 
 
 def _compared(what: str, recorded: dict[Any, Any], projected: list[tuple[Any, Any]]) -> Iterator[str]:

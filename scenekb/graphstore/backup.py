@@ -1,5 +1,6 @@
 """One map as one file: a zip with a manifest, and each table's rows as a stream of MessagePack arrays."""
 
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,8 +13,10 @@ from pydantic import BaseModel, ValidationError
 from scenekb.errors import Conflict, InvalidInput, TooLarge
 from scenekb.graphstore import catalog
 from scenekb.graphstore.postgres import Connection, rows, snapshot
+from scenekb.scene.object_columns import object_cells
+from scenekb.scene.packing import unpack
 
-FORMAT = 2
+FORMAT = 3
 MAX_EXPANSION = 200
 _MAX_ROW_BYTES = 512 * 2**20
 
@@ -55,20 +58,20 @@ def write_backup(connection: Connection, name: str, file: IO[bytes]) -> None:
                 member.writelines(map(msgpack.packb, cursor))
 
 
-def restore_backup(connection: Connection, name: str, file: IO[bytes]) -> None:
-    """Makes a new map, whole or not at all."""
+def restore_backup(connection: Connection, name: str, file: IO[bytes]) -> int:
+    """Makes a new map, whole or not at all. Returns the file's format."""
     try:
         with zipfile.ZipFile(file) as archive, connection.transaction():
-            _restore(connection, name, archive)
+            return _restore(connection, name, archive)
     except (
         *(zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError),
-        *(ValidationError, ValueError, TypeError, msgpack.UnpackException),
+        *(ValidationError, ValueError, TypeError, struct.error, msgpack.UnpackException),
         *(psycopg.DataError, psycopg.IntegrityError, psycopg.ProgrammingError),
     ) as error:
         raise InvalidInput("The file is not a whole scenekb backup. Make one with `scenekb maps backup`.") from error
 
 
-def _restore(connection: Connection, name: str, archive: zipfile.ZipFile) -> None:
+def _restore(connection: Connection, name: str, archive: zipfile.ZipFile) -> int:
     if any(member.file_size > 2**20 + MAX_EXPANSION * member.compress_size for member in archive.infolist()):
         raise TooLarge(f"The file expands more than {MAX_EXPANSION} times, which no backup does.")
     with archive.open("manifest.json") as member:
@@ -81,9 +84,15 @@ def _restore(connection: Connection, name: str, archive: zipfile.ZipFile) -> Non
     statement = "UPDATE maps SET revision = %s, last_seq = %s WHERE name = %s RETURNING id"
     [(map_id,)] = rows(connection, statement, manifest.revision, manifest.last_seq, name)
     for table, columns in _COLUMNS.items():
-        with connection.cursor().copy(f"COPY {table} (map_id, {columns}) FROM STDIN") as copy:
+        derived = ", label, confidence, outline" if table == "nodes" else ""
+        with connection.cursor().copy(f"COPY {table} (map_id, {columns}{derived}) FROM STDIN") as copy:
             for row in _rows_of(archive, table):
-                copy.write_row([map_id, *row])
+                copy.write_row([map_id, *row, *(_object_cells(*row) if derived else ())])
+    return version
+
+
+def _object_cells(_key: str, kind: str, properties: bytes | None, _revision: int) -> tuple[Any, ...]:
+    return object_cells(kind, unpack(properties)) if properties and kind == "Object" else (None, None, None)
 
 
 def _rows_of(archive: zipfile.ZipFile, table: str) -> Iterator[Any]:

@@ -7,7 +7,7 @@ from scenekb.errors import Missing
 from scenekb.graphstore.postgres import Connection, rows
 from scenekb.scene.names import MAX_NAME_LENGTH, checked_name
 
-STATE_TABLES = ("records", "nodes", "edges", "vectors", "crops")
+STATE_TABLES = ("records", "nodes", "edges", "vectors", "vector_changes", "crops")
 _SELECT = """SELECT id, uid::text, name, model, revision, (SELECT name FROM maps p WHERE p.id = m.parent_id) AS side_of
     FROM maps m"""
 

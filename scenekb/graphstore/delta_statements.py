@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 
 from scenekb.errors import InvalidInput
 from scenekb.graphstore.postgres import Connection
-from scenekb.scene.graph import EdgeType, NodeKind
+from scenekb.scene.graph import POINTS, TIMES, EdgeType, NodeKind, public_id
 from scenekb.scene.packing import unpack
 
 # A delta up to this size appears in Neo4j at once. A larger one is cut up to fit Neo4j's heap, and readers wait for it.
@@ -35,7 +35,8 @@ def batches(connection: Connection, map_id: int, after_revision: int | None) -> 
             while chunk := cursor.fetchmany(ROWS_PER_TRANSACTION):
                 groups: defaultdict[Any, list[Any]] = defaultdict(list)
                 for *row, body in chunk:
-                    groups[*row[:width], put if body else "DELETE"].append([*row[width:], body and unpack(body)])
+                    ids = map(public_id, row[:width:2], row[width:])
+                    groups[*row[:width], put if body else "DELETE"].append([*ids, body and unpack(body)])
                 yield [(statement(*group), values) for group, values in groups.items()]
 
 
@@ -55,9 +56,10 @@ def _node_statement(kind: str, verb: Verb) -> str:
     if verb == "DELETE":
         return f"UNWIND $rows AS row {_lookup('n', kind, 0)} DETACH DELETE n"
     key = " {map: $map, id: row[0]}" if verb == "MERGE" else ""
-    position = "point({x: given.position[0], y: given.position[1], z: given.position[2]})"
+    typed = [f"{name}: point({{x: given.{name}[0], y: given.{name}[1], z: given.{name}[2]}})" for name in POINTS]
+    typed += [f"{name}: datetime(given.{name})" for name in TIMES]
     return f"""UNWIND $rows AS row WITH row, row[1] AS given
-        {verb} (n:{kind}{key}) SET n = given {{.*, map: $map, id: row[0], position: {position}}}"""
+        {verb} (n:{kind}{key}) SET n = given {{.*, map: $map, id: row[0], {", ".join(typed)}}}"""
 
 
 def _edge_statement(source_kind: str, edge_type: str, target_kind: str, verb: Verb) -> str:

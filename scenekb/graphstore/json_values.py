@@ -26,6 +26,8 @@ def to_json(value: Any, depth: int = 0) -> Any:
             return {key: to_json(item, depth + 1) for key, item in value.items()}
         case bytes() | bytearray():
             return base64.b64encode(value).decode()
+        case time.DateTime() if value.nanosecond % 10**6 == 0 and value.year >= 1:
+            return value.to_native().isoformat(timespec="milliseconds")  # as times are in every other answer
         case time.Date() | time.Time() | time.DateTime() | time.Duration():
             return value.iso_format()
     return to_json(_fields(value), depth)

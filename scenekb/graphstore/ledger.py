@@ -12,6 +12,7 @@ from scenekb.graphstore.catalog import MapRow
 from scenekb.graphstore.postgres import Connection, rows
 from scenekb.scene.graph import Edge, GraphDelta, MapDelta, Node
 from scenekb.scene.map_state import MapState
+from scenekb.scene.object_columns import object_cells
 from scenekb.scene.packing import pack, unpack
 from scenekb.scene.working_graph import WorkingGraph
 
@@ -22,7 +23,10 @@ _TABLES = {
     "records": ({"kind": "text", "key": "text"}, {"body": "bytea"}),
     "vectors": ({"kind": "text", "key": "text"}, {"model": "text", "baseline": "real", "embedding": "halfvec"}),
     "crops": ({"key": "text"}, {"jpeg": "bytea"}),
-    "nodes": ({"id": "text", "kind": "text"}, {"properties": "bytea", "revision": "bigint"}),
+    "nodes": (
+        {"id": "text", "kind": "text"},
+        {"properties": "bytea", "revision": "bigint", "label": "text", "confidence": "float8", "outline": "bytea"},
+    ),
     "edges": ({"source": "text", "type": "text", "target": "text"}, {"properties": "bytea", "revision": "bigint"}),
 }
 
@@ -81,10 +85,15 @@ def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> 
 
 
 def _write_graph(connection: Connection, map_id: int, delta: GraphDelta, revision: int) -> None:
-    removal = "UPDATE nodes SET properties = NULL, revision = %s WHERE map_id = %s AND id = ANY(%b)"
+    removal = """UPDATE nodes SET properties = NULL, label = NULL, confidence = NULL, outline = NULL, revision = %s
+        WHERE map_id = %s AND id = ANY(%b)"""
     if removed := [node_id for node_id, node in delta.nodes.items() if node is None]:
         rows(connection, removal, revision, map_id, removed)
-    nodes = {(key, node.kind): (pack(node.properties), revision) for key, node in delta.nodes.items() if node}
+    nodes = {
+        (key, node.kind): (pack(node.properties), revision, *object_cells(*node))
+        for key, node in delta.nodes.items()
+        if node
+    }
     edges = {edge: (None if value is None else pack(value), revision) for edge, value in delta.edges.items()}
     _write(connection, map_id, "nodes", nodes)
     _write(connection, map_id, "edges", edges)

@@ -16,7 +16,8 @@ from scenekb.migrations.runner import migrate_neo4j
 from scenekb.scene.graph import NodeKind
 
 _MAPS_AT_ONCE = 8  # half of the pool
-_MARK = "MERGE (p:Projection {name: $map}) SET p.uid = $uid, p.revision = $revision"
+_FORMAT = 2  # of a map's nodes in Neo4j. A copy in another counts as none, and so is written afresh
+_MARK = "MERGE (p:Projection {name: $map}) SET p.uid = $uid, p.revision = $revision, p.format = $format"
 
 
 class Projector:
@@ -27,8 +28,8 @@ class Projector:
     def projected_revision(self, map_row: MapRow) -> int | None:
         """None if Neo4j holds nothing of this map."""
         with explained(), self._driver.session(database="neo4j") as session:
-            statement = "MATCH (p:Projection {name: $map, uid: $uid}) RETURN p.revision"
-            return next(iter(session.run(statement, map=map_row.name, uid=map_row.uid).value()), None)
+            statement = "MATCH (p:Projection {name: $map, uid: $uid, format: $format}) RETURN p.revision"
+            return next(iter(session.run(statement, map=map_row.name, uid=map_row.uid, format=_FORMAT).value()), None)
 
     def catch_up(self, map_row: MapRow) -> None:
         if self.projected_revision(map_row) != map_row.revision:
@@ -80,7 +81,7 @@ class Projector:
                 for statement, values in chunk:
                     transaction.run(statement, map=map_row.name, rows=values)
                     held += len(values)
-            transaction.run(_MARK, map=map_row.name, uid=map_row.uid, revision=map_row.revision)
+            transaction.run(_MARK, map=map_row.name, uid=map_row.uid, revision=map_row.revision, format=_FORMAT)
             transaction.commit()
 
     def _wipe(self, name: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import neo4j
 import numpy as np
@@ -18,7 +18,8 @@ from scenekb.graphstore.projector import Projector
 from scenekb.graphstore.revision_cache import RevisionCache
 from scenekb.scene.deployment import Deployment
 from scenekb.scene.frame import Keyframe
-from scenekb.scene.graph import Edge, EdgeType, GraphDelta, Node, NodeKind, Properties, Vector
+from scenekb.scene.graph import Edge, EdgeType, GraphDelta, HistoryKind, HistoryType, Node, NodeKind, Properties, Vector
+from scenekb.scene.object_columns import ObjectColumns
 from scenekb.scene.packing import unpack
 from scenekb.scene.stored_frame import keyframe_of
 
@@ -91,13 +92,21 @@ class MapReader:
         An entry may depend on its node, that node's vectors and its edges, and on nothing else.
         """
 
-        def renew(old: dict[str, T] | None, revision: int) -> dict[str, T]:
-            if old is None or (touched := self._touched_after(revision)) is None:
-                return fetch(None)
-            fresh = fetch(touched) if touched else {}
+        def patch(old: dict[str, T], touched: set[str]) -> dict[str, T]:
+            fresh = fetch(touched)
             if all(old.get(node_id) == fresh.get(node_id) for node_id in touched):
                 return old
             return {node_id: entry for node_id, entry in old.items() if node_id not in touched} | fresh
+
+        return self.patched(key, lambda: fetch(None), patch)
+
+    def patched(self, key: Hashable, load: Callable[[], T], patch: Callable[[T, set[str]], T]) -> T:
+        """After a small change, `patch` gets the earlier value and the nodes that changed or had an edge changed."""
+
+        def renew(old: T | None, revision: int) -> T:
+            if old is None or (touched := self._touched_after(revision)) is None:
+                return load()
+            return patch(old, touched) if touched else old
 
         return self._cache.get(self.row, key, renew)
 
@@ -132,10 +141,11 @@ class MapReader:
         limit: int | None = None,
         ids: Collection[str] | None = None,
         least_margin: float | None = None,
+        by_margin: bool = True,
     ) -> list[Hit]:
         """An exact scan, by how far the cosine exceeds each vector's baseline. Another model's vectors sort first."""
         only, listed = _only("key", ids)
-        margin = "CASE WHEN model = %s THEN -(embedding <#> %b) - baseline ELSE 'Infinity' END"
+        margin = f"CASE WHEN model = %s THEN -(embedding <#> %b) - {by_margin:d} * baseline ELSE 'Infinity' END"
         query = [model, HalfVector(vector)]
         if least_margin is not None:
             only, listed = f"{only} AND {margin} >= %s", [*listed, *query, least_margin]
@@ -144,7 +154,7 @@ class MapReader:
         found = self._any_rows(statement, *query, self.row.id, kind, *listed, limit)
         if found and found[0][1] != model:
             raise other_embedder(found[0][1], model)
-        return [Hit(key, margin + baseline, baseline) for key, _, baseline, margin in found]
+        return [Hit(key, margin + by_margin * baseline, baseline) for key, _, baseline, margin in found]
 
     def vectors(self, kind: str, ids: Collection[str] | None = None) -> dict[str, Vector]:
         only, listed = _only("key", ids)
@@ -181,13 +191,40 @@ class MapReader:
         found = sorted(self._rows(statement, list(types), *from_ids, *to_ids))
         return {Edge(source, edge_type, target): unpack(body) for source, edge_type, target, body in found}
 
+    def object_columns(self, ids: Collection[str] | None = None) -> ObjectColumns:
+        """In the order of their ids."""
+        only, listed = _only("id", ids)
+        # With ids, the test of the outline keeps the planner to the index on those.
+        wanted = "label IS NOT NULL" if ids is None else "outline IS NOT NULL"
+        statement = f"""SELECT array_agg(id), array_agg(label), string_agg(outline, '')
+            FROM (SELECT id, label, outline FROM nodes WHERE map_id = %s AND {wanted} {only} ORDER BY id) objects"""
+        [(keys, labels, outlines)] = self._rows(statement, *listed)
+        return ObjectColumns.of(keys or [], labels or [], outlines or b"")
+
+    def labelled(self, labels: Collection[str], most_of_each: int | None = None) -> list[str]:
+        """The objects that have one of these labels. A limit keeps the most confident."""
+        statement = """SELECT array_agg(id) FROM unnest(%s::text[]) AS wanted (name), LATERAL (
+            SELECT id FROM nodes WHERE map_id = %s AND label = name COLLATE "C"
+            ORDER BY confidence DESC, id LIMIT %s) best"""
+        return list(self._any_rows(statement, list(labels), self.row.id, most_of_each)[0][0] or []) if labels else []
+
+    def edge_ends(
+        self, edge_type: EdgeType, sources: Collection[str] | None = None, targets: Collection[str] | None = None
+    ) -> tuple[list[str], list[str]]:
+        """As `edges`, for when there may be very many: their sources, and their targets."""
+        (from_only, from_ids), (to_only, to_ids) = _only("source", sources), _only("target", targets)
+        statement = f"""SELECT array_agg(source), array_agg(target) FROM edges
+            WHERE map_id = %s AND type || '' = %s AND properties IS NOT NULL {from_only} {to_only}"""
+        [(starts, ends)] = self._rows(statement, edge_type, *from_ids, *to_ids)
+        return starts or [], ends or []
+
     def changes_after(self, revision: int) -> GraphDelta:
-        """What turns the graph of that revision into the present one."""
-        changed = "WHERE map_id = %s AND revision > %s"
-        nodes = self._rows(
-            f"SELECT id, kind, properties FROM nodes {changed} ORDER BY properties IS NOT NULL", revision
-        )
-        edges = self._rows(f"SELECT source, type, target, properties FROM edges {changed}", revision)
+        """What turns the graph of that revision into the present one, history aside."""
+        changed = "WHERE map_id = %s AND revision > %s AND {} <> ALL(%s)"
+        statement = f"SELECT id, kind, properties FROM nodes {changed.format('kind')} ORDER BY properties IS NOT NULL"
+        nodes = self._rows(statement, revision, list(get_args(HistoryKind)))
+        statement = f"SELECT source, type, target, properties FROM edges {changed.format('type')}"
+        edges = self._rows(statement, revision, list(get_args(HistoryType)))
         return GraphDelta(
             {node_id: body and Node(kind, unpack(body)) for node_id, kind, body in nodes},
             {Edge(*edge): body and unpack(body) for *edge, body in edges},
@@ -195,7 +232,7 @@ class MapReader:
 
     def counts(self) -> dict[str, int]:
         statement = "SELECT kind, count(*) FROM nodes WHERE map_id = %s AND properties IS NOT NULL GROUP BY kind"
-        return dict(self._rows(statement))
+        return {kind: count for kind, count in self._rows(statement) if kind not in get_args(HistoryKind)}
 
     def crop(self, object_id: str) -> bytes:
         for (jpeg,) in self._rows("SELECT jpeg FROM crops WHERE map_id = %s AND key = %s", object_id):

@@ -9,7 +9,7 @@ import neo4j.exceptions
 from scenekb.errors import Busy, Unavailable
 from scenekb.graphstore import catalog, queue
 from scenekb.graphstore.audit import differences
-from scenekb.graphstore.backup import restore_backup, write_backup
+from scenekb.graphstore.backup import FORMAT, restore_backup, write_backup
 from scenekb.graphstore.catalog import MapRow
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Postgres
@@ -102,11 +102,13 @@ class Store:
         with self.postgres.own_connection() as connection:
             write_backup(connection, name, file)
 
-    def restore(self, name: str, file: IO[bytes]) -> None:
+    def restore(self, name: str, file: IO[bytes]) -> bool:
+        """Whether an earlier version wrote the file."""
         with self.postgres.own_connection() as connection:
-            restore_backup(connection, name, file)
+            is_older = restore_backup(connection, name, file) < FORMAT
         with suppress(Unavailable, Busy):
             self.projector.project(name)
+        return is_older
 
     def audit(self, name: str) -> tuple[int, list[str]]:
         """The revision at which the stores were compared, and where they differ."""

@@ -39,6 +39,10 @@ _READ_OPERATOR = re.compile(
     re.VERBOSE,
 )
 READ_ONLY = "Cypher here is read-only"
+SCHEMA_PROCEDURES = (
+    *("db.labels", "db.relationshipTypes", "db.propertyKeys"),
+    *("db.schema.visualization", "db.schema.nodeTypeProperties", "db.schema.relTypeProperties"),
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,10 @@ class Rows:
     truncated: bool
 
 
-def run_untrusted(driver: neo4j.Driver, query: str, parameters: Mapping[str, Any], limits: Limits) -> Rows:
+def run_untrusted(
+    driver: neo4j.Driver, query: str, parameters: Mapping[str, Any], limits: Limits, explain: bool = False
+) -> Rows:
+    """With `explain`, the query is not run, and the rows are the steps of its plan."""
     try:
         with (
             driver.session(
@@ -68,9 +75,9 @@ def run_untrusted(driver: neo4j.Driver, query: str, parameters: Mapping[str, Any
             session.begin_transaction(metadata=_MARK, timeout=limits.seconds) as transaction,
             _metered(transaction, limits) as wire,
         ):
-            check_plan(transaction.run(f"EXPLAIN {query}", dict(parameters)).consume())
+            check_plan(planned := transaction.run(f"EXPLAIN {query}", dict(parameters)).consume())
             wire.bytes_left = limits.bytes
-            rows = _fetch(transaction.run(query, dict(parameters)), limits)
+            rows = _plan_rows(planned.plan) if explain else _fetch(transaction.run(query, dict(parameters)), limits)
             if rows.truncated:
                 wire.cut()  # a rollback would first read all that the server has sent
             transaction.rollback()
@@ -88,13 +95,28 @@ def run_untrusted(driver: neo4j.Driver, query: str, parameters: Mapping[str, Any
 def check_plan(summary: neo4j.ResultSummary) -> None:
     if summary.query_type != "r" or summary.database != _DATABASE or not summary.plan:
         raise InvalidInput(f"{READ_ONLY}, and this query would change or administer the database.")
-    pending = [summary.plan]
-    while pending:
-        step = pending.pop()
+    for _depth, step in _steps(summary.plan):
         operator, _, database = step["operatorType"].partition("@")
-        if not _READ_OPERATOR.fullmatch(operator) or database not in ("", _DATABASE):
+        is_discovery = operator == "ProcedureCall" and step["args"]["Details"].partition("(")[0] in SCHEMA_PROCEDURES
+        if not (is_discovery or _READ_OPERATOR.fullmatch(operator)) or database not in ("", _DATABASE):
             raise InvalidInput(f"{READ_ONLY}, and this query needs {operator}, which does more than read the graph.")
-        pending.extend(step.get("children", ()))
+
+
+def _steps(plan: Any) -> Iterator[tuple[int, Any]]:
+    """Each with its depth, and before those that feed it."""
+    pending = [(0, plan)]
+    while pending:
+        depth, step = pending.pop()
+        yield depth, step
+        pending += [(depth + 1, child) for child in reversed(step.get("children", ()))]
+
+
+def _plan_rows(plan: Any) -> Rows:
+    rows = [
+        [depth, step["operatorType"].partition("@")[0], step["args"].get("Details"), step["args"].get("EstimatedRows")]
+        for depth, step in _steps(plan)
+    ]
+    return Rows(["depth", "operator", "details", "estimated_rows"], to_json(rows), truncated=False)
 
 
 def _fetch(result: neo4j.Result, limits: Limits) -> Rows:

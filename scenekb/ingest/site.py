@@ -5,8 +5,10 @@ from typing import TypeVar
 
 from scenekb.errors import other_embedder
 from scenekb.geometry.poses import invert
+from scenekb.ingest.approaches import ApproachLayer
 from scenekb.ingest.chronicle import ChronicleLayer
 from scenekb.ingest.edits import EditLayer
+from scenekb.ingest.history.layer import HistoryLayer
 from scenekb.ingest.inspected import InspectedLayer
 from scenekb.ingest.label_vectors import LabelVectorLayer
 from scenekb.ingest.layer import Context, Layer, Remap
@@ -38,6 +40,8 @@ LAYERS: tuple[type[Layer], ...] = (
     WallLayer,
     VicinityLayer,
     TaskLayer,
+    ApproachLayer,
+    HistoryLayer,
 )
 
 L = TypeVar("L", bound=Layer)

@@ -6,6 +6,7 @@ import neo4j
 import psycopg
 
 from scenekb.errors import Conflict
+from scenekb.migrations.backfills import BACKFILLS
 
 _LOCK = 0x5CE4E_0000
 
@@ -27,6 +28,8 @@ def migrate_postgres(connection: psycopg.Connection) -> None:
         [(version,)] = connection.execute("SELECT coalesce(max(version), 0) FROM schema_versions")
         for number, script in _pending("postgres", version):
             connection.execute(script.encode())
+            if number in BACKFILLS:
+                BACKFILLS[number](connection)
             connection.execute("INSERT INTO schema_versions VALUES (%s)", [number])
 
 

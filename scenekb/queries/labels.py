@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from itertools import pairwise
 
 from scenekb.queries.nouns import Name, name_of, nouns, words_of
@@ -78,3 +79,6 @@ def _heads(name: Name) -> set[str]:
     plain = [word for word in name if len(word) > 1 and word.isalpha()]
     before_joint = {word for word, following in pairwise(name) if following in ("of", "with", "for")}
     return {*name[-1:], *plain[-1:], *before_joint}
+
+
+indexed = lru_cache(16)(Labels)  # most revisions bring no new label

@@ -36,13 +36,17 @@ def objects_with(reader: MapReader, name: str | None, attributes: Mapping[str, s
     )
 
 
+def descriptions(reader: MapReader) -> Mapping[str, Any]:
+    """The name and the attributes of each object that has any."""
+    return reader.followed("described", lambda ids: reader.records("described", ids))
+
+
 def _index(reader: MapReader) -> Mapping[str, list[tuple[str | None, str]]]:
     """By value: the attribute, or None for the name, and the object."""
 
     def build() -> dict[str, list[tuple[str | None, str]]]:
         index: defaultdict[str, list[tuple[str | None, str]]] = defaultdict(list)
-        described = reader.followed("described", lambda ids: reader.records("described", ids))
-        for key, (name, attributes) in sorted(described.items()):
+        for key, (name, attributes) in sorted(descriptions(reader).items()):
             if name:
                 index[_folded(name)].append((None, key))
             for field, value in attributes.items():

@@ -1,5 +1,6 @@
 """What happened to an object in the world. A better estimate of a thing that stayed put is not an event."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import BaseModel
@@ -35,3 +36,11 @@ class Event(BaseModel):
             from_box=from_box,
             first_seen_ns=thing.first_seen_ns,
         )
+
+
+def heirs_of(object_id: str, heir: Callable[[str], str | None]) -> list[str]:
+    """The id, and then each that took it over in turn. The last is what the object is called now."""
+    ids = [object_id]
+    while (following := heir(ids[-1])) and following not in ids:
+        ids.append(following)
+    return ids

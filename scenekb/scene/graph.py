@@ -5,12 +5,27 @@ from typing import Any, Literal, NamedTuple
 
 from scenekb.geometry.arrays import Floats
 
-NodeKind = Literal["Object", "Vicinity", "Zone", "Place", "Room", "Floor", "TaskObject", "Region"]
-EdgeType = Literal["ON", "IN", "ABOVE", "UNDER", "BESIDE", "CONTAINS", "CONNECTS", "OVERLAPS"]
+# In the graph for Cypher alone: exports, counts and the feed leave them out.
+HistoryKind = Literal["Event", "FormerObject", "Deployment"]
+HistoryType = Literal["OF", "AT", "FROM", "DURING"]
+NodeKind = Literal["Object", "Vicinity", "Zone", "Place", "Room", "Floor", "TaskObject", "Region", HistoryKind]
+EdgeType = Literal["ON", "IN", "ABOVE", "UNDER", "BESIDE", "CONTAINS", "CONNECTS", "OVERLAPS", "NEAR", HistoryType]
 RELATIONS: tuple[EdgeType, ...] = ("ON", "IN", "ABOVE", "UNDER", "BESIDE")
 
-# What Neo4j can hold: scalars and flat lists of one type. `position`, [x, y, z], becomes a 3D point there.
+# What Neo4j can hold: scalars and flat lists of one type.
 Properties = dict[str, Any]
+POINTS = ("position", "box_min", "box_max", "from_position")  # [x, y, z] here, and 3D points there
+TIMES = ("first_seen", "last_seen", "reported", "time", "first_frame", "last_frame")  # ISO text, and datetimes
+
+
+def history_key(kind: HistoryKind, node_id: str) -> str:
+    """Sets such a node apart, since a deployment may be called as an object is, and an object that left may return."""
+    return f"{kind}\x1f{node_id}"
+
+
+def public_id(kind: str, key: str) -> str:
+    """A node's id in Neo4j."""
+    return key.removeprefix(f"{kind}\x1f")
 
 
 class Node(NamedTuple):

@@ -1,7 +1,7 @@
 """The writer's copy of one map: what every layer reads and writes between two commits."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -52,8 +52,13 @@ class MapState:
         body = self._shelf(kind).get(key)
         return default if body is None else unpack(body)
 
-    def records(self, kind: str) -> dict[str, Any]:
-        return {key: unpack(body) for key, body in sorted(self._shelf(kind).items())}
+    def records(self, kind: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+        shelf = self._shelf(kind)
+        shelf.read(wanted := sorted(shelf if keys is None else keys))
+        return {key: unpack(shelf[key]) for key in wanted if key in shelf}
+
+    def record_count(self, kind: str) -> int:
+        return len(self._shelf(kind))
 
     def record_keys(self, kind: str) -> list[str]:
         return sorted(self._shelf(kind))

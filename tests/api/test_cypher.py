@@ -75,11 +75,11 @@ def test_a_query_past_the_concurrency_cap_is_told_to_wait(monkeypatch):
 
 def test_one_token_cannot_take_every_turn(monkeypatch):
     monkeypatch.setattr(route, "WAIT_FOR_TURN_S", 0.05)
-    monkeypatch.setattr(route, "run_cypher", lambda *_: ended.wait(30))
+    monkeypatch.setattr(route, "run_cypher", lambda *_, **__: ended.wait(30))
     ended, request = threading.Event(), route.CypherRequest(query="RETURN 1")
 
     async def crowd():
-        callers = [route.cypher(None, SimpleNamespace(name=name), request) for name in "aaaab"]
+        callers = [route.cypher(None, None, SimpleNamespace(name=name), request) for name in "aaaab"]
         tasks = [asyncio.create_task(caller) for caller in callers]
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         ended.set()

@@ -82,7 +82,7 @@ def test_every_way_of_reading_is_allowed(driver, query, expected):
         "CALL dbms.listConfig()",
         "CALL db.clearQueryCaches()",
         "CALL db.stats.collect('QUERIES')",
-        "CALL db.labels()",
+        "CALL db.labels() YIELD label CALL dbms.listConfig() YIELD name RETURN name",
         "SHOW TRANSACTIONS",
         "TERMINATE TRANSACTIONS 'neo4j-transaction-0'",
         "SHOW SETTINGS",

@@ -1,7 +1,15 @@
 """A small flat for the query tests: a kitchen and, through the wall at x = 5, an office, with a bedroom above."""
 
+import numpy as np
+
+from scenekb.geometry.box import Box
+from scenekb.geometry.prism import Prism
+from scenekb.ingest.relations.relate import relate
 from scenekb.queries.typed.naming import Namer
-from scenekb.queries.typed.scene import Entry, Room, Scene
+from scenekb.queries.typed.scene import Room, Scene
+from scenekb.queries.typed.table import ObjectTable
+from scenekb.scene.object_columns import ObjectColumns
+from scenekb.scene.objects import SceneObject
 
 
 def box(x, y, z, width, depth, height):
@@ -34,18 +42,21 @@ OFFICE = {
 }
 BEDROOM = {"e1": ("bed", box(2, 2, 3, 2, 1.6, 0.6)), "l3": ("lamp", box(0.5, 2, 3, 0.3, 0.3, 1.4))}
 THINGS = KITCHEN | OFFICE | BEDROOM
-ROOMS = [
-    Room("r1", "kitchen", 0, [*KITCHEN], 25, ["r2"]),
-    Room("r2", "office", 0, [*OFFICE], 24, ["r1"]),
-    Room("r3", "bedroom", 1, [*BEDROOM], 16),
-]
+ROOMS = [Room("r1", "kitchen", 0, 25, ["r2"]), Room("r2", "office", 0, 24, ["r1"]), Room("r3", "bedroom", 1, 16)]
+ROOM_OF = {key: room.id for room, things in zip(ROOMS, (KITCHEN, OFFICE, BEDROOM), strict=True) for key in things}
 
 
 def namer_of(things=THINGS, rooms=ROOMS, seen=None, confidences=None):
     """With no embeddings, so names match by their words alone. `seen` makes the objects perceived ones."""
-    entries = [
-        Entry(key, label, seen is None, *shape, (confidences or {}).get(key, 1))
-        for key, (label, shape) in things.items()
-    ]
-    scene = Scene(entries, rooms=rooms, floors=sorted({f"f{room.floor}" for room in rooms}))
+    ids = sorted(things)
+    labels, boxes = [things[key][0] for key in ids], [Box(*things[key][1]) for key in ids]
+    objects = [SceneObject(*each, Prism.of_box(each[2]), "imported") for each in zip(ids, labels, boxes, strict=True)]
+    edges = list(relate(objects, objects))
+    chances = np.array([(confidences or {}).get(key, 1) for key in ids], float)
+    columns = ObjectColumns(ids, labels, np.reshape(boxes, (-1, 2, 3)), chances, np.full(len(ids), seen is None))
+
+    def ends(edge_type, _sources):
+        return [[edge[end] for edge in edges if edge.type == edge_type] for end in (0, 2)]
+
+    scene = Scene(ObjectTable.of(columns, ROOM_OF, ends), {}, rooms, sorted({f"f{room.floor}" for room in rooms}))
     return Namer(scene, lambda _: {}, lambda phrase: (seen or {}).get(phrase, {}), lambda _: {})

@@ -1,5 +1,6 @@
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO
 
 from fastapi import APIRouter, Request
@@ -8,6 +9,8 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from scenekb.api.dependencies import MapName, ServiceDep
+from scenekb.errors import Busy, Unavailable
+from scenekb.ingest.command import Settle
 
 router = APIRouter(tags=["upkeep"])
 
@@ -43,8 +46,11 @@ async def restore(service: ServiceDep, name: MapName, request: Request) -> Revis
     with tempfile.TemporaryFile(dir=service.settings.home) as file:
         async for chunk in request.stream():
             file.write(chunk)
-        await run_in_threadpool(service.store.restore, name, file)
+        is_older = await run_in_threadpool(service.store.restore, name, file)
     service.worker.wake(name)
+    if is_older:  # its writer derives what that version lacked: now, or else with the next change
+        with suppress(Unavailable, Busy):
+            await service.change(name, Settle())
     return Revision(revision=(await run_in_threadpool(service.store.reader, name)).revision)
 
 

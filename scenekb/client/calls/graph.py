@@ -1,15 +1,37 @@
 """The graph as a whole: Cypher, history, import, export and upkeep."""
 
+import base64
+from dataclasses import dataclass
 from typing import IO, Any
 
 from scenekb.client import answers
 from scenekb.client.answers import Json
-from scenekb.client.calls.base import Calls
+from scenekb.client.calls.base import Calls, given
+
+
+@dataclass(frozen=True)
+class Similar:
+    """One of a description, an object's id, and the bytes of a JPEG or PNG."""
+
+    text: str | None = None
+    object: str | None = None
+    picture: bytes | None = None
+    limit: int | None = None
+
+    def as_json(self) -> Json:
+        picture = None if self.picture is None else base64.b64encode(self.picture).decode()
+        return given(text=self.text, object=self.object, picture=picture, limit=self.limit)
 
 
 class GraphCalls(Calls):
     def cypher(self, query: str, /, **parameters: Any) -> answers.CypherResult:
-        return self.post("cypher", {"query": query, "parameters": parameters})
+        """A parameter that is a `Similar` is bound to the objects that match it."""
+        similar = {name: value.as_json() for name, value in parameters.items() if isinstance(value, Similar)}
+        plain = {name: value for name, value in parameters.items() if name not in similar}
+        return self.post("cypher", given(query=query, parameters=plain, similar=similar or None))
+
+    def schema(self) -> answers.Schema:
+        return self.get("schema")
 
     def timeline(self, object_id: str) -> answers.Timeline:
         return self.get("timeline", id=object_id)

@@ -1,6 +1,6 @@
 """A deployment joins a map."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from scenekb.ingest.site import Site
 from scenekb.scene.deployment import Deployment
 from scenekb.scene.fields import Matrix, PointM
 from scenekb.scene.frame_codec import checked_pose
+from scenekb.scene.graph import HistoryKind
 
 
 class OpenDeployment(Command):
@@ -30,7 +31,8 @@ class OpenDeployment(Command):
             return {"placed": True}
         site.require_own_embedder()
         earlier = sorted(map(Deployment.model_validate, state.records("deployment").values()), key=lambda d: d.number)
-        if not (placement := self._placement(earlier, map_is_empty=not state.graph.nodes)):
+        is_empty = all(node.kind in get_args(HistoryKind) for node in state.graph.nodes.values())
+        if not (placement := self._placement(earlier, map_is_empty=is_empty)):
             return {"placed": False}
         placed_by, map_T_world = placement
         deployment = Deployment(

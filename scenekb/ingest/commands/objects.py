@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -15,6 +15,7 @@ from scenekb.ingest.command import Command
 from scenekb.ingest.site import Site
 from scenekb.scene.attributes import MAX_ATTRIBUTES, AttributeName, AttributeValue
 from scenekb.scene.fields import Id, Label, Metres, PointM
+from scenekb.scene.graph import HistoryKind, history_key
 from scenekb.scene.objects import SceneObject
 
 MAX_OBJECTS = 1_000_000
@@ -22,6 +23,7 @@ MAX_OBJECTS = 1_000_000
 _DERIVED_OF_OBJECT = {"source", "position", "first_seen", "last_seen", "deployments", "has_crop", "reported"}
 _DERIVED_OF_MAP = {"map", "revision", "deployments", "relations", "rooms", "floors", "places", "vicinities", "zones"}
 _DERIVED_OF_MAP |= {"task_objects", "regions"}
+_RESERVED = tuple(history_key(kind, "") for kind in get_args(HistoryKind))
 
 
 class GivenBox(BaseModel):
@@ -105,7 +107,8 @@ class ImportObjects(Command):
         state.objects.read(given.id for given in self.objects)
         for given in self.objects:
             thing, before = given.scene_object(), state.unedited.get(given.id)
-            if before.source != "imported" if before else given.id in state.graph.nodes:
+            is_taken = before.source != "imported" if before else given.id in state.graph.nodes
+            if is_taken or given.id.startswith(_RESERVED):
                 raise Conflict(f"The map has a node of its own with the id {given.id!r}. Give the object another id.")
             if not (before and _same(before, thing)):
                 state.put_object(thing)

@@ -148,6 +148,13 @@ DEGREES: dict[EdgeType, Callable[[Pairs], Floats]] = {
 }
 
 
+def mounted(p: Pairs) -> Bools:
+    """Flat against a wall, a door or a board, and clear of its foot. It holds only for what nothing else holds."""
+    is_thin = np.minimum(_side_m(p.a, 0), _side_m(p.a, 1)) < 0.35
+    is_narrower = np.maximum(_side_m(p.a, 0), _side_m(p.a, 1)) < np.maximum(_side_m(p.b, 0), _side_m(p.b, 1))
+    return (p.b_form == Form.UPRIGHT) & (p.gap_m < 0.05) & (p.lift_m > 0.3) & (p.overhang_m < 0) & is_thin & is_narrower
+
+
 def misfit_m(p: Pairs) -> Floats:
     """Among several likely holders, the direct one has the least: about how far a's base is from its surface."""
     to_top_m = np.maximum(p.rise_m, -0.4 * p.rise_m)  # rims and clutter raise a top; little lowers it

@@ -67,6 +67,9 @@ def _choose(pairs: Pairs, a: Ints, b: Ints, b_is_building: Bools, beside: Bools)
     holders = _best(a, b, np.maximum(on, inside) > HOLDS, degrees.misfit_m(pairs), 1)
     yield "ON", holders[on[holders] >= inside[holders]]
     yield "IN", holders[on[holders] < inside[holders]]
+    mounts = _best(a, b, degrees.mounted(pairs) & ~np.isin(a, a[holders]), pairs.gap_m, 1)
+    beside[mounts] = False
+    yield "ON", mounts
     # Everything is above the floor and under the ceiling.
     yield "ABOVE", _best(a, b, (degrees.above(pairs) > HOLDS) & ~b_is_building, pairs.rise_m, MAX_ABOVE)
     yield "UNDER", _best(a, b, (degrees.under(pairs) > HOLDS) & ~b_is_building, pairs.swapped.rise_m, MAX_UNDER)

@@ -44,7 +44,8 @@ class VicinityLayer(Layer):
         An object's room or holder can change while the object does not, and a dropped member leaves only its edges.
         """
         pending, nodes = self._graph.pending, self._graph.nodes
-        keys = set(pending.nodes).union(*zip(*((edge.source, edge.target) for edge in pending.edges), strict=True))
+        ends = [(source, target) for source, kind, target in pending.edges if kind != "NEAR"]
+        keys = set(pending.nodes).union(chain.from_iterable(ends))
         return {key for key in keys if key in nodes and nodes[key].kind in kinds}
 
     def _update_vicinities(self, touched: set[str]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scenekb.errors import InvalidInput, TooLarge
 from scenekb.graphstore.json_values import MAX_NESTING
-from scenekb.graphstore.untrusted import READ_ONLY
+from scenekb.graphstore.untrusted import READ_ONLY, SCHEMA_PROCEDURES
 
 MAX_CHARACTERS = 20_000
 
@@ -32,6 +32,7 @@ _BUILT_IN_NAMESPACES = {"POINT", "DATE", "DATETIME", "LOCALDATETIME", "LOCALTIME
 class _Token:
     kind: str
     text: str
+    end: int = 0
 
     @property
     def keyword(self) -> str:
@@ -45,8 +46,14 @@ class _Token:
 _EDGE = _Token("edge", "")
 
 
-def screen(query: str) -> None:
+def without_explain(query: str) -> tuple[str, bool]:
+    """The query, and whether only its plan is asked for."""
     tokens = _tokenise(query)
+    return (query[tokens[0].end :], True) if tokens and tokens[0].keyword == "EXPLAIN" else (query, False)
+
+
+def screen(query: str) -> None:
+    tokens = _without_discovery(_tokenise(query))
     if not tokens:
         raise InvalidInput("The query is empty. Try: MATCH (o:Object {map: $map}) RETURN o.label")
     if tokens[0].keyword not in _OPENING_CLAUSES:
@@ -71,8 +78,20 @@ def _tokenise(query: str) -> list[_Token]:
         if match["unclosed"]:
             raise InvalidInput(f"The {match[0]} at character {match.start() + 1} of the query is never closed.")
         if not match["blank"]:
-            tokens.append(_Token(str(match.lastgroup), match[0]))
+            tokens.append(_Token(str(match.lastgroup), match[0], match.end()))
     return tokens
+
+
+def _without_discovery(tokens: list[_Token]) -> list[_Token]:
+    """The name of a procedure that only describes the schema gives way to a bracket, as of a subquery."""
+    kept = list(tokens)
+    for start in reversed([at + 1 for at, token in enumerate(tokens) if token.keyword == "CALL"]):
+        end = start + 1
+        while end + 1 < len(tokens) and tokens[end].text == ".":
+            end += 2
+        if "".join(token.text for token in tokens[start:end]) in SCHEMA_PROCEDURES:
+            kept[start:end] = _Token("symbol", "("), _Token("symbol", ")")
+    return kept
 
 
 def _check_nesting(tokens: list[_Token]) -> None:
@@ -93,7 +112,8 @@ def _check_clause(before: _Token, token: _Token, after: _Token) -> None:
     if token.keyword in _REFUSED_CLAUSES:
         raise InvalidInput(f"{READ_ONLY}: {token.keyword} is refused. As a variable, write it `{token.text}`.")
     if token.keyword == "CALL" and after.text not in ("{", "("):
-        raise InvalidInput(f"{READ_ONLY}: procedures are refused. CALL {{ ... }} subqueries are allowed.")
+        allowed = ", ".join(SCHEMA_PROCEDURES)
+        raise InvalidInput(f"{READ_ONLY}: procedures are refused, except {allowed}. CALL {{ ... }} is allowed.")
 
 
 def _check_functions(tokens: list[_Token]) -> None:

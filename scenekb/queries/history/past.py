@@ -10,7 +10,7 @@ from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.queries.answers import BoxJson
 from scenekb.scene import chronicle
-from scenekb.scene.events import Event, EventKind
+from scenekb.scene.events import Event, EventKind, heirs_of
 from scenekb.scene.graph import Properties
 from scenekb.scene.object_records import iso_time
 
@@ -60,11 +60,7 @@ def current_id(reader: MapReader, object_id: str) -> str:
     def load() -> dict[str, str]:
         return reader.records("redirect") | reader.record("edited", "overlay", {"merged": {}})["merged"]
 
-    heirs, passed = reader.cached("heirs", load), set()
-    while object_id in heirs and object_id not in passed:
-        passed.add(object_id)
-        object_id = heirs[object_id]
-    return object_id
+    return heirs_of(object_id, reader.cached("heirs", load).get)[-1]
 
 
 def changes_between(reader: MapReader, since_ns: int, until_ns: int) -> Changes:

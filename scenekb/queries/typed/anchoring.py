@@ -30,6 +30,13 @@ def related(scene: Scene, kind: str, rows: Ints, anchors: list[Ranking], viewer:
         best = np.zeros((len(rows), 2))
         np.maximum.at(best, mine, (degrees * _trust(anchors[0])[:, theirs]).T)
         return best.T
+    if kind == "beside":
+        degrees, evidence = related(scene, "near", rows, anchors, viewer)
+        fits = np.zeros(len(scene.ids))
+        fits[anchors[0].rows] = _trust(anchors[0])[0]
+        return np.stack(
+            [np.maximum(relations.beside(scene, fits)[rows], degrees.clip(max=relations.LOOSELY)), evidence]
+        )
     subjects, (others, trust) = rows[:, None], _around(scene, rows, anchors[0])
     if kind == "between":
         seconds, second_trust = _around(scene, rows, anchors[1])
@@ -41,12 +48,18 @@ def related(scene: Scene, kind: str, rows: Ints, anchors: list[Ranking], viewer:
             gaps_m = relations.gap_m(scene.boxes[subjects], scene.boxes[others])
             degrees = relations.nearness(gaps_m + relations.detour_m(scene, subjects, others), _AT_M)
         # A table is nearest to the mug on it, but it is not what stands next to the mug.
-        carries = (scene.holders["ON"][others] == subjects) | (scene.holders["IN"][others] == subjects)
+        carries = scene.holds(subjects, others)
         return (np.stack([degrees * np.where(carries, relations.NEAR_MISS, 1), evidence]) * trust).max(2)
     distinct, back = np.unique(others, return_inverse=True)
     # What is opposite a thing does not depend on who is looking.
     headings = (viewing.Viewer() if kind == "opposite" else viewer).headings(scene, distinct)
     return (viewing.sided(scene, kind, subjects, others, headings[back.reshape(others.shape)]) * trust).max(2)
+
+
+def nearness(scene: Scene, rows: Ints, anchor: Ranking) -> Floats:
+    """The second row of `related`, for near."""
+    others, trust = _around(scene, rows, anchor)
+    return (relations.near(scene, rows[:, None], others) * trust[1]).max(1)
 
 
 def within(scene: Scene, rows: Ints, anchor: Ranking, reach_m: float) -> Floats:

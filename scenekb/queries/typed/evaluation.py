@@ -98,7 +98,7 @@ class Evaluation:
 
     def _is_closed(self, row: int) -> bool:
         scene = self._scene
-        return nouns().is_a(scene.label_of[row], nouns().closed) and not (scene.holders["IN"] == row).any()
+        return nouns().is_a(scene.label_of[row], nouns().closed) and row not in scene.edges("IN")[1]
 
     def _viewer_at(self, view: Viewpoint) -> Viewer:
         at, facing = self._landmark(view.at), self._landmark(view.facing)
@@ -166,7 +166,7 @@ class Evaluation:
             degrees, evidence = anchoring.within(self._scene, ranking.rows, anchors[0], condition.within_m)
         elif anchors:
             degrees, evidence = anchoring.related(self._scene, condition.kind, ranking.rows, anchors, self._viewer)
-            otherwise *= anchoring.related(self._scene, "near", ranking.rows, anchors, self._viewer)[1]
+            otherwise *= anchoring.nearness(self._scene, ranking.rows, anchors[0])
         else:
             degrees = evidence = traits.spot(self._scene, condition.kind, ranking.rows)
         if condition.negated:

@@ -13,8 +13,8 @@ MAX_CONDITIONS = 8
 MAX_PHRASE_CHARS = 200
 
 Relation = Literal[
-    "on", "in", "from", "above", "under", "supports", "contains", "with", "at", "near", "far", "closest", "farthest",
-    "left", "right", "front", "behind", "opposite", "larger", "smaller", "higher", "lower",
+    "on", "in", "from", "above", "under", "supports", "contains", "with", "at", "near", "beside", "far", "closest",
+    "farthest", "left", "right", "front", "behind", "opposite", "larger", "smaller", "higher", "lower",
     "taller", "shorter", "longer",
 ]  # fmt: skip
 Superlative = Literal[

@@ -115,8 +115,8 @@ class Namer:
         favour an object, or stand in where no label fits.
         """
         last = "".join(description.casefold().split()[-1:])
-        if last in self.scene.coded and last not in self.scene.labels.words:
-            return self._exactly(np.array([self.scene.coded[last]]))
+        if last not in self.scene.labels.words and (row := self.scene.coded(last)) is not None:
+            return self._exactly(np.array([row]))
         name = name_of(description)
         for start in (
             range(len(name)) if self.scene.called and not self.scene.labels.spelled(name) else ()

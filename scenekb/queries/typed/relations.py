@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.special import expit
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.ingest.relations import degrees
 from scenekb.ingest.relations.forms import Form
 from scenekb.queries.typed.scene import Scene
 
 NEAR_MISS = 0.4  # the most for a relation that only resembles the one said
+LOOSELY = 0.49  # and for one that the boxes allow, where the graph has no such edge
 _OTHER_ROOM_M = 1.5
 _CARRIES_UNDER = 0.6  # a cabinet is under the printer on it, though less so than a bin beneath a desk
 STACKED = ("on", "in", "under", "supports", "contains", "above")
@@ -43,14 +44,36 @@ def near(scene: Scene, rows: Ints, anchors: Ints) -> Floats:
 
 
 def stacked(scene: Scene, kind: str, rows: Ints, anchors: Ints) -> Floats:
-    """On, in, under and their inverses. What the graph says holds, whatever the boxes suggest."""
+    """2 x n, for on, in, under and their inverses: the degree, and how likely the words are to mean that pair.
+
+    The relation holds just where the graph has its edge, as it does for Cypher. The boxes only rank the near misses.
+    """
+    is_above = kind == "above"
     if kind in _INVERSES:
         kind, rows, anchors = _INVERSES[kind], anchors, rows
     pairs = degrees.Pairs.of_boxes(scene.boxes[rows], scene.boxes[anchors], scene.forms[rows], scene.forms[anchors])
     if kind == "under":
-        carries = _CARRIES_UNDER * (scene.holders["ON"][anchors] == rows)
-        return np.maximum.reduce([degrees.under(pairs), NEAR_MISS * _roughly_under(pairs), carries])
-    in_graph = scene.holders[kind.upper()][rows] == anchors
+        carries = scene.has_edge(anchors, "ON", rows)
+        clear = scene.has_edge(rows, "UNDER", anchors) | scene.has_edge(anchors, "ABOVE", rows)
+        stored = np.maximum(clear, _CARRIES_UNDER * carries * (not is_above))
+        by_boxes = np.maximum.reduce(
+            [degrees.under(pairs), NEAR_MISS * _roughly_under(pairs), _CARRIES_UNDER * carries]
+        )
+        likely = np.maximum(by_boxes, _CARRIES_UNDER * clear)
+    else:
+        stored = scene.has_edge(rows, "IN" if kind == "in" else "ON", anchors)
+        likely = _held(pairs, kind, stored)
+    return np.stack([np.where(stored, likely, np.minimum(likely, LOOSELY)), likely])
+
+
+def beside(scene: Scene, fits: Floats) -> Floats:
+    """For each object, the best of `fits` among those that a BESIDE edge joins it to, either way."""
+    best, (sources, targets) = np.zeros(len(fits)), scene.edges("BESIDE")
+    np.maximum.at(best, np.r_[sources, targets], fits[np.r_[targets, sources]])
+    return best
+
+
+def _held(pairs: degrees.Pairs, kind: str, in_graph: Bools) -> Floats:
     touching = np.exp(-gap_m(pairs.a, pairs.b) / 0.15) * (0.5 + 0.5 * pairs.cover)
     if kind == "in":
         return np.maximum.reduce([in_graph, degrees.inside(pairs), NEAR_MISS * touching])

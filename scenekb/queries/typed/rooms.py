@@ -56,7 +56,7 @@ def _degrees(evaluation: Evaluation, ranking: Ranking, condition: Condition, spa
         standing = np.sort(merits[ranking.holds])[::-1][condition.rank - 1 : condition.rank]
         return np.isin(merits, standing).astype(float)
     is_room = other == Thing(room=other.room)
-    if condition.kind in ("near", "at") and other.room and is_room:
+    if condition.kind in ("near", "beside", "at") and other.room and is_room:
         beside = {key for row in scene.rooms_named(other.room) for key in scene.rooms[row].neighbors}
         rooms = [number for number, room in enumerate(scene.rooms) if room.id in beside]
     elif condition.kind in ("with", "contains") and other.room and is_room:

@@ -1,7 +1,7 @@
 """One revision of a map's objects as arrays: all that a typed query is evaluated on."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,32 +9,21 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.ingest.relations.forms import form_of, is_building
 from scenekb.ingest.space.naming import UNNAMED
-from scenekb.queries.labels import Labels
+from scenekb.queries.labels import indexed
 from scenekb.queries.nouns import Name, name_of
+from scenekb.queries.typed.table import ObjectTable
 from scenekb.scene.attributes import Value
 
 _ADJOINING_M = 0.8  # past this gap between footprints, nothing is even roughly on, in or under another
-
-
-class Entry(NamedTuple):
-    id: str
-    label: str
-    imported: bool
-    low: Sequence[float]
-    high: Sequence[float]
-    confidence: float = 1.0
-    name: str | None = None
-    attributes: Sequence[tuple[str, Value]] = ()
 
 
 class Room(NamedTuple):
     id: str
     label: str
     floor: int | None  # 0 is the lowest
-    object_ids: Sequence[str]
     area_m2: float = 0.0
     neighbors: Sequence[str] = ()
 
@@ -44,43 +33,44 @@ class Scene:
 
     def __init__(
         self,
-        objects: Sequence[Entry],
-        held: Iterable[tuple[str, str, str]] = (),
+        table: ObjectTable,
+        described: Mapping[str, tuple[str | None, dict[str, Value]]],
         rooms: Sequence[Room] = (),
         floors: Sequence[str] = (),
     ) -> None:
-        """`held` are the graph's ON and IN edges, and `floors` are ids from the lowest up."""
-        objects = sorted(objects)
-        self.ids = [entry.id for entry in objects]
-        self.label_of = [entry.label for entry in objects]
-        self.imported = np.array([entry.imported for entry in objects], bool)
-        self.confidences: Floats = np.array([entry.confidence for entry in objects], float)
-        self.boxes: Floats = np.array([(entry.low, entry.high) for entry in objects], float).reshape(-1, 2, 3)
-        self.centers: Floats = self.boxes.mean(1)
-        self.sizes: Floats = np.ptp(self.boxes, axis=1)
-        self.attributes = {row: dict(entry.attributes) for row, entry in enumerate(objects) if entry.attributes}
-        self.called: defaultdict[Name, list[int]] = defaultdict(list)
-        for row, entry in enumerate(objects):
-            if entry.name:
-                self.called[name_of(entry.name)].append(row)
-        self.rows = {key: row for row, key in enumerate(self.ids)}
-        self.labelled: defaultdict[str, list[int]] = defaultdict(list)
-        for row, label in enumerate(self.label_of):
-            self.labelled[label].append(row)
-        self.labels = Labels(self.labelled)
-        forms = {label: form_of(label) for label in self.labelled}
-        self.forms: Ints = np.array([forms[label] for label in self.label_of], int)
-        building = {label: is_building(label) for label in self.labelled}
-        self.is_building = np.array([building[label] for label in self.label_of], bool)
-        self.holders = {kind: np.full(len(objects), -1) for kind in ("ON", "IN")}
-        for subject, kind, holder in held:
-            if subject in self.rows and holder in self.rows:
-                self.holders[kind][self.rows[subject]] = self.rows[holder]
+        """`described` has names and attributes, and `floors` are ids from the lowest up."""
+        self.ids, self.rows, self.has_edge, self.edges = table.ids, table.rows, table.has_edge, table.edges
+        self.imported, self.confidences, self.boxes = table.imported, table.confidences, table.boxes
+        self.centers: Floats = (self.boxes[:, 0] + self.boxes[:, 1]) / 2
+        self.sizes: Floats = self.boxes[:, 1] - self.boxes[:, 0]
+        self._described = {self.rows[key]: each for key, each in described.items() if key in self.rows}
+        names, codes = table.labels.names, table.labels.codes
+        self.label_of = np.array(names, object)[codes]
+        counts = np.bincount(codes, minlength=len(names))
+        by_label = np.split(np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable"), counts.cumsum())
+        self.labelled: dict[str, Ints] = {name: rows for name, rows in zip(names, by_label, strict=False) if len(rows)}
+        self.labels = indexed(tuple(sorted(self.labelled)))
+        self.forms: Ints = np.array(list(map(form_of, names)), int)[codes]
+        self.is_building = np.array(list(map(is_building, names)), bool)[codes]
         self.rooms, self.floors = rooms, floors
-        self.room_labels = Labels(name for room in rooms for name in (room.id, room.label))
-        self.room_of = np.full(len(objects), len(rooms))  # the objects outside every room count as one more
-        for number, room in enumerate(rooms):
-            self.room_of[self.rows_of(room.object_ids)] = number
+        self.room_labels = indexed(tuple(name for room in rooms for name in (room.id, room.label)))
+        numbers = {room.id: number for number, room in enumerate(rooms)}
+        # The objects outside every room count as one more.
+        self.room_of = np.array([numbers.get(key, len(rooms)) for key in table.rooms.names], int)[table.rooms.codes]
+
+    @cached_property
+    def attributes(self) -> dict[int, dict[str, Value]]:
+        return {row: attributes for row, (_, attributes) in self._described.items() if attributes}
+
+    @cached_property
+    def called(self) -> dict[Name, list[int]]:
+        called = defaultdict(list)
+        for row, name in sorted((row, name) for row, (name, _) in self._described.items() if name):
+            called[name_of(name)].append(row)
+        return dict(called)
+
+    def holds(self, holders: Ints, rows: Ints) -> Bools:
+        return self.has_edge(rows, "ON", holders) | self.has_edge(rows, "IN", holders)
 
     def rows_of(self, ids: Iterable[str]) -> Ints:
         return np.array([self.rows[key] for key in ids if key in self.rows], int)
@@ -103,7 +93,7 @@ class Scene:
 
     def adjoining(self, rows: Ints, anchors: Ints) -> tuple[Ints, Ints]:
         """Positions in `rows` and in `anchors` of the pairs of different objects whose footprints are close."""
-        mine, theirs = shapely.STRtree(self._reaches[anchors]).query(self._reaches[rows])
+        mine, theirs = shapely.STRtree(self._reaches(anchors)).query(self._reaches(rows))
         different = rows[mine] != anchors[theirs]
         return mine[different], theirs[different]
 
@@ -111,14 +101,16 @@ class Scene:
     def unnamed_rooms(self) -> list[int]:
         return [number for number, room in enumerate(self.rooms) if room.label == UNNAMED]
 
-    @cached_property
-    def coded(self) -> dict[str, int]:
-        """The ids that cannot be taken for a word or a number, such as "o12", in lower case."""
-        return {key.casefold(): row for key, row in self.rows.items() if not (key.isalpha() or key.isdigit())}
+    def coded(self, word: str) -> int | None:
+        """The object that has this id in any letter case, if it cannot be taken for a word or a number, as "o12"."""
+        return None if word.isalpha() or word.isdigit() else self.rows.get(word, self._folded.get(word))
 
     @cached_property
-    def _reaches(self) -> np.ndarray:
-        low, high = self.boxes[:, 0, :2] - _ADJOINING_M / 2, self.boxes[:, 1, :2] + _ADJOINING_M / 2
+    def _folded(self) -> dict[str, int]:
+        return {key.casefold(): row for key, row in self.rows.items() if not key.islower()}
+
+    def _reaches(self, rows: Ints) -> np.ndarray:
+        low, high = self.boxes[rows, 0, :2] - _ADJOINING_M / 2, self.boxes[rows, 1, :2] + _ADJOINING_M / 2
         return shapely.box(*low.T, *high.T)
 
     @cached_property

@@ -270,7 +270,7 @@ class _Sentence:
             self._relate(self.subject, piece.meaning, [viewed])
         elif piece.type == "BETWEEN":
             self._add(self.subject, Link("middle"))
-        elif piece.phrases or piece.meaning not in ("in", "on", "at", "near", "with"):
+        elif piece.phrases or piece.meaning not in ("in", "on", "at", "near", "beside", "with"):
             self.unused.append(piece.text)
 
     def _turn_round(self, piece: Piece, kind: str) -> None:

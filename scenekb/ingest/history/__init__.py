@@ -1,0 +1,1 @@
+"""A map's events and deployments, as nodes of its graph."""
