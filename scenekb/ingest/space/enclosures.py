@@ -23,10 +23,23 @@ class Enclosures:
         self._state, self.shapes = state, Shapes(state, "enclosure")
         self._cells, self._insides = TileStore(state, "cells"), TileStore(state, "inside")
 
-    def find_doorways(self, cells: Grid, tiles: list[Tile]) -> set[Tile]:
-        """A doorway belongs to the tile of its middle. Returns the tiles whose doorways changed."""
+    def renew_doorways(self, changed: set[Tile]) -> set[Tile]:
+        """After the cells of these tiles have changed. Returns the tiles whose doorways did.
+
+        The far side of a desk can lie two tiles from the gap beside it, and a closed doorway is a wall to the next.
+        """
+        recut, done, due = set[Tile](), set[Tile](), set(with_neighbors(with_neighbors(changed)))
+        while due:
+            known = [tile for tile in due if self._cells.get(tile).any() or len(self.doorways([tile]))]
+            recut.update(*map(self._find_doorways, in_batches(known)))
+            done |= due
+            due = set(with_neighbors(recut)) - done
+        return recut
+
+    def _find_doorways(self, tiles: list[Tile]) -> set[Tile]:
+        """A doorway belongs to the tile of its middle."""
         found: dict[Tile, list[list[list[int]]]] = {tile: [] for tile in tiles}
-        # The far side of a desk can lie more than a tile from the gap beside it.
+        cells = Grid.gather(with_neighbors(tiles), self._cells.get)
         wider = Grid.gather(with_neighbors(with_neighbors(tiles)), self._cells.get)
         (x, y), (width, height) = cells.corner - wider.corner, cells.values.shape
         islands = find_islands(wider.values)[x : x + width, y : y + height]

@@ -133,11 +133,10 @@ class SpaceLayer(Layer):
         if not heights:
             return
         redone = with_neighbors(changed)
-        recut = set()
         for batch in in_batches(redone):
             cells = Grid.gather(with_neighbors(batch), self._cells.get)
             changes.places |= self._places.update(cells, batch, heights.get(batch[0].floor, 0.0))
-            recut |= self._enclosures.find_doorways(cells, batch)
+        recut = self._enclosures.renew_doorways(changed)
         areas, self._areas = self._areas, defaultdict(list)
         for floor, tiles in _by_floor(with_neighbors(changed | recut)):
             areas[floor].append(self._enclosures.update(floor, tiles))

@@ -126,6 +126,21 @@ def test_a_plan_that_comes_in_strips_gives_the_same_rooms_and_keeps_their_ids(of
         assert min(outline.symmetric_difference(other).area for other in outlines_of(offline.site).values()) < 0.2
 
 
+def test_a_change_two_tiles_from_a_gap_makes_it_a_doorway_and_unmakes_it(offline):
+    def doorways():
+        return [jambs for found in offline.site.state.records("doorways").values() for jambs in found]
+
+    hall = np.pad(np.ones((130, 120), bool), 2)
+    hall[36:96, 60:63] = False  # a free-standing screen of 3 m, 1.7 m from the wall at its near end
+    paint(offline, hall, (40, 0))
+    assert not doorways()
+    paint(offline, np.zeros((36, 3), bool), (136, 60))  # now it reaches the far wall
+    [jambs] = doorways()
+    assert np.mean(jambs, 0)[0] // 64 == 0 and len(outlines_of(offline.site)) == 2
+    paint(offline, np.ones((36, 3), bool), (136, 60))
+    assert not doorways() and len(outlines_of(offline.site)) == 1
+
+
 def test_a_change_writes_only_what_is_near_it(offline):
     paint(offline, office_block(8, 1))
     assert not paint(offline, office_block(8, 1)).records
