@@ -1,10 +1,11 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>scenekb_msgs</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>The services and actions of scenekb_ros</description>
-  <maintainer email="scenekb@example.invalid">scenekb</maintainer>
-  <license>NOASSERTION</license>
+  <!-- The format needs both. The project has no address and grants no licence: .invalid and SPDX's NONE say so. -->
+  <maintainer email="none@scenekb.invalid">The scenekb project</maintainer>
+  <license>NONE</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>

@@ -1,10 +1,11 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>scenekb_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Streams a robot's cameras to a scenekb map, and answers its questions with navigation goals</description>
-  <maintainer email="scenekb@example.invalid">scenekb</maintainer>
-  <license>NOASSERTION</license>
+  <!-- The format needs both. The project has no address and grants no licence: .invalid and SPDX's NONE say so. -->
+  <maintainer email="none@scenekb.invalid">The scenekb project</maintainer>
+  <license>NONE</license>
 
   <exec_depend>action_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
