@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from scenekb.errors import InvalidInput, TooLarge
 from scenekb.geometry.arrays import Bools
@@ -30,6 +30,8 @@ _log = logging.getLogger(__name__)
 
 
 class _Description(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
     image: str = Field(min_length=1, pattern=r"^[^\x00]*$")
     resolution: float = Field(gt=0, allow_inf_nan=False)
     origin: tuple[Metres, Metres, float]  # x, y and yaw of the image's lower left corner
@@ -44,6 +46,8 @@ def read_ros_map(path: Path, floor_z: float = 0.0, is_mask: bool = False) -> dic
     description = read_yaml(path, _Description)
     if description.free_thresh > description.occupied_thresh:
         raise InvalidInput(f"{path} has a free_thresh above its occupied_thresh. Swap them.")
+    if description.model_extra:  # map_server opens such a file too
+        _log.warning("%s has fields that are not used: %s.", path, ", ".join(map(repr, description.model_extra)))
     x, y, yaw = description.origin
     if not math.isfinite(yaw):
         _log.warning("The yaw of the origin in %s is %s, as map_saver can write it. It was taken as 0.", path, yaw)

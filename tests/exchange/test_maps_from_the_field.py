@@ -70,6 +70,11 @@ def test_a_yaw_that_is_not_a_number_is_taken_as_zero_and_named(tmp_path, caplog)
     assert "taken as 0" in caplog.text
 
 
+def test_a_field_that_map_server_lacks_is_named(tmp_path, caplog):
+    read_ros_map(save_ros_map(tmp_path, row_of_offices(1), occupied_threshold=0.5))
+    assert "not used: 'occupied_threshold'" in caplog.text
+
+
 def surface_graph(layer, partition, with_boundaries):
     def node(letter, number, layer, kind, position, partition=0, **more):
         said = {"type": kind, "position": position, **more}
