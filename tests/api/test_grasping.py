@@ -103,6 +103,19 @@ def test_points_follow_edits_and_reports(kitchen):
     kitchen.undo(edit["id"])
 
 
+def test_a_spot_is_on_the_true_surface_and_clear_of_what_the_map_does_not_list(kitchen):
+    (table_id, table), (mug, _) = mapped(kitchen, "table"), mapped(kitchen, "mug")
+    others = [match["id"] for match in kitchen.ask("what is on the table?")["matches"] if match["id"] != mug]
+    edits = [kitchen.dismiss(key) for key in others]
+    clutter = shapely.union_all([thing.footprint for thing in HOME.things if thing.holder == table.id])
+    route = kitchen.route(table_id, transform(MAP_T_HOME, np.array([1.2, 0.2, 0])), put=mug)
+    x, y, z = transform(np.linalg.inv(MAP_T_HOME), np.array(route["spot"]))
+    assert len(others) >= 3 and z == pytest.approx(table.surface_z, abs=0.005)
+    assert (table.footprint - clutter).buffer(-0.1).contains(shapely.Point(x, y))
+    for edit in edits:
+        kitchen.undo(edit["id"])
+
+
 def test_what_has_no_points_says_why(kitchen, scene):
     scene.import_objects([DRILL])
     for ask in scene.points_of, scene.shape, scene.view:

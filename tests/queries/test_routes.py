@@ -103,9 +103,17 @@ def test_a_goal_is_in_reach_with_no_wall_between_or_there_is_none(offices):
 def test_a_spot_is_free_on_the_holder_and_in_reach(offices):
     found = offices.route("desk", START, put="the-toilet", reach_m=0.7)
     x, y, z = found["spot"]
-    assert 2.77 <= x <= 3.13 and 3.57 <= y <= 4.08 and z == 0.7
+    assert 2.82 <= x <= 3.08 and 3.62 <= y <= 4.03 and z == 0.7
     assert np.hypot(*np.subtract(found["goal"]["position"][:2], (x, y))) <= 0.7
     assert offices.route("desk", START, put="crate")["goal"] is None
+
+
+@pytest.mark.slow
+def test_a_plan_gives_each_thing_a_spot_of_its_own(offices):
+    started = offices.start_plan("put the towel and the picture on the desk", start=START, reach_m=2, inspect=False)
+    steps = offices.wait_for_plan(started["id"])["steps"]
+    first, second = (step["route"]["spot"] for step in steps if step["action"] == "place")
+    assert np.linalg.norm(np.subtract(first, second)) > 0.07
 
 
 @pytest.mark.slow

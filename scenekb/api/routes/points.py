@@ -6,6 +6,7 @@ from scenekb.api.dependencies import ReaderDep, ServiceDep
 from scenekb.errors import InvalidInput
 from scenekb.geometry.poses import invert, transform
 from scenekb.graphstore import queue
+from scenekb.graphstore.reader import MapReader
 from scenekb.queries.grasping.answers import ObjectView, Shape, shape_of, view_of
 from scenekb.queries.grasping.specimen import Specimen
 from scenekb.queries.points import colored_points
@@ -35,7 +36,7 @@ def points(
     if id is not None:
         if (after, spread) != (None, None):
             raise InvalidInput("One thing's points come all at once. Leave out the parameters `after` and `spread`.")
-        own = reader.of_one_revision(lambda held: Specimen(held, id, deployment).points())
+        own = reader.of_one_revision(lambda held: _specimen(held, id, deployment).points())
         return Response(own.tobytes(), media_type="application/octet-stream")
     kept, after = reader.keyframe_ids(), after or 0
     page = [key for key in kept[:: max(1, len(kept) // (spread or _SPREAD))] if key > after][:_KEYFRAMES_PER_PAGE]
@@ -53,7 +54,7 @@ def shape(
     views: Annotated[int, Query(ge=0, le=20, description="How many of its views to list, at most")] = 3,
 ) -> Shape:
     """The oriented box round a thing's points, and its best views."""
-    return reader.of_one_revision(lambda held: shape_of(Specimen(held, id, deployment), views))
+    return reader.of_one_revision(lambda held: shape_of(_specimen(held, id, deployment), views))
 
 
 @router.get("/maps/{map}/view")
@@ -70,4 +71,8 @@ def view(
         with service.store.postgres.connection() as connection:
             return queue.stored_frame(connection, reader.row.id, keyframe_id).body
 
-    return reader.of_one_revision(lambda held: view_of(Specimen(held, id, deployment), keyframe, stored_frame))
+    return reader.of_one_revision(lambda held: view_of(_specimen(held, id, deployment), keyframe, stored_frame))
+
+
+def _specimen(reader: MapReader, node_id: str, deployment: str | None) -> Specimen:
+    return Specimen(reader, node_id, present_map_T_world(reader, deployment))

@@ -130,6 +130,7 @@ class _Walk:
     robot: Robot
     at: Point | None
     steps: list[Step] = field(default_factory=list)
+    spots: dict[str, Point] = field(default_factory=dict)  # by object, where earlier steps put it
 
     def turns(self, goal: Goal, things: list[Judged]) -> list[list[Match]]:
         """For each time that the goal is to be done, the things that are equally good for it."""
@@ -160,7 +161,11 @@ class _Walk:
         """To the nearest of the choices that can be reached."""
         robot, by_id = self.robot, {each.id: each for each in choices}
         put = carried.id if carried and goal.way == "on" and choices[0].kind == "object" else None
-        route = self.at and find_route(robot.reader, self.at, list(by_id), robot.radius_m, robot.reach_m, put)
+        route = self.at and find_route(
+            robot.reader, self.at, list(by_id), robot.radius_m, robot.reach_m, put, promised=self.spots
+        )
+        if put and route and route.spot:
+            self.spots[put] = route.spot
         match = by_id[route.target.id] if route and route.target else choices[0]
         pose = route.goal if route and (route.goal or robot.start) else robot.pose_at(match)
         if carried:

@@ -18,11 +18,9 @@ from scenekb.ingest.surfaces.store import Surfaces
 from scenekb.ingest.surfaces.surfels import Surfels, chosen_from, joined, tiles_around
 from scenekb.queries.grasping.selection import selections_of
 from scenekb.queries.history.past import current_id
-from scenekb.queries.routes import present_map_T_world
 from scenekb.scene.map_state import MapState
 from scenekb.scene.points import POINT
 
-_AROUND_M = 0.05
 _ROUNDING_M = 0.001
 _SAMPLE = 400
 _MOST_CANDIDATES = 48
@@ -32,18 +30,18 @@ _NEAR_ENOUGH_M = 0.7
 class Specimen:
     """Surfels and sightings count from the surfaces' origin. `world` is the frame that was asked for."""
 
-    def __init__(self, reader: MapReader, node_id: str, deployment: str | None) -> None:
+    def __init__(self, reader: MapReader, node_id: str, map_T_world: Pose, around_m: float = 0.05) -> None:
         self.id, self.revision, self._reader = current_id(reader, node_id), reader.revision, reader
         self._selections = selections_of(reader, self.id)
         # As long as nothing is put, the surfaces ask of a map's state only for records.
         self._surfaces = surfaces = Surfaces(cast(MapState, reader))
-        self.world_T_surfaces = invert(present_map_T_world(reader, deployment)) @ pose_from(np.eye(3), surfaces.origin)
+        self.world_T_surfaces = invert(map_T_world) @ pose_from(np.eye(3), surfaces.origin)
         boxes = [Box.around(np.array(selection.box) - surfaces.origin) for selection in self._selections]
-        tiles = sorted({tile for box in boxes for tile in tiles_around(box.grown(_AROUND_M))})
+        tiles = sorted({tile for box in boxes for tile in tiles_around(box.grown(around_m))})
         surfels = joined(surfaces.tiles[tile] for tile in tiles)
         is_own, is_near = np.zeros((2, len(surfels)), bool)
         for box, (_, field, numbers, _) in zip(boxes, self._selections, strict=True):
-            is_near |= _within(surfels, box.grown(_AROUND_M))
+            is_near |= _within(surfels, box.grown(around_m))
             is_own |= _within(surfels, box.grown(_ROUNDING_M)) & (not field or np.isin(surfels[field], list(numbers)))
         if not is_own.any():
             raise Missing(f"The map keeps no surface of {self.id!r}. Drive past it again.")

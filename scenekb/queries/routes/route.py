@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, Literal, NamedTuple
 
@@ -67,10 +67,12 @@ def find_route(
     reach_m: float | None = None,
     put: str | None = None,
     stairs: bool = False,
+    promised: Mapping[str, Point] | None = None,
 ) -> Route:
     """To the nearest reachable one of these objects and rooms, given by id. All is in the map frame.
 
-    With `put`, the route ends in reach of a free spot on the target for that object.
+    With `put`, the route ends in reach of a free spot on the target for that object, clear of the spots that are
+    `promised` to others.
     """
     if put is not None and not reader.nodes("Object", [put]):
         raise Missing(f"The map has no object {put!r} to put down. Give the id of what the robot holds.")
@@ -90,8 +92,8 @@ def find_route(
     wanted = targets_of(reader, terrain, list(objects)) | {key: _room(terrain, room) for key, room in rooms.items()}
     if not wanted:
         return failed("unreachable", f"It is held by {objects[next(iter(named))]['carried_by']}.")
-    spots = {key: free_spots(reader, key, put) for key in wanted if key in objects} if put else {}
-    if put and not (wanted := {key: wanted[key] for key, free in spots.items() if len(free.xy_m)}):
+    spots = {key: free_spots(reader, key, put, promised or {}) for key in wanted if key in objects} if put else {}
+    if put and not (wanted := {key: wanted[key] for key, free in spots.items() if free}):
         return failed("no_spot", "No level spot on it is known to be free and large enough. Name another holder.")
 
     best: tuple[Way, str, list[Transfer]] | None = None

@@ -68,12 +68,14 @@ class Search:
         cells = standing_cells(self._terrain, target, self._body, self._cells, _GOALS)
         return self._to_first(cells, target.center_xy.tolist())
 
-    def to_spot(self, holder: Target, spots: Spots) -> Way | None:
-        """To the spot that is nearest to one of the poses from which the holder is reached."""
-        for cell in standing_cells(self._terrain, holder, self._body, self._cells, _SPOTS_TRIED):
-            xy = spots.xy_m[np.linalg.norm(spots.xy_m - center_m(cell), axis=1).argmin()].round(3)
-            if way := self.to_object(replace(holder, center_xy=xy, footprint=shapely.Point(xy))):
-                return way._replace(spot=(float(xy[0]), float(xy[1]), spots.z))
+    def to_spot(self, holder: Target, choices: list[Spots]) -> Way | None:
+        """To the first kind of spot that can be reached: the nearest of it to a pose from which the holder is."""
+        stands = center_m(standing_cells(self._terrain, holder, self._body, self._cells, _SPOTS_TRIED))
+        for xy_m, z in choices:
+            nearest = (xy_m[np.linalg.norm(xy_m - stand, axis=1).argmin()].round(3) for stand in stands)
+            for x, y in dict.fromkeys(tuple(xy.tolist()) for xy in nearest):
+                if way := self.to_object(replace(holder, center_xy=np.array([x, y]), footprint=shapely.Point(x, y))):
+                    return way._replace(spot=(x, y, z))
         return None
 
     def to_point(self, point: Point) -> Way | None:

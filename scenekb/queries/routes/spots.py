@@ -1,22 +1,30 @@
 """Where on a holder a thing can be put down."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import shapely
+from scipy.spatial import KDTree
 
-from scenekb.geometry.arrays import Floats, Ints
+from scenekb.errors import Missing
+from scenekb.geometry.arrays import Floats
+from scenekb.geometry.box import Point
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.relations.forms import Form, form_of
-from scenekb.ingest.space.carving import EMPTY, EVIDENCE
-from scenekb.ingest.space.grid import CELL_M, Grid, cell_of, center_m, tiles_between
-from scenekb.ingest.space.voxels import columns_of
-from scenekb.scene.graph import Properties
+from scenekb.ingest.surfaces.surfels import LIGHTNESS, SPACING_M, joined
+from scenekb.queries.grasping.specimen import Specimen
 from scenekb.scene.object_records import footprint_of
 
-MARGIN_M = 0.05
+_MARGINS_M = (0.1, 0.05, 0.02)  # round the load, in the order of preference
 _HEADROOM_M = 0.1
 _MAX_HALF_SIZE_M = 3.0
+_MOST_SPOTS = 3000
+_LEVEL_M = 0.025  # depth cannot tell what is lower from the surface itself
+_UPWARD = 0.9
+_LEAST_SURFELS = 25
+_HOLE_M = 2 * SPACING_M
+_OTHER_COLOR = 20
 
 
 class Spots(NamedTuple):
@@ -24,48 +32,90 @@ class Spots(NamedTuple):
     z: float
 
 
-def free_spots(reader: MapReader, holder_id: str, load_id: str) -> Spots:
-    """Where the load's underside can have its middle, however it is turned, on a level part of the holder."""
-    held = [key for key, _, _ in reader.edges(["ON", "IN"], targets=[holder_id]) if key != load_id]
-    nodes = reader.nodes("Object", [holder_id, load_id, *held])
-    holder, load = nodes[holder_id], nodes[load_id]
-    form, top_z = form_of(holder["label"]), holder["box_max"][2]
-    middle = np.array(holder["position"][:2])
+class _Seen(NamedTuple):
+    """What depth shows of a holder's surface, as points on the plan."""
+
+    z: float
+    level: Floats
+    clutter: Floats  # on it or over it, whether that is an object or not
+    doubts: Floats  # where another colour may be something flat, and where a thing is only said to have gone
+
+
+def free_spots(reader: MapReader, holder_id: str, load_id: str, promised: Mapping[str, Point]) -> list[Spots]:
+    """Where the load's underside can have its middle, however it is turned: first the roomy spots, then the tight.
+
+    `promised` has the spots that other objects will have been put on by then.
+    """
+    held = _held_by(reader, holder_id) - {holder_id, load_id}
+    nodes = reader.nodes("Object", [holder_id, load_id, *held, *promised])
+    holder, load, others = nodes[holder_id], nodes[load_id], [nodes[key] for key in sorted(held & nodes.keys())]
+    form, middle = form_of(holder["label"]), np.array(holder["position"][:2])
     surface_m = footprint_of(holder) & shapely.box(*middle - _MAX_HALF_SIZE_M, *middle + _MAX_HALF_SIZE_M)
     if form in (Form.UPRIGHT, Form.HANGER) or not surface_m.area:
-        return Spots(np.zeros((0, 2)), top_z)
-    low, high = cell_of(np.reshape(surface_m.bounds, (2, 2)))
-    cells = np.argwhere(np.ones(high - low + 1, bool)) + low
-    cells = cells[shapely.contains_xy(surface_m, center_m(cells))]
-    tall_m = load["box_max"][2] - load["box_min"][2] + _HEADROOM_M
-    z, uneven = _surface(reader, holder, cells, tall_m) if len(cells) else (None, cells)
-    if z is None:
-        # Depth has not seen it. A seat's box reaches up to its back, so only what lies on it tells its height.
-        bases_z = [nodes[key]["box_min"][2] for key in held if key in nodes]
-        if form == Form.SEAT and not bases_z:
-            return Spots(np.zeros((0, 2)), top_z)
-        z = float(np.median(bases_z)) if form == Form.SEAT else top_z
-    taken = [footprint_of(nodes[key]) for key in held if key in nodes and nodes[key]["box_max"][2] > z - CELL_M]
+        return []
+    seen = _seen(reader, holder_id, load_id, load["box_max"][2] - load["box_min"][2] + _HEADROOM_M)
+    # A seat's box reaches up to its back, so without depth only what lies on it tells its height.
+    bases_z = [other["box_min"][2] for other in others] if form == Form.SEAT else [holder["box_max"][2]]
+    if not seen and not bases_z:
+        return []
+    z = seen.z if seen else float(np.median(bases_z))
+    taken = [footprint_of(other) for other in others if other["box_max"][2] > z - _LEVEL_M]
+    for key in promised.keys() - {load_id}:
+        taken.append(shapely.Point(promised[key][:2]).buffer(shapely.minimum_bounding_radius(footprint_of(nodes[key]))))
+    if (free_m := (surface_m - shapely.union_all(taken)).buffer(0)).is_empty:
+        return []
+    xy_m = _lattice(free_m)
+    room_m = plain_m = shapely.distance(shapely.points(xy_m), free_m.boundary)
+    if seen:
+        unseen = xy_m[_distances_m(xy_m, seen.level) > _HOLE_M]
+        room_m = np.minimum(room_m, _distances_m(xy_m, np.vstack([seen.clutter, unseen])))
+        plain_m = np.minimum(room_m, _distances_m(xy_m, seen.doubts))
     radius_m = shapely.minimum_bounding_radius(footprint_of(load))
-    # A cell is already larger than the clutter in it, so it needs no margin.
-    clutter_m = shapely.union_all(shapely.box(*(uneven * CELL_M).T, *((uneven + 1) * CELL_M).T)).buffer(radius_m)
-    usable_m = (surface_m - shapely.union_all(taken)).buffer(-radius_m - MARGIN_M) - clutter_m
-    return Spots(center_m(cells[shapely.contains_xy(usable_m, center_m(cells))]), round(z, 3))
+    choices = [
+        *(xy_m[plain_m >= radius_m + margin_m] for margin_m in _MARGINS_M[:-1]),
+        *(xy_m[room_m >= radius_m + margin_m] for margin_m in _MARGINS_M[1:]),
+    ]
+    return [Spots(choice, round(z, 3)) for choice in choices if len(choice)]
 
 
-def _surface(reader: MapReader, holder: Properties, cells: Ints, tall_m: float) -> tuple[float | None, Ints]:
-    """The holder's commonest height in depth, and the cells that differ from it, as under clutter that is no object."""
-    top_z = holder["box_max"][2]
-    bottom, top = cell_of([holder["box_min"][2], min(top_z + tall_m, holder["box_min"][2] + 3)]).tolist()
-    tiles = tiles_between("", cells.min(0), cells.max(0))
-    levels = np.arange(1, top - bottom + 2, dtype=np.uint8)
-    tops = Grid.gather(
-        tiles, lambda tile: ((columns_of(reader.record, tile, bottom, top + 1) & EVIDENCE > EMPTY) * levels).max(2)
-    ).at(cells)
-    if not holder["deployments"] or "reported" in holder or (tops > 0).mean() < 0.3:
-        return None, cells[:0]
-    level = int(np.bincount(tops[tops > 0]).argmax())
-    z = float(center_m(bottom + level - 1))
-    is_uneven = np.abs(tops.astype(int) - level) > 1
-    # The box is the finer measure, where the surface is its top.
-    return top_z if abs(top_z - z) <= 1.5 * CELL_M else z, cells[is_uneven]
+def _held_by(reader: MapReader, holder_id: str) -> set[str]:
+    """Also what stands on those, since a tray may be narrower than its load."""
+    held, below = set[str](), {holder_id}
+    while below := {key for key, _, _ in reader.edges(["ON", "IN"], targets=below)} - held:
+        held |= below
+    return held
+
+
+def _seen(reader: MapReader, holder_id: str, load_id: str, tall_m: float) -> _Seen | None:
+    """The surface is the largest level one, such as a sofa's seat."""
+    try:
+        holder = Specimen(reader, holder_id, np.eye(4), around_m=tall_m)
+    except Missing:
+        return None
+    origin = holder.world_T_surfaces[:3, 3]
+    heights = np.sort(holder.own["point"][holder.own["normal"][:, 2] > _UPWARD, 2]) + origin[2]
+    counts = np.searchsorted(heights, heights + _LEVEL_M) - np.arange(len(heights))
+    if counts.max(initial=0) < _LEAST_SURFELS:
+        return None
+    z, surfels = float(heights[counts.argmax() + counts.max() // 2]), joined([holder.own, holder.around])
+    xy_m, above_m = surfels["point"][:, :2] + origin[:2], surfels["point"][:, 2] + origin[2] - z
+    is_level, is_over = np.abs(above_m) <= _LEVEL_M, (above_m > _LEVEL_M) & (above_m < tall_m)
+    colors = surfels["lab"][is_level] * (LIGHTNESS, 1, 1)
+    marks = xy_m[is_level][np.linalg.norm(colors - np.median(colors, 0), axis=1) > _OTHER_COLOR]
+    # What a robot has taken away still has its surfels, and has hidden the surface that it stood on.
+    vacated = [np.zeros((0, 2))]
+    for body in reader.records("object_body", [load_id, *reader.records("reported")]).values():
+        if ((is_own := surfels["owner"] == body) & (is_level | is_over)).any():
+            vacated.append(_lattice(shapely.multipoints(xy_m[is_own]).convex_hull.buffer(_HOLE_M)))
+            is_over &= ~is_own
+    return _Seen(z, np.vstack([xy_m[is_level], *vacated]), xy_m[is_over], np.vstack([marks, *vacated]))
+
+
+def _lattice(area_m: shapely.Geometry) -> Floats:
+    (x0, y0, x1, y1), step_m = area_m.bounds, max(SPACING_M, (area_m.envelope.area / _MOST_SPOTS) ** 0.5)
+    xy_m = np.mgrid[x0:x1:step_m, y0:y1:step_m].reshape(2, -1).T
+    return xy_m[shapely.contains_xy(area_m, xy_m)]
+
+
+def _distances_m(xy_m: Floats, others_xy_m: Floats) -> Floats:
+    return KDTree(others_xy_m).query(xy_m)[0]
