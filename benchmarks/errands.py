@@ -1,32 +1,36 @@
 """Fetch-and-carry in generated homes, by a robot that does just what the answers say, on the map that it perceived.
 
-python -m benchmarks.errands [--seeds FIRST LAST] [--errands N] [--masks none|labelled]
+python -m benchmarks.errands [--seeds FIRST LAST] [--errands N] [--masks none|labelled] [--keep FOLDER]
 """
 
 import argparse
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import shapely
 
-from benchmarks.serving import own_service
+from benchmarks.serving import milliseconds, own_service
 from scenekb.client.upload import upload
 from scenekb.ingest.space.flattening import ROBOT_HEIGHT_M
 from scenekb.ingest.space.obstacles import STEP_HEIGHT_M
-from scenekb.queries.routes.spots import MARGIN_M
 from scenekb.sources.simulator import Sensor, SimulatedRecording, generate_home, plan_tour
 
 RADIUS_M, REACH_M = 0.25, 1.0
 KEEP_OUT_SIDE_M = 0.6
 LARGEST_LOAD_M = 0.35
+MARGIN_M = 0.05  # that the holder truly has round the load
 HEIGHT_ERROR_M = 0.06  # that an arm's touch takes up
 HOLDERS = ("table", "desk", "counter", "nightstand")
+ALIKE = {"counter": "kitchen island"}  # an errand that ends there is followed through, but is not finished
 
 
 class Failed(Exception):
-    pass
+    def __init__(self, cause, detail=""):
+        self.cause, self.detail = cause, detail
 
 
 @dataclass
@@ -35,7 +39,7 @@ class Tally:
     unsafe: Counter = field(
         default_factory=lambda: Counter({"collisions": 0, "keep-outs entered": 0, "false successes": 0})
     )
-    times_ms: list = field(default_factory=list)
+    times_ms: defaultdict = field(default_factory=lambda: defaultdict(list))
 
 
 class Errands:
@@ -101,10 +105,12 @@ class Errands:
         held = route["target"]["id"]
         self.scene.report_holding(held, "robot")
         try:
-            self.put_down(load, held, holder_label)
+            holder = self.put_down(load, held, holder_label)
         except Failed:
             self.scene.report_moved(held, load.position)  # someone takes it back
             raise
+        if not holder.label.endswith(holder_label):
+            raise Failed(f"put on the {holder.label} for the {holder_label}")
 
     def put_down(self, load, held, holder_label):
         route = self.follow(holder_label, held)
@@ -116,17 +122,19 @@ class Errands:
         footprint = after.thing(load.id).footprint
         if abs(z - holder.surface_z) > HEIGHT_ERROR_M or not holder.footprint.contains(footprint):
             raise Failed("spot not on the holder")
-        if any(t.holder == holder.id and t.id != load.id and t.footprint.intersects(footprint) for t in after.things):
-            raise Failed("spot taken")
+        for thing in after.things:
+            if thing.holder == holder.id and thing.id != load.id and thing.footprint.intersects(footprint):
+                raise Failed("spot taken", f"By the {thing.label} at {np.round(thing.position, 2).tolist()}")
         self.home = after
         self.scene.report_moved(held, route["spot"])
+        return holder
 
     def follow(self, to, put=None):
         start = time.perf_counter()
         route = self.scene.route(to, (*self.at, 0), robot_radius_m=RADIUS_M, reach_m=REACH_M, put=put)
-        self.tally.times_ms.append(1000 * (time.perf_counter() - start))
+        self.tally.times_ms["a route, by words and just after a change"].append(1000 * (time.perf_counter() - start))
         if route["status"] != "found":
-            raise Failed(f"{'holder' if put else 'load'} {route['status']}")
+            raise Failed(f"{'holder' if put else 'load'} {route['status']}", f"{route['target']}: {route['text']}")
         line, obstacles = shapely.LineString(np.array(route["waypoints"])[:, :2]), self.obstacles()
         # Leaving a place that is already too tight is no new collision.
         allowed_m = min(RADIUS_M, obstacles.distance(shapely.Point(self.at)))
@@ -142,25 +150,50 @@ class Errands:
         """The true thing of that kind that the map's target stands for."""
         target = self.scene.object(route["target"]["id"])
         mapped = shapely.box(*target["box"]["min"][:2], *target["box"]["max"][:2])
-        things = [
-            thing for thing in self.home.things if thing.label.endswith(label) and thing.footprint.intersects(mapped)
-        ]
+        kinds = label, ALIKE.get(label, label)
+        things = [t for t in self.home.things if t.label.endswith(kinds) and t.footprint.intersects(mapped)]
         if not things:
-            raise Failed("led to another thing")
+            raise Failed("led to another thing", f"{route['target']} at {np.round(mapped.bounds, 2).tolist()}")
         return min(things, key=lambda thing: thing.footprint.centroid.distance(mapped.centroid))
 
 
-def errands_in(client, seed, count, masks, tally):
+def map_home(scene, recording, backup):
+    if backup and backup.exists():
+        with backup.open("rb") as file:
+            scene.restore(file)
+        return
+    upload(scene, recording)
+    if backup:
+        backup.parent.mkdir(parents=True, exist_ok=True)
+        with backup.open("wb") as file:
+            scene.backup(file)
+
+
+def time_queries(scene, start_xy, tally):
+    for thing in scene.objects():
+        for name, ask in {
+            "points": scene.points_of,
+            "an oriented box and its best views": scene.shape,
+            "a view with its mask": scene.view,
+            "a route, by id": partial(scene.route, start=(*start_xy, 0), robot_radius_m=RADIUS_M, reach_m=REACH_M),
+        }.items():
+            tally.times_ms[name].append(milliseconds(partial(ask, thing["id"])))
+
+
+def errands_in(client, seed, count, masks, keep, tally):
     home, scene = generate_home(seed, rooms=3 + seed % 2), client.map(f"errands-{seed}")
     tour = plan_tour(home, seed)
-    upload(scene, SimulatedRecording(home, tour, masks, Sensor(depth_noise=1)))
+    map_home(scene, SimulatedRecording(home, tour, masks, Sensor(depth_noise=1)), keep and keep / f"{seed}-{masks}.zip")
+    time_queries(scene, tour[-1][:2, 3], tally)
     robot, outcomes = Errands(scene, home, tour[-1][:2, 3], np.random.default_rng(seed), tally), Counter()
     for _ in range(count):
+        load, holder = robot.draw()
         try:
-            robot.run(*robot.draw())
+            robot.run(load, holder)
             outcomes["finished"] += 1
         except Failed as failure:
-            outcomes[str(failure)] += 1
+            outcomes[failure.cause] += 1
+            print(f"  the {load} to the {holder}: {failure.cause}. {failure.detail}")
     tally.outcomes += outcomes
     print(f"home {seed}: {dict(outcomes)}", flush=True)
     scene.delete()
@@ -171,13 +204,15 @@ def main():
     parser.add_argument("--seeds", type=int, nargs=2, default=(900, 919))
     parser.add_argument("--errands", type=int, default=5, help="in each home")
     parser.add_argument("--masks", choices=["none", "labelled"], default="none", help="labelled: perfect perception")
+    parser.add_argument("--keep", type=Path, help="a folder for each home's map, which a later run starts from")
     arguments, tally = parser.parse_args(), Tally()
     with own_service() as (client, _):
         for seed in range(arguments.seeds[0], arguments.seeds[1] + 1):
-            errands_in(client, seed, arguments.errands, arguments.masks, tally)
+            errands_in(client, seed, arguments.errands, arguments.masks, arguments.keep, tally)
     print(f"{tally.outcomes['finished']} of {tally.outcomes.total()} errands finished: {dict(tally.outcomes)}")
     print(", ".join(f"{count} {name}" for name, count in tally.unsafe.items()))
-    print(f"a route, just after a change and by words: {np.percentile(tally.times_ms, 95):.0f} ms at p95")
+    for name, times_ms in tally.times_ms.items():
+        print(f"{name}: {np.median(times_ms):.0f} ms, and {np.percentile(times_ms, 95):.0f} ms at p95")
 
 
 if __name__ == "__main__":
