@@ -13,8 +13,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import PIL.Image
 
-from scenekb.exchange.graphml import to_graphml
-from scenekb.exchange.prism_meshes import to_glb, to_ply
 from scenekb.exchange.spark_dsg_export import to_spark_dsg
 from scenekb.sources.recording import open_recording
 from scenekb.sources.simulator import Sensor, SimulatedRecording, small_kitchen
@@ -90,8 +88,7 @@ def exporting():
             for x in range(count)
         ]
         graph = {"map": "m", "revision": 1, "objects": objects, "relations": [], "places": [], "rooms": []}
-        for convert in (to_spark_dsg, to_graphml, to_glb, to_ply):
-            print(f"{convert.__name__:13} {count:6} objects {timed(lambda c=convert, g=graph: c(g))[1]:.2f} s")
+        print(f"to_spark_dsg {count:6} objects {timed(lambda graph=graph: to_spark_dsg(graph))[1]:.2f} s")
 
 
 def checking(paths):

@@ -1,20 +1,24 @@
-"""`find` over HTTP on a large perceived map, and on a small one beside it: python -m benchmarks.search [--objects N]
+"""`find` over HTTP on large perceived maps, and a small one beside them: python -m benchmarks.search [--objects N ...]
 
-The objects are made up, and written straight to the stores as nodes and vectors. Each looks like its label's own text
-vector with noise, which gives cosines of the size that real crops have.
+The objects are made up, and written straight to PostgreSQL as nodes and vectors. They look like real ones: see
+`real_looks`, which needs a folder of photographs of rooms. With --home the maps are kept, and the next run only asks.
 """
 
 import argparse
+import os
+import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
+from benchmarks.real_looks import RealLooks
 from benchmarks.serving import milliseconds, own_service
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.graphstore import ledger
 from scenekb.perception.models import Models
-from scenekb.queries.find import find
+from scenekb.queries.matching import match_objects
 from scenekb.scene.graph import MapDelta, Vector
 from scenekb.scene.object_records import object_properties
 from scenekb.scene.objects import SceneObject
@@ -22,49 +26,88 @@ from scenekb.scene.packing import pack
 from scenekb.scene.working_graph import WorkingGraph
 from scenekb.settings import load_settings
 
-PHRASES = (
-    *("mug", "office chair", "fire extinguisher", "red backpack", "table", "laptop", "a tool for turning bolts"),
-    *("potted plant", "cardboard box", "unicorn"),
+PRESENT = (
+    *(
+        "mug",
+        "office chair",
+        "table",
+        "computer screen",
+        "potted plant",
+        "cardboard box",
+        "white door",
+        "a place to sit",
+    ),
+    *(
+        "black keyboard",
+        "bath towel",
+        "row of books",
+        "wooden cabinet",
+        "paperwork",
+        "washbasin",
+        "settee",
+        "red chair",
+    ),
+)
+# Nothing of the kind is in an office, a kitchen or a bathroom.
+ABSENT = (
+    *(
+        "anvil",
+        "canoe",
+        "parrot",
+        "trombone",
+        "wheelbarrow",
+        "traffic cone",
+        "snowboard",
+        "chainsaw",
+        "pumpkin",
+        "harp",
+    ),
+    *(
+        "motorcycle",
+        "telescope",
+        "birdcage",
+        "sewing machine",
+        "tractor",
+        "violin",
+        "lobster",
+        "saddle",
+        "tent",
+        "kite",
+    ),
+    *("forklift", "microscope", "surfboard", "horse", "accordion", "lawn mower", "beehive", "cannon", "zebra", "sled"),
 )
 BATCH = 10_000
 CHANGED = 100
 
 
 class MadeUpMap:
-    """Also keeps, for each phrase, every object's margin in single precision: the exact scan."""
-
-    def __init__(self, store, models, name, count):
-        self.store, self.models, self.name, self.random = store, models, name, np.random.default_rng(count)
-        self.queries = models.embedder.embed_texts(PHRASES)
-        self.margins = np.zeros((count, len(PHRASES)), np.float32)
-        store.create_map(name, models.embedder_name)
-        names = models.vocabulary.names
-        labels = MapDelta(records={("label", name): pack(True) for name in names})
-        for label, values in zip(names, models.words.embed_texts(names), strict=True):
-            labels.vectors["label", label] = Vector(models.words.name, values)
-        self._commit(labels)
-        for start in range(0, count, BATCH):
-            self.put(np.arange(start, min(start + BATCH, count)))
+    def __init__(self, store, models, looks, count):
+        self.store, self.models, self.looks, self.count = store, models, looks, count
+        self.name, self.random = f"site of {count}", np.random.default_rng(count)
+        if store.create_map(self.name, models.embedder_name):
+            names = sorted(set(looks.labels.tolist()))
+            labels = MapDelta(records={("label", name): pack(True) for name in names})
+            for label, values in zip(names, models.words.embed_texts(names), strict=True):
+                labels.vectors["label", label] = Vector(models.words.name, values)
+            self._commit(labels)
+        for start in range(store.reader(self.name).vector_count("object"), count, BATCH):
+            self.put(range(start, min(start + BATCH, count)))
 
     def put(self, numbers):
-        vocabulary, graph, delta = self.models.vocabulary, WorkingGraph(), MapDelta()
-        kinds = self.random.integers(len(vocabulary.names), size=len(numbers))
-        views = (vocabulary.vectors - vocabulary.vectors.mean(0))[kinds]
-        views += 0.08 * self.random.standard_normal(views.shape, np.float32)
-        confidences = self.random.uniform(0.3, 1, len(numbers)).tolist()
-        for number, kind, view, confidence in zip(numbers.tolist(), kinds, views, confidences, strict=True):
-            (y, x), looks = divmod(number, 1000), vocabulary.appearance([view])
+        graph, delta = WorkingGraph(), MapDelta()
+        drawn = self.looks.draw(len(numbers), self.random)
+        for number, label, confidence, embedding, baseline in zip(numbers, *drawn, strict=True):
+            y, x = divmod(number, 1000)
             box = Box((x, y, 0.0), (x + 0.5, y + 0.5, 0.5))
-            thing = SceneObject(f"o{number}", vocabulary.names[kind], box, Prism.of_box(box), "perceived", confidence)
+            thing = SceneObject(f"o{number}", label, box, Prism.of_box(box), "perceived", float(confidence))
             graph.put_node("Object", thing.id, object_properties(thing))
-            vector = Vector(self.models.embedder_name, looks.embedding, looks.baseline)
+            vector = Vector(self.models.embedder_name, embedding, baseline)
             delta.vectors["object", thing.id] = delta.vectors["surroundings", thing.id] = vector
-            self.margins[number] = self.queries @ looks.embedding - looks.baseline
         delta.graph = graph.take_delta()
         self._commit(delta)
 
     def change(self):
-        self.put(self.random.choice(len(self.margins), min(CHANGED, len(self.margins) // 10), replace=False))
+        self.put(self.random.choice(self.count, min(CHANGED, self.count // 10), replace=False).tolist())
 
     def _commit(self, delta):
         row = self.store.reader(self.name).row
@@ -76,42 +119,51 @@ def recall(found, exact):
     return len(set(found) & set(exact)) / len(exact) if exact else float(not found)
 
 
-def report(client, site):
-    scene, store, models = client.map(site.name), site.store, site.models
-    store.projector.project(site.name)
-    calls = [partial(scene.find, text) for text in PHRASES]
-    new_ms = [milliseconds(call) for call in calls]
-    seen_ms = [milliseconds(call) for call in calls * 10]
-    changed_ms = []
-    for _ in range(5):
-        site.change()
-        store.projector.project(site.name)
-        changed_ms += [milliseconds(call) for call in calls]
+def wait_until_idle(served):
+    """The service loads a large map's vectors in the background, on the first search or when it starts."""
+    service, start = served.processes()[0], time.monotonic()
+    while service.cpu_percent(1) > 5:
+        pass
+    return time.monotonic() - start - 1
 
-    reader, answers, scans = store.reader(site.name), [], []  # this process has remembered nothing
-    for text, vector, margins in zip(PHRASES, site.queries, site.margins.T, strict=True):
-        afresh = [match.id for match in find(reader, models, text, 10).matches]
-        answers.append(recall([match["id"] for match in scene.find(text)["matches"]], afresh))
-        hits = reader.nearest("object", vector, models.embedder_name, 10)
-        scans.append(recall([hit.id for hit in hits], [f"o{number}" for number in np.argsort(-margins)[:10]]))
-    print(f"{len(site.margins):,} objects")
-    for name, times_ms in (
-        ("a new phrase", new_ms),
-        ("seen before", seen_ms),
-        ("and just after a change", changed_ms),
-    ):
-        print(f"  {name:<32} median {np.median(times_ms):7.1f} ms   p95 {np.percentile(times_ms, 95):7.1f} ms")
-    print(f"  recall@10 of those answers, against a full scan with nothing remembered: {np.mean(answers):.3f}")
-    print(f"  recall@10 of that scan, against numpy in single precision: {np.mean(scans):.3f}", flush=True)
+
+def report(served, site, checked):
+    scene = served.client.map(site.name)
+    print(f"{site.count:,} objects\n  the very first search takes {milliseconds(partial(scene.find, 'yeti')):.0f} ms")
+    print(f"  loading in the background goes on for {wait_until_idle(served):.0f} s")
+    # The service remembers a text's vector, whichever map it was for. Punctuation does not change the vector.
+    texts = [text + "." * len(str(site.count)) for text in PRESENT + ABSENT]
+    times_ms = {
+        name: [milliseconds(partial(scene.find, t)) for t in texts] for name in ("a new phrase", "asked before")
+    }
+    site.change()
+    times_ms["and just after a change"] = [milliseconds(partial(scene.find, text)) for text in texts]
+    for name, times in times_ms.items():
+        print(f"  {name:<32} median {np.median(times):7.1f} ms   p95 {np.percentile(times, 95):7.1f} ms")
+    answers = [[match["id"] for match in scene.find(text)["matches"]] for text in texts]
+    print(f"  found: {sum(map(bool, answers[: len(PRESENT)]))} of {len(PRESENT)} things that rooms have")
+    print(f"  falsely found: {sum(map(bool, answers[len(PRESENT) :]))} of {len(ABSENT)} that they lack")
+    with site.store.reader(site.name).snapshot() as exact:  # which scans in pgvector, and keeps every candidate
+        best = [list(match_objects(exact, site.models, text))[:10] for text in texts[:checked]]
+    print(f"  recall@10 against exact scans of {checked}: {np.mean(list(map(recall, answers, best))):.3f}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--objects", type=int, nargs="+", default=[10_000, 100_000])
-    counts, models = [*parser.parse_args().objects, 100], Models(load_settings())
-    with own_service() as served, served.store() as store:
-        for site in [MadeUpMap(store, models, f"site of {count}", count) for count in counts]:
-            report(served.client, site)
+    parser.add_argument("--photos", type=Path, default=os.environ.get("SCENEKB_TEST_DATA"), help="Searched for JPEGs")
+    parser.add_argument("--home", type=Path)
+    parser.add_argument("--checked", type=int, default=len(PRESENT), help="The phrases whose recall is measured")
+    options, settings = parser.parse_args(), load_settings()
+    if not options.photos:
+        parser.error("give --photos, or set SCENEKB_TEST_DATA")
+    models = Models(settings)
+    looks = RealLooks(options.photos, models, settings.cache)
+    # With no worker nothing is copied to Neo4j, which `find` does not use.
+    with own_service(options.home, worker=False) as served, served.store() as store:
+        store.mirrors.request = lambda *_: None  # this process is the exact one
+        for site in [MadeUpMap(store, models, looks, count) for count in [*options.objects, 100]]:
+            report(served, site, options.checked)
         print(f"The service holds {served.processes()[0].memory_info().rss / 2**30:.2f} GB.")
 
 

@@ -7,11 +7,8 @@ much of a map runs once, as its command.
 
 import argparse
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 import time
 from functools import partial
 from itertools import cycle
@@ -20,8 +17,9 @@ import numpy as np
 import typer
 
 from benchmarks.relations import furnished
-from benchmarks.serving import milliseconds, own_service
+from benchmarks.serving import Commands, milliseconds, own_service
 from scenekb.cli.main import build_app
+from scenekb.client import Similar
 from scenekb.client.upload import send_frame
 from scenekb.scene.frame_codec import encode_frame
 from scenekb.sources.simulator import SimulatedRecording, small_kitchen
@@ -29,8 +27,9 @@ from tests.floor_plans import save_ros_map
 from tests.sources.writers import plain_folder
 
 ONE_HOP = "MATCH (a:Object {map: $map, id: $id})-[:ON|BESIDE]->(b) RETURN b.label"
+FROM_MATCHES = "UNWIND $matches AS m MATCH (:Object {map: $map, id: m.id})-[:ON]->(b) RETURN b.label"
 LARGEST_SEEN = """MATCH (o:Object {map: $map, source: 'perceived'})
-    RETURN o.id ORDER BY o.box_max[0] - o.box_min[0] DESC LIMIT 1"""
+    RETURN o.id ORDER BY o.box_max.x - o.box_min.x DESC LIMIT 1"""
 QUESTION = "which chair is closest to the refrigerator?"
 MOST_REPEATS, REPEAT_S = 100, 2.0
 MAP = "site"
@@ -48,11 +47,11 @@ def over_http(name, call):
     show(name, cold_ms, np.percentile(warm_ms, 95))
 
 
-class Commands:
+class TimedCommands(Commands):
     def __init__(self, home):
-        self.folder, self.used = home / "files", set()
+        super().__init__(home, home / "files", MAP)
+        self.used = set()
         self.folder.mkdir()
-        self._environment = os.environ | {"SCENEKB_HOME": str(home), "SCENEKB_MAP": MAP}
 
     def once(self, command, *arguments, note=""):
         """Returns what it printed."""
@@ -65,10 +64,7 @@ class Commands:
 
     def _run(self, command, arguments):
         self.used.add(command)
-        words = [sys.executable, "-m", "scenekb", *command.split(), *map(str, arguments)]
-        done = subprocess.run(words, input="", capture_output=True, text=True, env=self._environment, cwd=self.folder)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        return self.run(*command.split(), *arguments)
 
 
 def build(commands, frames, count):
@@ -94,10 +90,14 @@ def query(scene, commands, start):
     over_http("ask", partial(scene.ask, QUESTION))
     over_http("query", partial(scene.post, "query", typed))
     over_http("cypher, one hop", partial(scene.cypher, ONE_HOP, id=mug))
+    over_http("cypher, from a phrase", partial(scene.cypher, FROM_MATCHES, matches=Similar(text="mug")))
+    over_http("cypher, from an object", partial(scene.cypher, FROM_MATCHES, matches=Similar(object=seen)))
+    over_http("cypher, from a picture", partial(scene.cypher, FROM_MATCHES, matches=Similar(picture=scene.crop(seen))))
     over_http("route", partial(scene.post, "route", {"start": start, "to": seen}))
     for path, parameters in {
         "": {},
         "rooms": {},
+        "schema": {},
         "edits": {},
         "tasks": {},
         "plans": {},
@@ -125,6 +125,7 @@ def query(scene, commands, start):
         ["plan", "put the mug in the sink", where, "--no-inspect"],
         ["inspect", "--at", seen],
         ["mcp"],
+        ["schema"],
         *([f"{group} list"] for group in ("maps", "rooms", "edit", "tasks", "plans", "tokens", "deployments")),
     ):
         commands.twice(*command)
@@ -219,7 +220,7 @@ def main():
     frames = [frame for _, frame in SimulatedRecording(home, tour, start_ns=time.time_ns()).frames()]
     counts = parser.parse_args().objects
     with own_service() as (client, folder):
-        commands, scene = Commands(folder), client.map(MAP)
+        commands, scene = TimedCommands(folder), client.map(MAP)
         for count in counts:
             print(f"{f'{count:,} objects':<46}{'cold ms':>10}{'warm ms':>10}")
             build(commands, frames, count)

@@ -1,8 +1,11 @@
 """A service of the benchmark's own, in a temporary folder."""
 
+import os
+import subprocess
+import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,9 +42,9 @@ class Served(NamedTuple):
 
 
 @contextmanager
-def own_service():
-    with tempfile.TemporaryDirectory() as folder:
-        private = {"home": Path(folder), "url": None, "postgres_url": None, "neo4j_url": None}
+def own_service(home=None, worker=True):
+    with nullcontext(home) if home else tempfile.TemporaryDirectory() as folder:
+        private = {"home": Path(folder), "url": None, "postgres_url": None, "neo4j_url": None, "worker": worker}
         settings = load_settings().model_copy(update=private)
         try:
             address = daemon.start(settings, say=lambda _: None)
@@ -49,6 +52,19 @@ def own_service():
                 yield Served(client, Path(folder))
         finally:
             daemon.stop(settings)
+
+
+class Commands:
+    def __init__(self, home, folder, map_name):
+        self.folder = folder
+        self._environment = os.environ | {"SCENEKB_HOME": str(home), "SCENEKB_MAP": map_name}
+
+    def run(self, *words):
+        """Returns what it printed."""
+        command = [sys.executable, "-m", "scenekb", *map(str, words)]
+        done = subprocess.run(command, input="", capture_output=True, text=True, env=self._environment, cwd=self.folder)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
 
 def milliseconds(call):

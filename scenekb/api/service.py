@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import threading
 from concurrent.futures import CancelledError, Future
 from importlib.metadata import version
 from typing import Any, Self
@@ -50,6 +51,7 @@ class Service:
 
     def __enter__(self) -> Self:
         self.changes.start()
+        threading.Thread(target=self.store.prepare_searches, daemon=True).start()
         if self.settings.worker:
             self.worker.start()
             self.planner.start()

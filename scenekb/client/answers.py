@@ -190,6 +190,7 @@ class Change(Placed):
 class Changes(Revision):
     changes: list[Change]
     unchecked: list[str]
+    next: str | None
 
 
 class Timeline(Named, Revision):
@@ -200,6 +201,7 @@ class Timeline(Named, Revision):
 
 class Past(Revision):
     objects: list[Placed]
+    next: str | None
 
 
 class Feed(Revision):

@@ -1,59 +1,93 @@
 """The objects' prisms as a 3D file, coloured by label."""
 
-from typing import Any
+import struct
+from collections.abc import Iterable
+from itertools import count
+from typing import IO, Any
 
 import numpy as np
-import shapely
-import trimesh
+from pydantic_core import to_json
 
-from scenekb.errors import InvalidInput
 from scenekb.exchange.colors import label_color
+from scenekb.exchange.prisms import Solids, solids_of
 
 _GLTF_R_MAP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # glTF has Y up
-_SLIVER_M = 0.001
+_FLOAT, _UNSIGNED_INT, _VERTICES, _INDICES = 5126, 5125, 34962, 34963  # OpenGL's numbers
 
 
-def to_glb(graph: dict[str, Any]) -> bytes:
+class _Gltf:
+    """Written directly, since a trimesh scene takes half a millisecond for each object."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, list[bytes]] = {"nodes": [], "meshes": [], "accessors": []}
+        self._vertices, self._indices = bytearray(), bytearray()
+        self._materials: dict[str, int] = {}
+        self._meshes, self._accessors = count(), count()
+
+    def add(self, solids: Solids) -> None:
+        centres = solids.vertices.mean(1, keepdims=True)
+        own = ((solids.vertices - centres) @ _GLTF_R_MAP.T).astype("<f4")
+        faces = {"bufferView": 1, "byteOffset": len(self._indices), "componentType": _UNSIGNED_INT}
+        accessors, indices = [faces | {"type": "SCALAR", "count": solids.faces.size}], next(self._accessors)
+        corners = {"bufferView": 0, "componentType": _FLOAT, "type": "VEC3", "count": own.shape[1]}
+        offsets = count(len(self._vertices), own[0].nbytes)
+        columns = own.min(1).tolist(), own.max(1).tolist(), (centres[:, 0] @ _GLTF_R_MAP.T).tolist()
+        nodes, meshes = [], []
+        for thing, low, high, centre in zip(solids.objects, *columns, strict=True):
+            name = f"{thing['label']} ({thing['id']})"
+            material = self._materials.setdefault(thing["label"], len(self._materials))
+            primitive = {"attributes": {"POSITION": next(self._accessors)}, "indices": indices, "material": material}
+            accessors.append(corners | {"byteOffset": next(offsets), "min": low, "max": high})
+            meshes.append({"name": name, "primitives": [primitive]})
+            nodes.append({"name": name, "mesh": next(self._meshes), "translation": centre})
+        for name, items in (("nodes", nodes), ("meshes", meshes), ("accessors", accessors)):
+            self._texts[name].append(to_json(items)[1:-1])
+        self._vertices += own.tobytes()
+        self._indices += solids.faces.astype("<u4").tobytes()
+
+    def write(self, file: IO[bytes]) -> None:
+        split, size = len(self._vertices), len(self._vertices) + len(self._indices)
+        head = {
+            "asset": {"version": "2.0", "generator": "scenekb"},
+            "scene": 0,
+            "scenes": [{"nodes": list(range(next(self._meshes)))}],
+            "materials": list(map(_material, self._materials)),
+            "buffers": [{"byteLength": size}],
+            "bufferViews": [
+                {"buffer": 0, "byteLength": split, "byteStride": 12, "target": _VERTICES},
+                {"buffer": 0, "byteOffset": split, "byteLength": size - split, "target": _INDICES},
+            ],
+        }
+        lists = (b',"%b":[%b]' % (name.encode(), b",".join(texts)) for name, texts in self._texts.items())
+        text = b"".join([to_json(head)[:-1], *lists, b"}"])
+        text += b" " * (-len(text) % 4)
+        file.write(struct.pack("<4sIII4s", b"glTF", 2, 28 + len(text) + size, len(text), b"JSON"))
+        file.writelines([text, struct.pack("<I4s", size, b"BIN\0"), self._vertices, self._indices])
+
+
+def _material(label: str) -> dict[str, Any]:
+    color = [*(round(part / 255, 4) for part in label_color(label)), 1]
+    return {"name": label, "pbrMetallicRoughness": {"baseColorFactor": color, "metallicFactor": 0}}
+
+
+def write_glb(parts: Iterable[dict[str, Any]], file: IO[bytes]) -> None:
     """A named node for each object. Its vertices are about its own centre, since they are only float32."""
-    scene, nodes = trimesh.Scene(), []
-    for thing in _objects(graph):
-        vertices, faces, colors = _prism(thing)
-        centre, name = vertices.mean(0), f"{thing['label']} ({thing['id']})"
-        scene.geometry[name] = trimesh.Trimesh(
-            (vertices - centre) @ _GLTF_R_MAP.T, faces, vertex_colors=colors, process=False
-        )
-        placing = trimesh.transformations.translation_matrix(_GLTF_R_MAP @ centre)
-        nodes.append((scene.graph.base_frame, name, {"geometry": name, "matrix": placing}))
-    scene.graph.from_edgelist(nodes)
-    return bytes(scene.export(file_type="glb"))
+    gltf = _Gltf()
+    for solids in solids_of(parts):
+        gltf.add(solids)
+    gltf.write(file)
 
 
-def to_ply(graph: dict[str, Any]) -> bytes:
+def write_ply(parts: Iterable[dict[str, Any]], file: IO[bytes]) -> None:
     """One mesh in the map frame."""
-    vertices, faces, colors = zip(*map(_prism, _objects(graph)), strict=True)
-    all_vertices, all_faces = trimesh.util.append_faces(vertices, faces)
-    mesh = trimesh.Trimesh(all_vertices, all_faces, vertex_colors=np.concatenate(colors), process=False)
-    return bytes(trimesh.exchange.ply.export_ply(mesh))
+    import trimesh  # which takes a second to load
 
-
-def _objects(graph: dict[str, Any]) -> list[dict[str, Any]]:
-    if not graph["objects"]:
-        raise InvalidInput(f"Map {graph['map']!r} has no objects to draw. Ingest or import some first.")
-    return list(graph["objects"])
-
-
-def _prism(thing: dict[str, Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Vertices, faces wound outwards, and the vertices' colours."""
-    prism = thing["prism"]
-    footprint = shapely.remove_repeated_points(shapely.Polygon(prism["footprint_xy"]))
-    if not footprint.is_valid:  # a poster or a point has no area
-        footprint = shapely.multipoints(prism["footprint_xy"]).convex_hull.buffer(_SLIVER_M, quad_segs=1)
-    ring = shapely.get_coordinates(shapely.orient_polygons(footprint))[:-1]
-    triangles = shapely.orient_polygons(shapely.constrained_delaunay_triangles(footprint))
-    corners = shapely.get_coordinates(triangles).reshape(-1, 4, 1, 2)[:, :3]
-    cap, count = (corners == ring).all(-1).argmax(-1), len(ring)
-    here, following = np.arange(count), np.arange(1, count + 1) % count
-    sides = np.c_[here, following, following + count], np.c_[here, following + count, here + count]
-    vertices = np.c_[np.tile(ring, (2, 1)), np.repeat([prism["bottom_z"], prism["top_z"]], count)]
-    colors = np.full((2 * count, 4), (*label_color(thing["label"]), 255), np.uint8)
-    return vertices, np.vstack([cap[:, ::-1], cap + count, *sides]), colors
+    vertices, faces, colors, first = [], [], [], 0
+    for objects, corners, triangles in solids_of(parts):
+        each = corners.shape[1]
+        vertices.append(corners.reshape(-1, 3))
+        faces.append((triangles + (first + each * np.arange(len(objects)))[:, None, None]).reshape(-1, 3))
+        colors.append(np.repeat(np.array([(*label_color(one["label"]), 255) for one in objects], np.uint8), each, 0))
+        first += each * len(objects)
+    mesh = trimesh.Trimesh(np.vstack(vertices), np.vstack(faces), vertex_colors=np.vstack(colors), process=False)
+    file.write(trimesh.exchange.ply.export_ply(mesh))

@@ -1,43 +1,21 @@
-"""The Cypher that writes a map's rows, or those newer than a revision, into Neo4j."""
+"""The Cypher that writes a map's nodes and edges into Neo4j. Each statement takes `$map` and `$rows`."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+import re
+from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
 from scenekb.errors import InvalidInput
-from scenekb.graphstore.postgres import Connection
-from scenekb.scene.graph import POINTS, TIMES, EdgeType, NodeKind, public_id
-from scenekb.scene.packing import unpack
+from scenekb.scene.attributes import PROPERTY_PREFIX
+from scenekb.scene.graph import POINTS, TIMES, EdgeType, NodeKind
 
-# A delta up to this size appears in Neo4j at once. A larger one is cut up to fit Neo4j's heap, and readers wait for it.
-ROWS_PER_TRANSACTION = 5000
-
-_NODES = "SELECT kind, id, properties FROM nodes r WHERE map_id = %s"
-_EDGES = """SELECT a.kind, r.type, b.kind, r.source, r.target, r.properties FROM edges r,
-    LATERAL (SELECT kind FROM nodes WHERE map_id = r.map_id AND id = r.source AND properties IS NOT NULL LIMIT 1) a,
-    LATERAL (SELECT kind FROM nodes WHERE map_id = r.map_id AND id = r.target AND properties IS NOT NULL LIMIT 1) b
-    WHERE r.map_id = %s"""
-
-Batch = tuple[str, list[Any]]
 Verb = Literal["CREATE", "MERGE", "DELETE"]
 
+_PLAIN_NAME = re.compile(rf"(?!{PROPERTY_PREFIX})[a-z][a-zA-Z0-9_]*")
 
-def batches(connection: Connection, map_id: int, after_revision: int | None) -> Iterator[list[Batch]]:
-    """With no revision: the whole map, for a Neo4j that has none of it.
 
-    Nodes come before the edges between them. An edge of a removed node goes with that node.
-    """
-    whole = after_revision is None
-    wanted, put = ("r.properties IS NOT NULL", "CREATE") if whole else (f"r.revision > {after_revision:d}", "MERGE")
-    for query, width, statement in ((_NODES, 1, _node_statement), (_EDGES, 3, _edge_statement)):
-        with connection.cursor("delta", binary=True) as cursor:
-            cursor.execute(f"{query} AND {wanted}", [map_id])
-            while chunk := cursor.fetchmany(ROWS_PER_TRANSACTION):
-                groups: defaultdict[Any, list[Any]] = defaultdict(list)
-                for *row, body in chunk:
-                    ids = map(public_id, row[:width:2], row[width:])
-                    groups[*row[:width], put if body else "DELETE"].append([*ids, body and unpack(body)])
-                yield [(statement(*group), values) for group, values in groups.items()]
+def is_plain(name: str) -> bool:
+    """Whether a property's name may stand in a statement. An attribute's is a user's text."""
+    return bool(_PLAIN_NAME.fullmatch(name))
 
 
 def _check_words(words: list[str], allowed: Any) -> None:
@@ -46,25 +24,52 @@ def _check_words(words: list[str], allowed: Any) -> None:
         raise InvalidInput(f"The map holds {strange.pop()[:40]!r}, which is no kind of node or edge. Delete the map.")
 
 
-def _lookup(variable: str, kind: str, column: int) -> str:
+def _lookup(variable: str, kind: str | None, column: int) -> str:
+    """With no kind, the row holds Neo4j's own number for the node, which is several times quicker."""
+    if kind is None:
+        return f"MATCH ({variable}) WHERE id({variable}) = row[{column}]"
+    _check_words([kind], NodeKind)
     # Statistics lag behind a graph that is growing. Without the hint, they give a plan that scans it for every row.
     return f"MATCH ({variable}:{kind} {{map: $map, id: row[{column}]}}) USING INDEX SEEK {variable}:{kind}(map, id)"
 
 
-def _node_statement(kind: str, verb: Verb) -> str:
+def _typed(name: str, value: str) -> str:
+    if name in POINTS:
+        return f"point({{x: {value}[0], y: {value}[1], z: {value}[2]}})"
+    return f"datetime({value})" if name in TIMES else value
+
+
+def existing_nodes(kind: str) -> str:
+    return f"UNWIND $rows AS row {_lookup('n', kind, 0)} RETURN collect(row[0])"
+
+
+def create_nodes(kind: str, names: Sequence[str], with_more: bool) -> str:
+    """A row is the id, a value for each of the plain `names`, and then a map of more. Returns the nodes' numbers."""
     _check_words([kind], NodeKind)
-    if verb == "DELETE":
-        return f"UNWIND $rows AS row {_lookup('n', kind, 0)} DETACH DELETE n"
-    key = " {map: $map, id: row[0]}" if verb == "MERGE" else ""
-    typed = [f"{name}: point({{x: given.{name}[0], y: given.{name}[1], z: given.{name}[2]}})" for name in POINTS]
-    typed += [f"{name}: datetime(given.{name})" for name in TIMES]
+    values = "".join(f", `{name}`: {_typed(name, f'row[{column}]')}" for column, name in enumerate(names, 1))
+    more = f"SET n += row[{len(names) + 1}]" * with_more
+    return f"UNWIND $rows AS row CREATE (n:{kind} {{map: $map, id: row[0]{values}}}) {more} RETURN collect(id(n))"
+
+
+def merge_nodes(kind: str) -> str:
+    """A row is the id and the properties."""
+    _check_words([kind], NodeKind)
+    typed = "".join(f", {name}: {_typed(name, f'given.{name}')}" for name in (*POINTS, *TIMES))
     return f"""UNWIND $rows AS row WITH row, row[1] AS given
-        {verb} (n:{kind}{key}) SET n = given {{.*, map: $map, id: row[0], {", ".join(typed)}}}"""
+        MERGE (n:{kind} {{map: $map, id: row[0]}}) SET n = given {{.*, map: $map, id: row[0]{typed}}}"""
 
 
-def _edge_statement(source_kind: str, edge_type: str, target_kind: str, verb: Verb) -> str:
-    _check_words([source_kind, target_kind], NodeKind)
+def delete_nodes(kind: str) -> str:
+    return f"UNWIND $rows AS row {_lookup('n', kind, 0)} DETACH DELETE n"
+
+
+def change_edges(source_kind: str | None, edge_type: str, target_kind: str | None, verb: Verb, is_bare: bool) -> str:
+    """A row is the two ends and, unless it is a bare new edge, the properties."""
     _check_words([edge_type], EdgeType)
     ends = f"UNWIND $rows AS row {_lookup('a', source_kind, 0)} {_lookup('b', target_kind, 1)} WITH row, a, b"
     edge = f"(a)-[e:{edge_type}]->(b)"
-    return f"{ends} MATCH {edge} DELETE e" if verb == "DELETE" else f"{ends} {verb} {edge} SET e = row[2]"
+    return (
+        f"{ends} MATCH {edge} DELETE e"
+        if verb == "DELETE"
+        else f"{ends} {verb} {edge}" + " SET e = row[2]" * (not is_bare)
+    )

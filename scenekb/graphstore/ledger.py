@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from pgvector import HalfVector
 
 from scenekb.errors import Missing
 from scenekb.graphstore.catalog import MapRow
+from scenekb.graphstore.mirrors import LOGGED_REVISIONS
 from scenekb.graphstore.postgres import Connection, rows
 from scenekb.scene.graph import Edge, GraphDelta, MapDelta, Node
 from scenekb.scene.map_state import MapState
@@ -17,6 +19,8 @@ from scenekb.scene.packing import pack, unpack
 from scenekb.scene.working_graph import WorkingGraph
 
 _ROWS_PER_STATEMENT = 10_000
+_ROWS_PER_BATCH = 2000
+_BARE = pack({})
 
 # For each table: its key after map_id, and its other columns, with their types.
 _TABLES = {
@@ -75,6 +79,7 @@ def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> 
         rows(connection, stamp, updated[0][0], map_id, unstamped)
     vectors = {key: v and (v.model, float(v.baseline), HalfVector(v.values)) for key, v in delta.vectors.items()}
     _write(connection, map_id, "vectors", vectors)
+    _log_vectors(connection, map_id, delta.vectors, updated[0][0])
     _write(connection, map_id, "records", {key: body and (body,) for key, body in delta.records.items()})
     _write(connection, map_id, "crops", {(key,): jpeg and (jpeg,) for key, jpeg in delta.crops.items()})
     rows(connection, "UPDATE maps SET revision = %s, model = %s WHERE id = %s", updated[0][0], model, map_id)
@@ -82,6 +87,17 @@ def commit(connection: Connection, map_id: int, delta: MapDelta, model: str) -> 
         gone = "DELETE FROM keyframes WHERE map_id = %s AND deployment = %s RETURNING map_id, id"
         unqueue = "DELETE FROM queue USING gone WHERE queue.map_id = gone.map_id AND seq = gone.id"
         rows(connection, f"WITH gone AS ({gone}) {unqueue}", map_id, deployment)
+
+
+def _log_vectors(connection: Connection, map_id: int, changed: Collection[tuple[str, str]], revision: int) -> None:
+    by_kind = defaultdict(list)
+    for kind, key in changed:
+        by_kind[kind].append(key)
+    for kind, keys in by_kind.items():
+        rows(connection, "INSERT INTO vector_changes VALUES (%s, %s, %s, %b)", map_id, revision, kind, keys)
+    if by_kind and revision > LOGGED_REVISIONS:
+        stale = "DELETE FROM vector_changes WHERE map_id = %s AND revision <= %s"
+        rows(connection, stale, map_id, revision - LOGGED_REVISIONS)
 
 
 def _write_graph(connection: Connection, map_id: int, delta: GraphDelta, revision: int) -> None:
@@ -94,7 +110,10 @@ def _write_graph(connection: Connection, map_id: int, delta: GraphDelta, revisio
         for key, node in delta.nodes.items()
         if node
     }
-    edges = {edge: (None if value is None else pack(value), revision) for edge, value in delta.edges.items()}
+    edges = {
+        edge: (pack(value) if value else None if value is None else _BARE, revision)
+        for edge, value in delta.edges.items()
+    }
     _write(connection, map_id, "nodes", nodes)
     _write(connection, map_id, "edges", edges)
 
@@ -116,5 +135,7 @@ def _write(connection: Connection, map_id: int, table: str, changes: Mapping[Any
         SELECT %s, * FROM unnest({", ".join(f"%b::{kind}[]" for kind in columns.values())})
         ON CONFLICT (map_id, {", ".join(keys)}) DO UPDATE SET {", ".join(f"{c} = excluded.{c}" for c in values)}"""
     puts = ((*key, *value) for key, value in changes.items() if value is not None)
-    while batch := list(islice(puts, _ROWS_PER_STATEMENT)):
-        rows(connection, upsert, map_id, *map(list, zip(*batch, strict=True)))
+    # In a pipeline, each batch is packed while PostgreSQL writes the one before.
+    with connection.pipeline() if len(changes) > _ROWS_PER_BATCH else nullcontext():
+        while batch := list(islice(puts, _ROWS_PER_BATCH)):
+            connection.execute(upsert, [map_id, *map(list, zip(*batch, strict=True))])

@@ -8,7 +8,7 @@ from typing import get_args
 import neo4j
 
 from scenekb.graphstore.catalog import MapRow, find_map
-from scenekb.graphstore.delta_statements import ROWS_PER_TRANSACTION, Batch, batches
+from scenekb.graphstore.delta_transfer import DeltaTransfer, Step
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
 from scenekb.graphstore.turns import Turns
@@ -17,7 +17,7 @@ from scenekb.scene.graph import NodeKind
 
 _MAPS_AT_ONCE = 8  # half of the pool
 _FORMAT = 2  # of a map's nodes in Neo4j. A copy in another counts as none, and so is written afresh
-_MARK = "MERGE (p:Projection {name: $map}) SET p.uid = $uid, p.revision = $revision, p.format = $format"
+_MARK = "MERGE (p:Projection {name: $map}) SET p.uid = $rows[0], p.revision = $rows[1], p.format = $rows[2]"
 
 
 class Projector:
@@ -48,9 +48,9 @@ class Projector:
             if rebuild or not done or done > map_row.revision:
                 migrate_neo4j(self._driver)
                 self._wipe(name)
-                self._apply(map_row, batches(connection, map_row.id, None))
+                self._apply(connection, map_row, None)
             elif done < map_row.revision:
-                self._apply(map_row, batches(connection, map_row.id, done))
+                self._apply(connection, map_row, done)
             yield connection
 
     def forget_deleted(self) -> None:
@@ -71,23 +71,15 @@ class Projector:
             finally:
                 rows(connection, "SELECT pg_advisory_unlock(1, hashtext(%s))", name)
 
-    def _apply(self, map_row: MapRow, chunks: Iterator[list[Batch]]) -> None:
-        with self._driver.session(database="neo4j") as session:
-            transaction, held = session.begin_transaction(), 0
-            for chunk in chunks:
-                if held >= ROWS_PER_TRANSACTION:
-                    transaction.commit()
-                    transaction, held = session.begin_transaction(), 0
-                for statement, values in chunk:
-                    transaction.run(statement, map=map_row.name, rows=values)
-                    held += len(values)
-            transaction.run(_MARK, map=map_row.name, uid=map_row.uid, revision=map_row.revision, format=_FORMAT)
-            transaction.commit()
+    def _apply(self, connection: Connection, map_row: MapRow, after_revision: int | None) -> None:
+        mark = Step(_MARK, [map_row.uid, map_row.revision, _FORMAT])
+        DeltaTransfer(connection, self._driver, map_row, after_revision).run(mark)
 
     def _wipe(self, name: str) -> None:
         with self._driver.session(database="neo4j") as session:
             session.run("MATCH (p:Projection {name: $map}) DELETE p", map=name).consume()
             nodes = " UNION ALL ".join(f"MATCH (n:{kind} {{map: $map}}) RETURN n" for kind in get_args(NodeKind))
-            statement = f"CALL () {{ {nodes} }} WITH n LIMIT 2000 DETACH DELETE n"
+            some = f"CALL () {{ {nodes} }} WITH n LIMIT 100000"  # Neo4j may gather them all before it deletes any
+            statement = f"{some} CALL (n) {{ DETACH DELETE n }} IN TRANSACTIONS OF 1000 ROWS"
             while session.run(statement, map=name).consume().counters.nodes_deleted:
                 pass

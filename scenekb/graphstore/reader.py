@@ -13,6 +13,7 @@ from scenekb.errors import Missing, other_embedder
 from scenekb.graphstore import queue
 from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.failures import explained
+from scenekb.graphstore.mirrors import VectorMirrors
 from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
 from scenekb.graphstore.projector import Projector
 from scenekb.graphstore.revision_cache import RevisionCache
@@ -23,9 +24,12 @@ from scenekb.scene.object_columns import ObjectColumns
 from scenekb.scene.packing import unpack
 from scenekb.scene.stored_frame import keyframe_of
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 _MOST_FOLLOWED = 5000  # past so many changes, reading everything again is as quick
+_SPARE = 16  # more than were asked for are scored exactly, since the copy in memory rounds
+_BATCH = 2000
 
 
 class Hit(NamedTuple):
@@ -36,9 +40,15 @@ class Hit(NamedTuple):
 
 class MapReader:
     def __init__(
-        self, map_row: MapRow, postgres: Postgres, driver: neo4j.Driver, projector: Projector, cache: RevisionCache
+        self,
+        map_row: MapRow,
+        postgres: Postgres,
+        driver: neo4j.Driver,
+        projector: Projector,
+        cache: RevisionCache,
+        mirrors: VectorMirrors,
     ) -> None:
-        self.row = map_row
+        self.row, self._mirrors = map_row, mirrors
         self.name, self.model, self.revision = map_row.name, map_row.model, map_row.revision
         self._postgres, self._driver, self._projector, self._cache = postgres, driver, projector, cache
         self._pinned: Connection | None = None
@@ -58,7 +68,7 @@ class MapReader:
                 latest = find_map(connection, self.name)
             if latest == reader.row and reader._graph_has_stood():
                 return result
-            reader = MapReader(latest, self._postgres, self._driver, self._projector, self._cache)
+            reader = self._at(latest)
         with self._projector.in_step(self.name) as connection:
             held = self.within(connection)
             held._cache = RevisionCache()  # the shared one may be ahead
@@ -69,10 +79,12 @@ class MapReader:
         return "driver" not in self.__dict__ or self._projector.projected_revision(self.row) == self.revision
 
     def within(self, snapshot_connection: Connection) -> "MapReader":
-        map_row = find_map(snapshot_connection, self.name)
-        reader = MapReader(map_row, self._postgres, self._driver, self._projector, self._cache)
+        reader = self._at(find_map(snapshot_connection, self.name))
         reader._pinned = snapshot_connection
         return reader
+
+    def _at(self, map_row: MapRow) -> "MapReader":
+        return MapReader(map_row, self._postgres, self._driver, self._projector, self._cache, self._mirrors)
 
     def _rows(self, statement: str, *parameters: Any) -> list[Any]:
         """The statement's first parameter is the map."""
@@ -110,6 +122,14 @@ class MapReader:
 
         return self._cache.get(self.row, key, renew)
 
+    def derived(self, key: Hashable, source: S, derive: Callable[[S], T]) -> T:
+        """Kept for as long as `source` is the same object, as that of `followed` is until a change concerns it."""
+
+        def renew(old: tuple[S, T] | None, _revision: int) -> tuple[S, T]:
+            return old if old and old[0] is source else (source, derive(source))
+
+        return self._cache.get(self.row, key, renew)[1]
+
     def _touched_after(self, revision: int) -> set[str] | None:
         """None if they are many."""
 
@@ -143,7 +163,37 @@ class MapReader:
         least_margin: float | None = None,
         by_margin: bool = True,
     ) -> list[Hit]:
-        """An exact scan, by how far the cosine exceeds each vector's baseline. Another model's vectors sort first."""
+        """Best first, by how far the cosine exceeds each vector's baseline, or else by the cosine itself."""
+        if ids is None:
+            self.prepare_search(kind)
+        if not self._pinned and (mirror := self._mirrors.current(self.row, kind)):
+            if mirror.model != model:
+                raise other_embedder(mirror.model, model)
+            if limit is None:
+                return list(map(Hit._make, mirror.vectors.search(vector, None, ids, least_margin, by_margin)))
+            ids = [key for key, *_ in mirror.vectors.search(vector, limit + _SPARE, ids, least_margin, by_margin)]
+        return self._scan(kind, vector, model, limit, ids, least_margin, by_margin)
+
+    def prepare_search(self, kind: str) -> None:
+        self._mirrors.request(self.row, kind, self.vector_count(kind))
+
+    def vector_count(self, kind: str) -> int:
+        if not self._pinned and (mirror := self._mirrors.current(self.row, kind)):
+            return len(mirror.vectors)
+        statement = "SELECT count(*) FROM vectors WHERE map_id = %s AND kind = %s"
+        return self.cached(("vector count", kind), lambda: int(self._rows(statement, kind)[0][0]))
+
+    def _scan(
+        self,
+        kind: str,
+        vector: Any,
+        model: str,
+        limit: int | None,
+        ids: Collection[str] | None,
+        least_margin: float | None,
+        by_margin: bool,
+    ) -> list[Hit]:
+        """Exact, in pgvector. Another model's vectors sort first."""
         only, listed = _only("key", ids)
         margin = f"CASE WHEN model = %s THEN -(embedding <#> %b) - {by_margin:d} * baseline ELSE 'Infinity' END"
         query = [model, HalfVector(vector)]
@@ -200,6 +250,32 @@ class MapReader:
             FROM (SELECT id, label, outline FROM nodes WHERE map_id = %s AND {wanted} {only} ORDER BY id) objects"""
         [(keys, labels, outlines)] = self._rows(statement, *listed)
         return ObjectColumns.of(keys or [], labels or [], outlines or b"")
+
+    def has_more_objects_than(self, count: int) -> bool:
+        statement = "SELECT 1 FROM nodes WHERE map_id = %s AND label IS NOT NULL OFFSET %s LIMIT 1"
+        return self.cached(("more objects", count), lambda: bool(self._rows(statement, count)))
+
+    def ids_after(self, kind: NodeKind, after: str, limit: int) -> list[str]:
+        """In order, with those of nodes that have been removed."""
+        statement = "SELECT id FROM nodes WHERE map_id = %s AND id > %s AND kind || '' = %s ORDER BY id LIMIT %s"
+        return [key for (key,) in self._rows(statement, after, kind, limit)]
+
+    def node_batches(self, kind: NodeKind) -> Iterator[dict[str, Properties]]:
+        """As `nodes`, a few thousand at a time."""
+        statement = "SELECT id, properties FROM nodes WHERE map_id = %s AND kind = %s AND properties IS NOT NULL"
+        for batch in self._batches(f"{statement} ORDER BY id", kind):
+            yield {key: unpack(body) for key, body in batch}
+
+    def edge_batches(self, types: Collection[EdgeType]) -> Iterator[list[tuple[str, EdgeType, str]]]:
+        statement = """SELECT source, type, target FROM edges
+            WHERE map_id = %s AND type || '' = ANY(%s) AND properties IS NOT NULL ORDER BY 1, 2, 3"""
+        return self._batches(statement, list(types))
+
+    def _batches(self, statement: str, *parameters: Any) -> Iterator[list[Any]]:
+        assert self._pinned, "only a snapshot can be read in batches"
+        with self._pinned.cursor("batches", binary=True) as cursor:
+            cursor.execute(statement, [self.row.id, *parameters])
+            yield from iter(lambda: cursor.fetchmany(_BATCH), [])
 
     def labelled(self, labels: Collection[str], most_of_each: int | None = None) -> list[str]:
         """The objects that have one of these labels. A limit keeps the most confident."""

@@ -1,5 +1,6 @@
 """Both databases, opened and migrated."""
 
+import threading
 from contextlib import suppress
 from typing import IO
 
@@ -12,12 +13,15 @@ from scenekb.graphstore.audit import differences
 from scenekb.graphstore.backup import FORMAT, restore_backup, write_backup
 from scenekb.graphstore.catalog import MapRow
 from scenekb.graphstore.failures import explained
+from scenekb.graphstore.mirrors import VectorMirrors
 from scenekb.graphstore.postgres import Postgres
 from scenekb.graphstore.projector import Projector
 from scenekb.graphstore.reader import MapReader
 from scenekb.graphstore.revision_cache import RevisionCache
 from scenekb.graphstore.tokens import Tokens, end_tokens
 from scenekb.migrations.runner import migrate_neo4j
+
+_CLEARING_S = 2.0  # a deletion waits this long for Neo4j, which then goes on removing a large map's nodes
 
 
 class Store:
@@ -33,7 +37,7 @@ class Store:
         )
         self.projector = Projector(self.postgres, self.driver)
         self.tokens = Tokens(self.postgres)
-        self._cache = RevisionCache()
+        self._cache, self.mirrors = RevisionCache(), VectorMirrors(self.postgres)
         # If Neo4j is down, ingest can still start; the first projection into an empty Neo4j migrates it.
         with explained(), suppress(neo4j.exceptions.ServiceUnavailable):
             migrate_neo4j(self.driver)
@@ -51,7 +55,14 @@ class Store:
             return self.reader_of(catalog.find_map(connection, name))
 
     def reader_of(self, map_row: MapRow) -> MapReader:
-        return MapReader(map_row, self.postgres, self.driver, self.projector, self._cache)
+        return MapReader(map_row, self.postgres, self.driver, self.projector, self._cache, self.mirrors)
+
+    def prepare_searches(self) -> None:
+        """So that the first search of a large map after a start need not scan it."""
+        with suppress(Unavailable):
+            for reader in map(self.reader_of, self.maps()):
+                reader.prepare_search("object")
+                reader.prepare_search("surroundings")
 
     def create_map(self, name: str, model: str) -> bool:
         with self.postgres.connection() as connection:
@@ -94,7 +105,12 @@ class Store:
     def _forget(self, deleted: list[MapRow]) -> None:
         for map_row in deleted:
             self._cache.forget(map_row)
-        # If Neo4j is down, the worker removes the nodes when it is back.
+            self.mirrors.forget(map_row)
+        (clearing := threading.Thread(target=self._clear_deleted, daemon=True)).start()
+        clearing.join(_CLEARING_S)
+
+    def _clear_deleted(self) -> None:
+        # If Neo4j is down, or this process ends first, a worker removes the nodes later.
         with suppress(Unavailable, Busy):
             self.projector.forget_deleted()
 

@@ -1,5 +1,6 @@
 """Which perceived objects look like a description. A margin is a cosine less its baseline: 0 or more is a match."""
 
+import math
 from collections.abc import Collection, Mapping
 from functools import partial
 
@@ -11,21 +12,31 @@ NEAR_MISS = 0.01  # of cosine: about what two views of one thing differ by
 
 _SHADES = ("light", "dark", "pale", "bright", "deep")
 _COLOR_COST = 0.006  # naming the right colour raises the cosine; a wrong one lowers it by more than this
+_FEW_ROOMS = 300  # objects: the size of map that baselines are calibrated for
+_LUCK = 0.01  # of cosine, for each standard deviation that the best of many normal draws gains
 
 
-def likenesses(reader: MapReader, models: Models, text: str, ids: Collection[str] | None) -> dict[str, float]:
-    """The margins of matches and near misses, among `ids` or else in the whole map.
+def likenesses(
+    reader: MapReader, models: Models, text: str, ids: Collection[str] | None, most: int | None = None
+) -> dict[str, float]:
+    """The margins of matches and near misses, among `ids` or else in the whole map, less what its size lends by luck.
 
     A blue mug is much like "red mug", and so is a red door: the colour and the noun must each hold.
     """
-    alike, plain = _above(reader, models, text, "object", -NEAR_MISS, ids), _without_colors(text)
-    if plain is None:
-        return alike
-    return {
-        key: alike[key]
-        for key, plain_margin in margins_of(reader, models, plain, alike).items()
-        if plain_margin >= -NEAR_MISS and alike[key] >= plain_margin - _COLOR_COST
-    }
+    luck = luck_among(reader.vector_count("object"))
+    alike = _above(reader, models, text, "object", luck - NEAR_MISS, ids, most)
+    if plain := _without_colors(text):
+        alike = {
+            key: alike[key]
+            for key, plain_margin in margins_of(reader, models, plain, alike).items()
+            if plain_margin >= luck - NEAR_MISS and alike[key] >= plain_margin - _COLOR_COST
+        }
+    return {key: margin - luck for key, margin in alike.items()}
+
+
+def luck_among(count: int) -> float:
+    """How much higher the best of so many chance likenesses is than the best in a few rooms."""
+    return _LUCK * (math.sqrt(2 * math.log(max(count, _FEW_ROOMS))) - math.sqrt(2 * math.log(_FEW_ROOMS)))
 
 
 def margins_above(reader: MapReader, models: Models, text: str, kind: str, least: float) -> Mapping[str, float]:
@@ -34,7 +45,7 @@ def margins_above(reader: MapReader, models: Models, text: str, kind: str, least
 
 def margins_of(reader: MapReader, models: Models, text: str, ids: Collection[str]) -> dict[str, float]:
     """For those of `ids` that have been seen."""
-    if not ids:
+    if not (ids and reader.vector_count("object")):
         return {}
     models = models.of_map(reader.model)
     hits = reader.nearest("object", models.embedder.embed_texts([text])[0], models.embedder_name, ids=ids)
@@ -42,11 +53,19 @@ def margins_of(reader: MapReader, models: Models, text: str, ids: Collection[str
 
 
 def _above(
-    reader: MapReader, models: Models, text: str, kind: str, least_margin: float, ids: Collection[str] | None
+    reader: MapReader,
+    models: Models,
+    text: str,
+    kind: str,
+    least_margin: float,
+    ids: Collection[str] | None,
+    most: int | None = None,
 ) -> dict[str, float]:
+    if not reader.vector_count(kind):
+        return {}
     models = models.of_map(reader.model)
     [vector] = models.embedder.embed_texts([text])
-    hits = reader.nearest(kind, vector, models.embedder_name, ids=ids, least_margin=least_margin)
+    hits = reader.nearest(kind, vector, models.embedder_name, most, ids, least_margin)
     return {hit.id: hit.similarity - hit.baseline for hit in hits}
 
 

@@ -2,14 +2,16 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from scenekb.graphstore.reader import MapReader
 from scenekb.scene.attributes import PROPERTY_PREFIX
 from scenekb.scene.deployment import Deployment
-from scenekb.scene.graph import RELATIONS, NodeKind, Properties
+from scenekb.scene.graph import RELATIONS, EdgeType, NodeKind, Properties
 
 _LAYERS: dict[str, NodeKind] = {
     "objects": "Object",
@@ -21,6 +23,7 @@ _LAYERS: dict[str, NodeKind] = {
     "task_objects": "TaskObject",
     "regions": "Region",
 }
+_LINKS: tuple[EdgeType, ...] = ("CONTAINS", "CONNECTS", "OVERLAPS")
 
 
 class Export(BaseModel):
@@ -59,19 +62,35 @@ def node_json(node_id: str, properties: Properties) -> dict[str, Any]:
     return node
 
 
-def export(reader: MapReader) -> Export:
+def export_parts(reader: MapReader) -> Iterator[dict[str, Any]]:
+    """An `Export` in pieces. The first has all but the graph, and each of the rest has more of one list, in order."""
     with reader.snapshot() as reader:
-        links: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        relations = []
-        for source, edge_type, target in reader.edges([*RELATIONS, "CONTAINS", "CONNECTS", "OVERLAPS"]):
-            if edge_type in RELATIONS:
-                relations.append({"subject": source, "type": edge_type, "object": target})
-            else:
-                links[source][edge_type.lower()].append(target)
-        layers: dict[str, Any] = {
-            name: [node_json(key, node) | links.get(key, {}) for key, node in reader.nodes(kind).items()]
-            for name, kind in _LAYERS.items()
-        }
-        return Export.model_construct(
-            map=reader.name, revision=reader.revision, deployments=reader.deployments(), relations=relations, **layers
-        )
+        yield {"map": reader.name, "revision": reader.revision, "deployments": reader.deployments()}
+        for name, kind in _LAYERS.items():
+            yield {name: []}
+            for nodes in reader.node_batches(kind):
+                links: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+                for source, edge_type, target in reader.edges(_LINKS, nodes) if kind != "Object" else ():
+                    links[source][edge_type.lower()].append(target)
+                yield {name: [node_json(key, node) | links.get(key, {}) for key, node in nodes.items()]}
+        yield {"relations": []}
+        for edges in reader.edge_batches(RELATIONS):
+            yield {"relations": [{"subject": a, "type": relation, "object": b} for a, relation, b in edges]}
+
+
+def as_document(parts: Iterator[dict[str, Any]]) -> Iterator[bytes]:
+    """One JSON object. A list begins with an empty part."""
+    yield to_json(next(parts))[:-1]
+    closing, comma = b"", b""
+    for part in parts:
+        [(name, items)] = part.items()
+        if items:
+            yield comma + to_json(items)[1:-1]
+        else:
+            yield closing + b"," + to_json(name) + b":["
+        closing, comma = b"]", b"," * bool(items)
+    yield b"]}\n"
+
+
+def as_lines(parts: Iterator[dict[str, Any]]) -> Iterator[bytes]:
+    return (to_json(part) + b"\n" for part in parts)

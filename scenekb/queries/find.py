@@ -18,7 +18,7 @@ _MOST_NEAR = 3
 
 
 def find(reader: MapReader, models: Models, text: str, limit: int) -> Answer:
-    scores = _serving_a_need(reader, models, text) or match_objects(reader, models, text)
+    scores = _serving_a_need(reader, models, text, limit) or match_objects(reader, models, text, limit)
     if matches := _first(reader, scores, limit):
         said = f"The best match for {text!r} is the {matches[0].label} {whereabouts(matches[0])}."
         return Answer(status="found", matches=matches, text=said, revision=reader.revision)
@@ -31,11 +31,11 @@ def find(reader: MapReader, models: Models, text: str, limit: int) -> Answer:
     return Answer(status="not_found", near=near, text=said, revision=reader.revision)
 
 
-def _serving_a_need(reader: MapReader, models: Models, text: str) -> dict[str, float]:
+def _serving_a_need(reader: MapReader, models: Models, text: str, limit: int) -> dict[str, float]:
     need = _NEED.search(text)
     scores: dict[str, float] = {}
     for name, fit in (names_for(models.words, need[1]) if need else {}).items():
-        for key, score in match_objects(reader, models, name).items():
+        for key, score in match_objects(reader, models, name, limit).items():
             scores[key] = max(scores.get(key, 0), MATCH + (score - MATCH) * fit)
     return best_first(scores)
 

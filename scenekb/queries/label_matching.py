@@ -1,7 +1,5 @@
 """Finds objects by their labels, which is all that an imported object has."""
 
-from collections.abc import Collection
-
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.queries.labels import indexed
@@ -13,10 +11,6 @@ def labels_named(reader: MapReader, models: Models, text: str) -> dict[str, floa
     """The map's labels that the text names, each with a score from 0.5 up."""
     labels = reader.cached("labels", lambda: indexed(tuple(reader.records("label"))))
     return labels.named_by(text, lambda phrase: label_cosines(reader, models, phrase))
-
-
-def labelled_ids(reader: MapReader, labels: Collection[str]) -> list[str]:
-    return reader.labelled(labels)
 
 
 def label_cosines(reader: MapReader, models: Models, phrase: str) -> dict[str, float]:

@@ -12,7 +12,7 @@ from scenekb.graphstore.reader import MapReader
 from scenekb.perception.calibration import MATCH, margin_scores
 from scenekb.perception.models import Models
 from scenekb.queries.appearance_matching import NEAR_MISS, likenesses, margins_of
-from scenekb.queries.label_matching import labelled_ids, labels_named
+from scenekb.queries.label_matching import labels_named
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import nouns, words_of
 from scenekb.queries.objects import objects_called
@@ -22,6 +22,8 @@ _PLAIN_MARGIN = 0.04  # beyond this, a likeness is little plainer for being larg
 _PER_CONFIDENCE = 0.03  # of cosine, for a label of the kind that is asked for
 _RIVAL_GAP = 0.035  # of cosine: what is this much less alike than the best is something else
 _SHARE_OF_LOOKS = 0.1  # in the score of a thing that is labelled as asked
+_LARGE_MAP = 5000
+_SHORTLIST = 200  # the most alike, and the surest of each label, beyond the number that is wanted
 
 
 class _Candidate(NamedTuple):
@@ -33,24 +35,36 @@ class _Candidate(NamedTuple):
     margin: float | None  # None for one that was never seen
 
 
-def match_objects(reader: MapReader, models: Models, text: str) -> Mapping[str, float]:
-    """Best first. A label comes before a likeness: it also knows a thing's size and what a detector called it."""
+def match_objects(reader: MapReader, models: Models, text: str, wanted: int | None = None) -> Mapping[str, float]:
+    """Best first. A label comes before a likeness: it also knows a thing's size and what a detector called it.
+
+    If only the first few are `wanted`, a large map may leave out those far down the list.
+    """
+    most = wanted + _SHORTLIST if wanted and reader.has_more_objects_than(_LARGE_MAP) else None
 
     def match() -> dict[str, float]:
         named = labels_named(reader, models, text)
         if not named and (called := objects_called(reader, text)):
             return dict.fromkeys(called, 1.0)
         fetch = partial(_candidates, reader, models, text, named)
-        return _scores(text, named, reader.followed(("candidates", text, frozenset(named)), fetch))
+        if most:
+            return _scores(text, named, fetch(None, most))
+        candidates = reader.followed(("candidates", text, frozenset(named)), fetch)
+        return reader.derived(("scores", text, *named.items()), candidates, partial(_scores, text, named))
 
-    return reader.cached(("matches", text), match)
+    return reader.cached(("matches", text, most), match)
 
 
 def _candidates(
-    reader: MapReader, models: Models, text: str, labels: Collection[str], ids: Collection[str] | None
+    reader: MapReader,
+    models: Models,
+    text: str,
+    labels: Collection[str],
+    ids: Collection[str] | None,
+    most: int | None = None,
 ) -> dict[str, _Candidate]:
-    alike = likenesses(reader, models, text, ids)
-    nodes = reader.nodes("Object", {*labelled_ids(reader, labels), *alike} if ids is None else ids)
+    alike = likenesses(reader, models, text, ids, most)
+    nodes = reader.nodes("Object", {*reader.labelled(labels, most), *alike} if ids is None else ids)
     margins = margins_of(reader, models, text, [key for key, node in nodes.items() if node["label"] in labels])
     found = {}
     for key, node in nodes.items():

@@ -44,7 +44,7 @@ class WorkingGraph:
     def put_edge(self, edge: Edge, properties: Properties | None = None) -> None:
         if edge.source not in self.nodes or edge.target not in self.nodes:
             raise KeyError(f"{edge} needs both of its nodes")
-        stated = _stated(properties or {})
+        stated = _stated(properties) if properties else {}
         if self.edges.get(edge) != stated:
             self.edges[edge] = self._delta.edges[edge] = stated
             self._link(edge)
@@ -56,13 +56,13 @@ class WorkingGraph:
             self._delta.edges[edge] = None
 
     def targets(self, source: str, edge_type: EdgeType, kind: NodeKind | None = None) -> list[str]:
-        return self._of_kind((e.target for e in self._leaving.get(source, ()) if e.type == edge_type), kind)
+        return self._of_kind([b for _, own, b in self._leaving.get(source, ()) if own == edge_type], kind)
 
     def sources(self, target: str, edge_type: EdgeType, kind: NodeKind | None = None) -> list[str]:
-        return self._of_kind((e.source for e in self._arriving.get(target, ()) if e.type == edge_type), kind)
+        return self._of_kind([a for a, own, _ in self._arriving.get(target, ()) if own == edge_type], kind)
 
-    def _of_kind(self, node_ids: Iterable[str], kind: NodeKind | None) -> list[str]:
-        return sorted(node_id for node_id in node_ids if kind in (None, self.nodes[node_id].kind))
+    def _of_kind(self, node_ids: list[str], kind: NodeKind | None) -> list[str]:
+        return sorted([key for key in node_ids if self.nodes[key].kind == kind] if kind and node_ids else node_ids)
 
     def set_targets(
         self, source: str, edge_type: EdgeType, targets: Iterable[str], kind: NodeKind | None = None

@@ -5,6 +5,7 @@ import re
 import shlex
 import time
 import uuid
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from scenekb.client import Similar
 from scenekb.client.upload import upload
 from scenekb.errors import InvalidInput
 from scenekb.exchange.ros_map import read_ros_map
+from scenekb.queries.export import Export
 from scenekb.sources.simulator import Sensor, SimulatedRecording, generate_home, small_kitchen
 from tests.floor_plans import row_of_offices, save_ros_map
 from tests.inventory import thing
@@ -219,3 +221,26 @@ def test_ask_and_cypher_agree_on_every_relation(scene):
                 answer = scene.query({"find": {"where": where}, "answer": "count", "limit": 100})
                 assert sorted(match["id"] for match in answer["matches"][: answer["count"]]) == sorted(ids), where
     assert scene.ask("what is beside t6?")["query"]["find"]["where"][0]["kind"] == "beside"
+
+
+def test_pages_add_up_to_the_whole(flat, seen):
+    for whole_or_page, lists in (
+        (partial(flat.past, "1 hour ago"), ["objects"]),
+        (partial(flat.changes, "2020-01-01"), ["changes", "unchecked"]),
+        (seen.changes, ["changes"]),
+    ):
+        whole, pages = whole_or_page(), [whole_or_page(limit=2)]
+        while pages[-1]["next"]:
+            pages.append(whole_or_page(limit=2, after=pages[-1]["next"]))
+        assert whole["next"] is None and max(sum(len(page[name]) for name in lists) for page in pages) == 2 < len(pages)
+        for name in lists:
+            assert [item for page in pages for item in page[name]] == whole[name] != []
+
+
+def test_an_export_in_parts_adds_up_to_the_whole(scene):
+    scene.import_objects([thing(f"o{x}", "a\u2028b", (x, 0, 0), (x + 0.9, 1, 1)) for x in range(2100)])
+    whole, parts = scene.export(), list(scene.export_parts())
+    assert len(whole["objects"]) == 2100 > max(len(part.get("objects", ())) for part in parts)
+    for name in whole.keys() - {"map", "revision"}:
+        assert [item for part in parts for item in part.get(name, ())] == whole[name]
+    assert whole.keys() == Export.model_fields.keys()

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenekb.errors import InvalidInput
-from scenekb.exchange.graphml import to_graphml
-from scenekb.exchange.prism_meshes import to_glb, to_ply
+from scenekb.exchange.graphml import write_graphml
+from scenekb.exchange.prism_meshes import write_glb, write_ply
 from scenekb.exchange.spark_dsg_export import to_spark_dsg
 from scenekb.exchange.spark_dsg_import import from_spark_dsg, read_label_space
 
@@ -109,19 +109,35 @@ def test_a_damaged_spark_dsg_converts_or_is_a_clear_error(draws):
         assert all(np.isfinite(list(item["box"].values())).all() for item in from_spark_dsg(document).objects)
 
 
+def written(write, *parts):
+    write(parts, file := io.BytesIO())
+    file.seek(0)
+    return file
+
+
 def test_graphml_has_every_node_and_typed_edge():
-    bell = GRAPH["objects"][0] | {"id": "o4", "label": "bell\a"}
-    network = nx.read_graphml(io.BytesIO(to_graphml(GRAPH | {"objects": [*GRAPH["objects"], bell]})))
+    bell = GRAPH["objects"][0] | {"id": 'o"4\n', "label": "bell\a", "size": 2}
+    network = nx.read_graphml(written(write_graphml, GRAPH, {"objects": [bell]}))
     assert (len(network), network.number_of_edges()) == (8, 9)
     assert {"label": ODD_LABEL, "kind": "Object", "x": 2.75}.items() <= network.nodes["o2"].items()
+    assert {"label": "bell\\u0007", "size": 2}.items() <= network.nodes['o"4\n'].items()
     assert json.loads(network.nodes["o1"]["box"]) == GRAPH["objects"][0]["box"]
     assert {("o2", "o1", "ON"), ("r1", "p1", "CONTAINS"), ("r1", "r2", "CONNECTS")} <= set(network.edges(data="type"))
 
 
 def test_prisms_are_closed_solids_in_each_formats_own_axes():
-    scene = trimesh.load_scene(io.BytesIO(to_glb(GRAPH)), "glb")
+    scene = trimesh.load_scene(written(write_glb, GRAPH), "glb")
     assert f"{ODD_LABEL} (o2)" in scene.graph.nodes_geometry
     assert scene.geometry["desk (o1)"].is_watertight and scene.geometry["desk (o1)"].volume == pytest.approx(2.25)
     assert np.allclose(scene.bounds, [[1, 0, -2], [6, 2, 0]], atol=0.002)
-    mesh = trimesh.load_mesh(io.BytesIO(to_ply(GRAPH)), "ply", process=False)
+    mesh = trimesh.load_mesh(written(write_ply, GRAPH), "ply", process=False)
     assert mesh.is_watertight and np.allclose(mesh.bounds, [[1, 0, 0], [6, 2, 2]], atol=0.002)
+
+
+def test_a_prism_has_its_volume_whichever_corner_and_way_round_its_footprint_is_given():
+    ell = np.array([[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]], float)
+    rings = [np.roll(ell, shift, 0)[::way] + 5 * shift for shift in range(6) for way in (1, -1)]
+    objects = [thing(f"o{number}", "desk", ring.tolist(), 1, 3) for number, ring in enumerate(rings)]
+    scene = trimesh.load_scene(written(write_glb, {"objects": objects[:5]}, {"objects": objects[5:]}), "glb")
+    assert [mesh.volume for mesh in scene.geometry.values()] == pytest.approx([6] * 12)
+    assert trimesh.load_mesh(written(write_ply, {"objects": objects}), "ply", process=False).volume == pytest.approx(72)

@@ -1,5 +1,6 @@
 import hashlib
 import io
+import time
 import uuid
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +11,12 @@ import psycopg
 import pytest
 
 from scenekb.errors import Busy, Conflict, InvalidInput, Missing
-from scenekb.graphstore import catalog, delta_statements, ledger, projector, queue
+from scenekb.geometry.box import Box
+from scenekb.geometry.prism import Prism
+from scenekb.graphstore import catalog, delta_transfer, ledger, mirrors, queue
 from scenekb.migrations.runner import migrate_neo4j, migrate_postgres
 from scenekb.scene.graph import Edge, Vector
+from scenekb.scene.objects import SceneObject
 
 pytestmark = pytest.mark.slow
 
@@ -77,20 +81,111 @@ def test_an_empty_delta_makes_no_revision(writing):
     assert writing.chain(2).revision == writing.chain(2).revision == 1
 
 
-def test_a_projection_cut_short_is_finished_by_the_next(store, writing, monkeypatch):
-    for module in (projector, delta_statements):
-        monkeypatch.setattr(module, "ROWS_PER_TRANSACTION", 4)
-    reader, whole = writing.chain(20), projector.batches
+@pytest.fixture
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(delta_transfer, "ROWS_PER_TRANSACTION", 4)
+    monkeypatch.setattr(delta_transfer, "_NODES_PER_PIECE", 4)
+
+
+@pytest.mark.parametrize("earlier", [0, 3])
+def test_a_projection_cut_short_is_finished_by_the_next(store, writing, monkeypatch, small_pieces, earlier):
+    place_ids(writing.chain(earlier))
+    reader, commit, left = writing.chain(20), delta_transfer.DeltaTransfer._commit, iter(range(7))
 
     def cut_short(*arguments):
-        yield from list(whole(*arguments))[:7]
-        raise KeyboardInterrupt
+        if next(left, None) is None:
+            raise KeyboardInterrupt
+        commit(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(projector, "batches", cut_short)
+        patch.setattr(delta_transfer.DeltaTransfer, "_commit", cut_short)
         store.projector.project(writing.name)
     assert len(place_ids(reader)) == 20
-    assert store.audit(writing.name) == (1, [])
+    assert store.audit(writing.name)[1] == []
+
+
+def test_a_large_delta_mixes_new_old_and_removed_rows(store, writing, small_pieces):
+    place_ids(writing.chain(8))
+    graph, odd = writing.state.graph, {"attr_`}) DELETE n //": 1, "last_seen": "2027-01-31T14:00:00.250+00:00"}
+    graph.drop_node("p1")
+    graph.drop_edge(Edge("p4", "CONNECTS", "p5"))
+    graph.put_edge(Edge("p6", "CONNECTS", "p7"), {"length_m": 2.0})
+    graph.put_node("Place", "p3", odd)
+    for number in range(2, 8):
+        graph.put_node("Room", f"r{number}", odd if number % 2 else {"position": [0.0, 1.0, 2.0]})
+        graph.put_edge(Edge(f"r{number}", "CONTAINS", f"p{number}"))
+        graph.put_edge(Edge("r2", "CONNECTS", f"r{number}"), {"width_m": 1.0})
+    writing.commit()
+    graph.drop_edge(Edge("r3", "CONTAINS", "p3"))
+    assert writing.commit().cypher("MATCH (r:Room {map: $map, id: 'r3'}) RETURN r.last_seen.hour AS h") == [{"h": 14}]
+    assert store.audit(writing.name) == (3, [])
+
+
+def test_the_copy_in_memory_finds_what_pgvector_finds_as_the_map_changes(store, writing, monkeypatch):
+    monkeypatch.setattr(mirrors, "LEAST_MIRRORED", 100)
+    random = np.random.default_rng(0)
+
+    def put(numbers, model="model"):
+        for number in numbers:
+            values = 1 + random.standard_normal(768)
+            writing.state.put_vector(
+                "piece", f"s{number}", Vector(model, values / np.linalg.norm(values), number % 3 / 50)
+            )
+
+    def agree(reader):
+        query = 1 + random.standard_normal(768)
+        query /= np.linalg.norm(query)
+        with reader.snapshot() as exact:
+            for options in (
+                {"limit": 10},
+                {"limit": 10, "by_margin": False},
+                {"limit": 2, "ids": ["s1", "s7", "s700", "x"]},
+            ):
+                assert reader.nearest("piece", query, "model", **options) == exact.nearest(
+                    "piece", query, "model", **options
+                )
+            cosines = {hit.id: hit.similarity for hit in exact.nearest("piece", query, "model")}
+        assert {hit.id: hit.similarity for hit in reader.nearest("piece", query, "model")} == pytest.approx(
+            cosines, abs=1e-3
+        )
+        assert len(store.mirrors.current(reader.row, "piece").vectors) == len(cosines)
+
+    put(range(1000))
+    (reader := writing.commit()).prepare_search("piece")
+    deadline = time.monotonic() + 60
+    while not store.mirrors.current(reader.row, "piece") and time.monotonic() < deadline:
+        time.sleep(0.05)
+    agree(reader)
+    put(range(900, 1100))
+    for number in range(600):
+        writing.state.put_vector("piece", f"s{number}", None)
+    writing.commit()
+    put(range(5))
+    agree(writing.commit())
+    put(range(5), "another model")
+    with pytest.raises(Conflict):
+        writing.commit().nearest("piece", np.ones(768), "model", 1)
+
+
+def test_the_stores_of_the_last_release_are_brought_up_to_date(store, writing):
+    box = Box((0.0, 0.0, 0.0), (1.0, 2.0, 3.0))
+    writing.state.put_object(SceneObject("o1", "图", box, Prism.of_box(box), "imported", 0.5))
+    writing.state.put_record("floors", "heights", {})
+    reader = writing.commit()
+    reader.cypher("RETURN 1")
+    old = "MATCH (p:Projection {name: $map}), (o:Object {map: $map}) REMOVE p.format SET o.box_max = [1.0, 2.0, 3.0]"
+    store.driver.execute_query(old, map=writing.name)
+    assert store.reader(writing.name).cypher("MATCH (o:Object {map: $map}) RETURN o.box_max.z AS z") == [{"z": 3}]
+
+    with writing.connection.transaction(force_rollback=True):
+        undo = "ALTER TABLE nodes DROP label, DROP confidence, DROP outline; DROP TABLE vector_changes"
+        writing.connection.execute(f"{undo}; DELETE FROM schema_versions WHERE version > 4")
+        migrate_postgres(writing.connection)
+        upgraded = reader.within(writing.connection)
+        ids, labels, boxes, confidences, imported = upgraded.object_columns()
+        assert (ids, labels, confidences, imported) == (upgraded.labelled(["图"]), ["图"], 0.5, True)
+        assert np.array_equal(boxes, [box])
+        assert queue.next_entry(writing.connection, writing.row.id, 0)[1:3] == ("Settle", b"{}")
 
 
 @pytest.mark.parametrize(

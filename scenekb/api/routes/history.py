@@ -11,8 +11,8 @@ from scenekb.errors import Conflict
 from scenekb.graphstore.reader import MapReader
 from scenekb.queries.export import node_json
 from scenekb.queries.history.moments import moment_of
-from scenekb.queries.history.past import Changes, Placed, Timeline, changes_between, objects_at, timeline
-from scenekb.scene.fields import Id
+from scenekb.queries.history.past import Changes, Past, Timeline, changes_between, page_at, timeline
+from scenekb.scene.fields import STORABLE, Id
 from scenekb.scene.graph import Edge
 
 router = APIRouter(tags=["history"])
@@ -20,10 +20,8 @@ router = APIRouter(tags=["history"])
 _WHEN = Query(description="A time, such as 2027-01-31T14:00Z or 'yesterday', or a deployment, meaning its end")
 _POLL_S = 0.1
 
-
-class Past(BaseModel):
-    objects: list[Placed]
-    revision: int
+Limit = Annotated[int | None, Query(ge=1, le=100_000, description="The size of a page. Without it, all come at once")]
+After = Annotated[str, Query(max_length=300, pattern=STORABLE, description="The `next` of the page before")]
 
 
 class Feed(BaseModel):
@@ -45,18 +43,22 @@ def object_timeline(reader: ReaderDep, id: Annotated[Id, Query()]) -> Timeline:
 
 @router.get("/maps/{map}/changes")
 def changes(
-    reader: ReaderDep, since: Annotated[Id | None, _WHEN] = None, until: Annotated[Id | None, _WHEN] = None
+    reader: ReaderDep,
+    since: Annotated[Id | None, _WHEN] = None,
+    until: Annotated[Id | None, _WHEN] = None,
+    limit: Limit = None,
+    after: After = "",
 ) -> Changes:
     since_ns = moment_of(reader, since).since_ns if since else 0
     until_ns = moment_of(reader, until).until_ns if until else 2**63
-    return reader.of_one_revision(lambda now: changes_between(now, since_ns, until_ns))
+    return reader.of_one_revision(lambda now: changes_between(now, since_ns, until_ns, limit, after))
 
 
 @router.get("/maps/{map}/past")
-def past(reader: ReaderDep, at: Annotated[Id, _WHEN]) -> Past:
+def past(reader: ReaderDep, at: Annotated[Id, _WHEN], limit: Limit = None, after: After = "") -> Past:
     """The objects as they stood."""
     at_ns = moment_of(reader, at).until_ns
-    return reader.of_one_revision(lambda now: Past(objects=objects_at(now, at_ns), revision=now.revision))
+    return reader.of_one_revision(lambda now: page_at(now, at_ns, limit, after))
 
 
 @router.get("/maps/{map}/feed")

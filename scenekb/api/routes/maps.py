@@ -1,6 +1,8 @@
+from itertools import chain
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from scenekb.api.dependencies import GrantDep, MapName, ReaderDep, ServiceDep
@@ -8,11 +10,13 @@ from scenekb.api.standing import arrears_note
 from scenekb.graphstore.reader import MapReader
 from scenekb.graphstore.store import Store
 from scenekb.ingest.commands.objects import ImportObjects
-from scenekb.queries.export import Export, export
+from scenekb.queries.export import Export, as_document, as_lines, export_parts
 from scenekb.scene.deployment import Deployment
 from scenekb.scene.fields import Id
 
 router = APIRouter(tags=["maps"])
+
+_LINES = "application/jsonl"
 
 
 class SetAsideFrame(BaseModel):
@@ -85,9 +89,15 @@ async def import_objects(service: ServiceDep, name: MapName, objects: ImportObje
     return Imported(**await service.change(name, objects, create=True))
 
 
-@router.get("/maps/{map}/export")
-def export_map(reader: ReaderDep) -> Export:
-    return export(reader)
+@router.get("/maps/{map}/export", response_model=Export, responses={200: {"content": {_LINES: {}}}})
+def export_map(
+    reader: ReaderDep,
+    lines: Annotated[bool, Query(description="One JSON object a line; joining their lists gives the export")] = False,
+) -> Response:
+    """One revision of the graph, streamed."""
+    chunks = (as_lines if lines else as_document)(export_parts(reader))
+    first = next(chunks)  # a failure to begin gets its own status
+    return StreamingResponse(chain([first], chunks), media_type=_LINES if lines else "application/json")
 
 
 @router.get("/maps/{map}/crop", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})

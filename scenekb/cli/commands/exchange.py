@@ -1,12 +1,13 @@
 """`scenekb import` and `scenekb export`."""
 
-import json
 import math
 import re
+import shutil
 import sys
+import tempfile
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
@@ -124,12 +125,15 @@ def export(
         raise InvalidInput(f"A {format} file holds all floors. --floor is for yaml.")
     if not output and format in (Format.GLB, Format.PLY, Format.PNG) and sys.stdout.isatty():
         raise InvalidInput(f"A {format} file is not text. Name one with --output.")
-    content = _exported(connect().map(map_name), format)
-    if output:
-        output.write_bytes(content)
-        say(f"Wrote {output}.")
-    else:
-        sys.stdout.buffer.write(content)
+    if not output:
+        _write_export(connect().map(map_name), format, sys.stdout.buffer)
+        return
+    with tempfile.TemporaryFile() as draft:  # so that a failure leaves an earlier file whole
+        _write_export(connect().map(map_name), format, draft)
+        draft.seek(0)
+        with output.open("wb") as file:
+            shutil.copyfileobj(draft, file)
+    say(f"Wrote {output}.")
 
 
 def _export_ros_map(scene: "MapClient", output: Path, floor: str | None) -> None:
@@ -150,21 +154,21 @@ def _format_of(output: Path | None) -> Format:
         raise InvalidInput(f"The name {output} does not tell the format. Pass --format {'|'.join(Format)}.") from None
 
 
-def _exported(scene: "MapClient", format: Format) -> bytes:
+def _write_export(scene: "MapClient", format: Format, file: IO[bytes]) -> None:
     match format:
         case Format.JSON:
-            return (json.dumps(scene.export()) + "\n").encode()
+            scene.client.download(f"{scene.path}/export", file)
         case Format.PNG:
-            return scene.floor_plan()
+            file.write(scene.floor_plan())
         case Format.SPARK_DSG:
             from scenekb.exchange.spark_dsg_export import to_spark_dsg
 
-            return to_spark_dsg(scene.export())
+            file.write(to_spark_dsg(scene.export()))
         case Format.GRAPHML:
-            from scenekb.exchange.graphml import to_graphml
+            from scenekb.exchange.graphml import write_graphml
 
-            return to_graphml(scene.export())
+            write_graphml(scene.export_parts(), file)
         case _:
-            from scenekb.exchange.prism_meshes import to_glb, to_ply
+            from scenekb.exchange.prism_meshes import write_glb, write_ply
 
-            return (to_glb if format == Format.GLB else to_ply)(scene.export())
+            (write_glb if format == Format.GLB else write_ply)(scene.export_parts(), file)

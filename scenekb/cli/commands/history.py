@@ -1,3 +1,5 @@
+import shlex
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
@@ -8,6 +10,14 @@ from scenekb.cli.session import JsonOption, MapOption, connect, emit, printable,
 app = typer.Typer()
 
 _WHEN = "A time, such as 2027-01-31T14:00Z or yesterday, or a deployment."
+
+Limit = Annotated[int | None, typer.Option(help="Give one page of this size. Default: everything.")]
+After = Annotated[str | None, typer.Option(help="Where the page before ended.")]
+
+
+def _say_if_more(page: Mapping[str, Any]) -> None:
+    if page["next"] is not None:
+        say(printable(f"There is more: repeat this with --after {shlex.quote(page['next'])}"))
 
 
 def _print_changes(changes: list[dict[str, Any]]) -> None:
@@ -36,22 +46,31 @@ def changes(
     map_name: MapOption,
     since: Annotated[str | None, typer.Option(help=_WHEN)] = None,
     until: Annotated[str | None, typer.Option(help=_WHEN)] = None,
+    limit: Limit = None,
+    after: After = None,
     as_json: JsonOption = False,
 ) -> None:
     """List what moved, came or went: scenekb changes --since Monday --map lab"""
-    found = connect().map(map_name).get("changes", since=since, until=until)
+    found = connect().map(map_name).get("changes", since=since, until=until, limit=limit, after=after)
     if as_json:
         return emit(found)
     _print_changes(found["changes"])
-    return say(f"{len(found['changes'])} change(s); {len(found['unchecked'])} object(s) not looked at since.")
+    say(f"{len(found['changes'])} change(s); {len(found['unchecked'])} object(s) not looked at since.")
+    return _say_if_more(found)
 
 
 @app.command()
-def past(when: Annotated[str, typer.Argument(help=_WHEN)], map_name: MapOption, as_json: JsonOption = False) -> None:
+def past(
+    when: Annotated[str, typer.Argument(help=_WHEN)],
+    map_name: MapOption,
+    limit: Limit = None,
+    after: After = None,
+    as_json: JsonOption = False,
+) -> None:
     """List the objects as they stood at a time."""
-    found = connect().map(map_name).get("past", at=when)
+    found = connect().map(map_name).get("past", at=when, limit=limit, after=after)
     if as_json:
         return emit(found)
     for thing in found["objects"]:
         typer.echo(printable(f"{thing['id']}  {thing['label']}  at {center_of(thing['box'])}"))
-    return None
+    return _say_if_more(found)

@@ -1,6 +1,8 @@
 """The graph as a whole: Cypher, history, import, export and upkeep."""
 
 import base64
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -36,11 +38,14 @@ class GraphCalls(Calls):
     def timeline(self, object_id: str) -> answers.Timeline:
         return self.get("timeline", id=object_id)
 
-    def changes(self, since: str | None = None, until: str | None = None) -> answers.Changes:
-        return self.get("changes", since=since, until=until)
+    def changes(
+        self, since: str | None = None, until: str | None = None, *, limit: int | None = None, after: str | None = None
+    ) -> answers.Changes:
+        """With `limit`, one page. The next is `after` its `next`."""
+        return self.get("changes", since=since, until=until, limit=limit, after=after)
 
-    def past(self, at: str) -> answers.Past:
-        return self.get("past", at=at)
+    def past(self, at: str, *, limit: int | None = None, after: str | None = None) -> answers.Past:
+        return self.get("past", at=at, limit=limit, after=after)
 
     def feed(self, after: int = 0, wait_s: float = 0) -> answers.Feed:
         return self.get("feed", after=after, wait_s=wait_s)
@@ -50,6 +55,14 @@ class GraphCalls(Calls):
 
     def export(self) -> Json:
         return self.get("export")
+
+    def export_parts(self) -> Iterator[Json]:
+        """The export as it arrives, a few thousand items at a time. Each part has more of one of its lists."""
+        with self.client.streaming(f"{self.path}/export", params={"lines": True}) as response:
+            rest = b""
+            for chunk in response.iter_bytes():  # a label may hold what `iter_lines` takes for a line's end
+                *lines, rest = (rest + chunk).split(b"\n") if b"\n" in chunk else [rest + chunk]
+                yield from map(json.loads, lines)
 
     def import_objects(self, objects: list[Json]) -> answers.Imported:
         return self.post("objects", {"objects": objects})

@@ -12,6 +12,7 @@ from scenekb.ingest.layer import Context, Layer
 from scenekb.ingest.relations.forms import is_building
 from scenekb.ingest.vicinities.level import Level, Members, connection
 from scenekb.ingest.vicinities.neighbors import Pairs, near_pairs
+from scenekb.scene.graph import RELATIONS
 from scenekb.scene.objects import SceneChanges, SceneObject
 
 LINK_M = 0.6  # about a knee's room: a coffee table still belongs to its sofa, but nothing across an aisle does
@@ -22,6 +23,7 @@ _CONTACT_M = 0.05
 _LONGEST_M = 10.0
 _THINNEST_M = 0.01
 _SEARCH_TILE_M = 4.0
+_BEARING = {*RELATIONS, "CONTAINS", "CONNECTS"}  # the edges that a grouping can depend on
 
 
 class VicinityLayer(Layer):
@@ -44,7 +46,7 @@ class VicinityLayer(Layer):
         An object's room or holder can change while the object does not, and a dropped member leaves only its edges.
         """
         pending, nodes = self._graph.pending, self._graph.nodes
-        ends = [(source, target) for source, kind, target in pending.edges if kind != "NEAR"]
+        ends = [(source, target) for source, kind, target in pending.edges if kind in _BEARING]
         keys = set(pending.nodes).union(chain.from_iterable(ends))
         return {key for key in keys if key in nodes and nodes[key].kind in kinds}
 
@@ -53,7 +55,8 @@ class VicinityLayer(Layer):
         changed = {key for key in touched if key in objects}
         old_groups = self._vicinities.around(touched | self._near(changed, LINK_M))
         ids = changed | self._vicinities.members_of(old_groups)
-        things = [objects[key] for key in (*sorted(ids), *sorted(self._near(ids, CONNECT_M)))]
+        objects.read(keys := [*sorted(ids), *sorted(self._near(ids, CONNECT_M))])
+        things = [objects[key] for key in keys]
         boxes, labels = _box_array(thing.box for thing in things), [thing.label for thing in things]
         girths_m = _girths_m(things)
         holders = self._holders(things[: len(ids)], girths_m[: len(ids)])
@@ -65,6 +68,7 @@ class VicinityLayer(Layer):
         objects = self._state.objects
         if len(ids) == len(objects):
             return set()
+        objects.read(ids)
         tiles = defaultdict[tuple[float, ...], list[Point]](list)
         for thing in (objects[key] for key in ids if not _is_backdrop(objects[key])):
             tiles[tuple(value // _SEARCH_TILE_M for value in thing.box.min)] += thing.box

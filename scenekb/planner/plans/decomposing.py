@@ -82,5 +82,5 @@ def _triggers(namer: Namer, thing: Thing) -> list[str]:
 
 def _are_several(namer: Namer, wanted: str, thing: Thing, best: str | None) -> bool:
     """ "The plants" are each of them, but "the scissors" are one thing with such a label."""
-    label = namer.scene.label_of[namer.scene.rows[best]] if best in namer.scene.rows else ""
+    label = namer.scene.label_of[namer.scene.rows[best]] if best and best in namer.scene.rows else ""
     return is_plural(thing.description or "") and not is_plural(label) and wanted.startswith(("the ", "my ", "our "))

@@ -44,7 +44,7 @@ class Similar(BaseModel):
 def scored_matches(reader: MapReader, models: Models, similar: Similar) -> list[dict[str, Any]]:
     """Best first."""
     if similar.text is not None:
-        scores = match_objects(reader, models, similar.text)
+        scores = match_objects(reader, models, similar.text, similar.limit)
     elif similar.object is not None:
         scores = _like_object(reader, models, similar.object, similar.limit)
     else:
@@ -58,7 +58,7 @@ def _like_object(reader: MapReader, models: Models, object_id: str, limit: int) 
     if looks := reader.vectors("object", [thing["id"]]).get(thing["id"]):
         scores = _cosines(reader, looks.values, looks.model, limit + 1)
     else:
-        scores = match_objects(reader, models, thing["label"])
+        scores = match_objects(reader, models, thing["label"], limit + 1)
     return {key: score for key, score in islice(scores.items(), limit + 1) if key != thing["id"]}
 
 

@@ -1,6 +1,9 @@
 """What the map said at an earlier time, and what has changed since."""
 
+from bisect import bisect_right
+from collections.abc import Collection
 from datetime import datetime
+from itertools import groupby
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -15,6 +18,9 @@ from scenekb.scene.graph import Properties
 from scenekb.scene.object_records import iso_time
 
 Status = Literal["present", "removed", "withdrawn"]
+
+_NEXT = Field(default=None, description="Pass it as `after` for the next page. Null on the last")
+_CHANGE, _UNCHECKED = "c", "u"  # how cursors begin
 
 
 class Placed(BaseModel):
@@ -34,6 +40,13 @@ class Change(Placed):
 class Changes(BaseModel):
     changes: list[Change] = Field(description="`added` was seen to be absent before; `first_seen` was never looked at")
     unchecked: list[str] = Field(description="Objects that have not been seen since, and so may have changed unnoticed")
+    next: str | None = _NEXT
+    revision: int
+
+
+class Past(BaseModel):
+    objects: list[Placed]
+    next: str | None = _NEXT
     revision: int
 
 
@@ -63,18 +76,56 @@ def current_id(reader: MapReader, object_id: str) -> str:
     return heirs_of(object_id, reader.cached("heirs", load).get)[-1]
 
 
-def changes_between(reader: MapReader, since_ns: int, until_ns: int) -> Changes:
-    events, nodes = events_of(reader), reader.nodes("Object")
+def changes_between(
+    reader: MapReader, since_ns: int, until_ns: int, limit: int | None = None, after: str = ""
+) -> Changes:
+    """Pages go through the changes, oldest first, and then through the unchecked objects."""
+    entries = reader.cached(("changes", since_ns, until_ns), lambda: _entries(reader, since_ns, until_ns))
+    start = bisect_right(entries, after, key=lambda entry: entry[0])
+    page = entries[start : limit and start + limit]
+    changed = [what for cursor, what in page if cursor.startswith(_CHANGE)]
+    nodes = reader.nodes("Object", [what for what in changed if isinstance(what, str)])
+    sights = {key: _first_sight(key, n["label"], _node_box(n), n["first_seen"]) for key, n in nodes.items()}
+    return Changes(
+        changes=list(filter(None, (sights.get(what) if isinstance(what, str) else _change(what) for what in changed))),
+        unchecked=[cursor.removeprefix(_UNCHECKED) for cursor, _ in page[len(changed) :]],
+        next=page[-1][0] if start + len(page) < len(entries) else None,
+        revision=reader.revision,
+    )
+
+
+def _entries(reader: MapReader, since_ns: int, until_ns: int) -> list[tuple[str, Event | str]]:
+    """Each event, first sight and unchecked object, after a cursor that keeps its place when the map changes."""
+
+    def times(ids: Collection[str] | None) -> dict[str, tuple[int, int]]:
+        nodes = reader.nodes("Object", ids).items()
+        return {key: (_unix_ns(node.get("first_seen")), _unix_ns(node.get("last_seen"))) for key, node in nodes}
+
+    events, seen_ns = events_of(reader), reader.followed("seen", times)
     added = {event.object_id for event in events if event.kind == "added"}
-    changes = [_change(event) for event in events if since_ns <= event.time_ns <= until_ns]
-    for key, node in nodes.items():
-        if "first_seen" in node and key not in added and since_ns <= _unix_ns(node["first_seen"]) <= until_ns:
-            changes.append(_first_sight(key, node["label"], _node_box(node), node["first_seen"]))
-    unchecked = [key for key, node in nodes.items() if _unix_ns(node.get("last_seen")) < since_ns]
-    return Changes(changes=sorted(changes, key=lambda c: c.time or ""), unchecked=unchecked, revision=reader.revision)
+    timed: list[tuple[int, Event | str]] = [(event.time_ns, event) for event in events]
+    timed += sorted((first_ns, key) for key, (first_ns, _) in seen_ns.items() if first_ns and key not in added)
+    timed = sorted((each for each in timed if since_ns <= each[0] <= until_ns), key=lambda each: each[0] // 10**6)
+    entries = [
+        (f"{_CHANGE}{time_ms:015d}.{number:07d}", what)
+        for time_ms, group in groupby(timed, lambda each: each[0] // 10**6)
+        for number, (_, what) in enumerate(group)
+    ]
+    unchecked = sorted(key for key, (_, last_ns) in seen_ns.items() if last_ns < since_ns)
+    return entries + [(_UNCHECKED + key, key) for key in unchecked]
 
 
-def objects_at(reader: MapReader, time_ns: int, ids: list[str] | None = None) -> list[Placed]:
+def page_at(reader: MapReader, time_ns: int, limit: int | None = None, after: str = "") -> Past:
+    """A page looks at `limit` objects that the map has ever had, so it may hold fewer."""
+    if limit is None:
+        return Past(objects=[o for o in objects_at(reader, time_ns) if o.id > after], revision=reader.revision)
+    with_events = {event.object_id for event in events_of(reader) if event.object_id > after}
+    ids = sorted(with_events.union(reader.ids_after("Object", after, limit + 1)))
+    following = ids[limit - 1] if len(ids) > limit else None
+    return Past(objects=objects_at(reader, time_ns, set(ids[:limit])), next=following, revision=reader.revision)
+
+
+def objects_at(reader: MapReader, time_ns: int, ids: Collection[str] | None = None) -> list[Placed]:
     """An object with no chronicle of that time, such as an imported one, is as it is now, with later events undone."""
     known = {
         key: (node["label"], _node_box(node), _unix_ns(node.get("first_seen")))

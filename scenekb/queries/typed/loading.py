@@ -28,6 +28,7 @@ def namer_of(reader: MapReader, models: Models) -> Namer:
 def _namer(reader: MapReader, models: Models) -> Namer:
     scene = _scene(reader)
 
+    @lru_cache(_REMEMBERED_PHRASES)
     def seen(phrase: str) -> Mapping[str, float]:
         return {} if scene.imported.all() else match_objects(reader, models, phrase)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -108,7 +109,11 @@ class Namer:
     def _exactly(rows: Ints) -> Named:
         return Named(rows, np.ones(len(rows)), np.ones(len(rows)), np.ones(len(rows), bool))
 
-    def _described(self, description: str) -> Named:
+    @cached_property
+    def _described(self) -> Callable[[str], Named]:
+        return lru_cache(32)(self._describe)  # each reading of a sentence names the same things
+
+    def _describe(self, description: str) -> Named:
         """Drops words until a label bears out the rest, and says which. It never drops the noun.
 
         An image model finds a likeness to "Bob's broken printer" in any printer, so looks vouch for no word. They only
@@ -184,8 +189,9 @@ class Namer:
         """By row."""
         scene, (*before, last) = self.scene, phrase.split() or [""]
         seen = self.seen(" ".join([*before, singular(last)])) or self.seen(phrase)  # a plural describes a heap
-        scores = {scene.rows[key]: score for key, score in seen.items() if key in scene.rows}
-        return {row: score for row, score in scores.items() if not scene.imported[row]}
+        rows, scores = scene.rows.of(seen), np.fromiter(seen.values(), float)
+        is_seen = np.append(~scene.imported, False)[rows]
+        return dict(zip(rows[is_seen].tolist(), scores[is_seen].tolist(), strict=True))
 
     def _collect(self, labels: Mapping[str, float], seen: Mapping[int, float]) -> Named:
         scene = self.scene

@@ -43,7 +43,7 @@ class Scene:
         self.imported, self.confidences, self.boxes = table.imported, table.confidences, table.boxes
         self.centers: Floats = (self.boxes[:, 0] + self.boxes[:, 1]) / 2
         self.sizes: Floats = self.boxes[:, 1] - self.boxes[:, 0]
-        self._described = {self.rows[key]: each for key, each in described.items() if key in self.rows}
+        self._described = described
         names, codes = table.labels.names, table.labels.codes
         self.label_of = np.array(names, object)[codes]
         counts = np.bincount(codes, minlength=len(names))
@@ -59,13 +59,18 @@ class Scene:
         self.room_of = np.array([numbers.get(key, len(rooms)) for key in table.rooms.names], int)[table.rooms.codes]
 
     @cached_property
+    def _descriptions(self) -> list[tuple[int, tuple[str | None, dict[str, Value]]]]:
+        pairs = zip(self.rows.of(self._described).tolist(), self._described.values(), strict=True)
+        return [pair for pair in pairs if pair[0] >= 0]
+
+    @cached_property
     def attributes(self) -> dict[int, dict[str, Value]]:
-        return {row: attributes for row, (_, attributes) in self._described.items() if attributes}
+        return {row: attributes for row, (_, attributes) in self._descriptions if attributes}
 
     @cached_property
     def called(self) -> dict[Name, list[int]]:
         called = defaultdict(list)
-        for row, name in sorted((row, name) for row, (name, _) in self._described.items() if name):
+        for row, name in sorted((row, name) for row, (name, _) in self._descriptions if name):
             called[name_of(name)].append(row)
         return dict(called)
 
@@ -73,7 +78,8 @@ class Scene:
         return self.has_edge(rows, "ON", holders) | self.has_edge(rows, "IN", holders)
 
     def rows_of(self, ids: Iterable[str]) -> Ints:
-        return np.array([self.rows[key] for key in ids if key in self.rows], int)
+        rows = self.rows.of(list(ids))
+        return rows[rows >= 0]
 
     def rooms_named(self, name: str) -> list[int]:
         names = self.room_labels.named_by(name, lambda _: {})
@@ -107,7 +113,7 @@ class Scene:
 
     @cached_property
     def _folded(self) -> dict[str, int]:
-        return {key.casefold(): row for key, row in self.rows.items() if not key.islower()}
+        return {key.casefold(): row for row, key in enumerate(self.ids) if not key.islower()}
 
     def _reaches(self, rows: Ints) -> np.ndarray:
         low, high = self.boxes[rows, 0, :2] - _ADJOINING_M / 2, self.boxes[rows, 1, :2] + _ADJOINING_M / 2
