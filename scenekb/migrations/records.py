@@ -1,4 +1,4 @@
-"""Brings a map's records to this version's format when its writer opens it. Queries read none of those that change.
+"""Brings a map's records to this version's format when its writer opens it. A query that reads one checks FORMAT.
 
 Each step names the layouts on both sides itself, so that it goes on working when the code's own change.
 """

@@ -141,6 +141,8 @@ def test_slow_mode_adds_a_real_thing_that_fast_mode_missed_and_it_outlasts_a_res
     assert pen["on"]["label"] in ("desk", "notebook") and max(Box(**pen["box"]).size) < 0.2
     host.restart()
     assert office.find("pen")["matches"][0]["id"] == pen["id"]
+    points = office.points_of(pen["id"])["position_m"]
+    assert len(points) and all(map(Box(**pen["box"]).grown(0.002).holds, points)) and office.view(pen["id"])["shown"]
     assert office.get("provenance", id=pen["id"])["change"] == "added"
     assert office.post("inspect", {"phrase": "Pen"})["cached"]
 

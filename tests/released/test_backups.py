@@ -19,6 +19,9 @@ def test_a_released_map_opens_whole_and_takes_more(scene, backup):
     assert {"drill", "pen pot", "table", "chair"} <= set(before.values())
     assert scene.find("pen pot")["matches"][0]["on"]["label"] == "table"
     assert scene.find("wash the mug", tasks="chores")["status"] == "found"
+    table = scene.find("table")["matches"][0]["id"]
+    scene.undo(scene.set_name(table, "Herman")["id"])  # by now its writer has converted it
+    assert len(scene.points_of(table)) > 500 and scene.view(table)["shown"]
 
     home, tour = small_kitchen()
     later = SimulatedRecording(home, tour, masks="labelled", sensor=Sensor(width=240), start_ns=1_800_000_000 * 10**9)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -112,6 +112,12 @@ def sharpness_of(keyframe: Keyframe) -> float:
     return float(detail[0] / (detail[1] + 1))
 
 
+def sighting_from(keyframe: int, record: list[Any]) -> Sighting:
+    deployment, seen_ns, sharpness, lens, lab = record
+    lens = Lens(lens[0].astype(np.float32), *(np.array(part) for part in lens[1:]))
+    return Sighting(keyframe, deployment, seen_ns, sharpness, lens, lab)
+
+
 class Sightings:
     def __init__(self, state: MapState) -> None:
         self._state = state
@@ -124,9 +130,7 @@ class Sightings:
 
     def __getitem__(self, keyframe: int) -> Sighting:
         if keyframe not in self._open:
-            deployment, seen_ns, sharpness, lens, lab = self._state.record("sighting", str(keyframe))
-            lens = Lens(lens[0].astype(np.float32), *(np.array(part) for part in lens[1:]))
-            self._open[keyframe] = Sighting(keyframe, deployment, seen_ns, sharpness, lens, lab)
+            self._open[keyframe] = sighting_from(keyframe, self._state.record("sighting", str(keyframe)))
         return self._open[keyframe]
 
     def note(self, keyframe: int, tiles: Iterable[Tile]) -> None:

@@ -46,7 +46,7 @@ def _of_object(reader: MapReader, object_id: str, node: Properties) -> Selection
     # What slow mode adds has no body, since it is what the grouping missed.
     if any(origin["change"] == "added" for origin in reader.records("provenance", sources - bodies.keys()).values()):
         return Selection(box, None, (), sources)
-    if not bodies:
+    if not bodies and not node["deployments"]:
         raise Missing(f"{object_id!r} was imported as a box, so it has no points or views. `object` gives its box.")
     return Selection(box, "owner", list(bodies.values()), sources)
 

@@ -13,9 +13,10 @@ from scenekb.geometry.box import Box
 from scenekb.geometry.poses import invert, pose_from, transform
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.segments.cloud import thinned
-from scenekb.ingest.surfaces.sightings import Sighting
+from scenekb.ingest.surfaces.sightings import Sighting, sighting_from
 from scenekb.ingest.surfaces.store import Surfaces
 from scenekb.ingest.surfaces.surfels import Surfels, chosen_from, joined, tiles_around
+from scenekb.migrations.records import FORMAT
 from scenekb.queries.grasping.selection import selections_of
 from scenekb.queries.history.past import current_id
 from scenekb.scene.map_state import MapState
@@ -33,8 +34,10 @@ class Specimen:
     def __init__(self, reader: MapReader, node_id: str, map_T_world: Pose, around_m: float = 0.05) -> None:
         self.id, self.revision, self._reader = current_id(reader, node_id), reader.revision, reader
         self._selections = selections_of(reader, self.id)
+        if reader.record("objects", "format") != FORMAT:
+            raise Missing("The map's surfaces are in an earlier version's format. Any edit or ingest converts them.")
         # As long as nothing is put, the surfaces ask of a map's state only for records.
-        self._surfaces = surfaces = Surfaces(cast(MapState, reader))
+        surfaces = Surfaces(cast(MapState, reader))
         self.world_T_surfaces = invert(map_T_world) @ pose_from(np.eye(3), surfaces.origin)
         boxes = [Box.around(np.array(selection.box) - surfaces.origin) for selection in self._selections]
         tiles = sorted({tile for box in boxes for tile in tiles_around(box.grown(around_m))})
@@ -44,7 +47,7 @@ class Specimen:
             is_near |= _within(surfels, box.grown(around_m))
             is_own |= _within(surfels, box.grown(_ROUNDING_M)) & (not field or np.isin(surfels[field], list(numbers)))
         if not is_own.any():
-            raise Missing(f"The map keeps no surface of {self.id!r}. Drive past it again.")
+            raise Missing(f"The map keeps no surface of {self.id!r}. Drive past it, or run `scenekb maps rederive`.")
         self.own, self.around = chosen_from(surfels, is_own), chosen_from(surfels, is_near & ~is_own)
 
     def points(self) -> np.ndarray:
@@ -71,7 +74,9 @@ class Specimen:
         best = [keyframe for record in records for keyframe, *_ in record["views"]]
         keyframes = dict.fromkeys([*best, *(keyframe for record in records for keyframe in record["keyframes"])])
         middle, ranked = self._sample[0].mean(0), []
-        for sighting in (self._surfaces.sightings[keyframe] for keyframe in list(keyframes)[:_MOST_CANDIDATES]):
+        # Slow mode may have used a keyframe that was never fused, and so has no sighting.
+        for key, record in self._reader.records("sighting", list(map(str, keyframes))[:_MOST_CANDIDATES]).items():
+            sighting = sighting_from(int(key), record)
             if share := self.look(sighting)[1]:
                 range_m = max(math.dist(sighting.position, middle), _NEAR_ENOUGH_M)
                 ranked.append((share * sighting.sharpness / range_m, sighting))
