@@ -16,14 +16,15 @@ class Rule(NamedTuple):
 _MAP = r"/maps/(?P<map>[^/]+)"
 _RULES = {
     r"GET /(health|ready|viewer(/.*)?)?": Rule(None),
-    r"GET /(status|maps|openapi\.json)": Rule("read"),
+    r"POST /session": Rule(None),  # the route checks its code, and reads no body
+    r"GET /(status|maps|openapi\.json)|(GET|DELETE) /session|POST /sign-in-codes": Rule("read"),
     r"GET /metrics": Rule("read", all_maps=True),
     rf"(GET|PUT) {_MAP}/backup": Rule("admin", max_body_mb=256_000),  # streamed to disk
     rf"(GET|POST) {_MAP}/(audit|rebuild|rederive|reembed)": Rule("admin"),
     rf"DELETE {_MAP}(/deployments/[^/]+)?": Rule("admin"),
     # Neo4j Community cannot confine Cypher to one map.
     rf"POST {_MAP}/cypher": Rule("read", all_maps=True),
-    rf"POST {_MAP}/(find|ask|query|route|plans|plans/[^/]+/cancel)": Rule("read"),
+    rf"POST {_MAP}/(find|ask|query|lookup|route|plans|plans/[^/]+/cancel)": Rule("read"),
     rf"GET {_MAP}(/.*)?": Rule("read"),
     rf"POST {_MAP}/(objects|occupancy|places)": Rule("write", max_body_mb=256),
     rf"PUT {_MAP}/deployments/[^/]+/(frames|poses)": Rule("write", max_body_mb=64),

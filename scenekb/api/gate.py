@@ -14,6 +14,7 @@ from scenekb.api.escort import Escort
 from scenekb.api.failures import failure_response
 from scenekb.api.service import Service
 from scenekb.errors import Busy, InvalidInput, Missing, ScenekbError, TooLarge, Unauthorized
+from scenekb.graphstore.sign_ins import SESSION_PREFIX
 from scenekb.graphstore.tokens import Grant
 
 _OWNER = Grant(name="(owner)", role="admin", maps=None)
@@ -74,7 +75,8 @@ class Gate:
 
     def _look_up(self, token: str, map_name: str | None) -> tuple[Grant, str | None]:
         """Also the parent of the map, where that matters."""
-        if not (grant := self._service.store.tokens.grant_of(token)):
+        issuer = self._service.sign_ins if token.startswith(SESSION_PREFIX) else self._service.store.tokens
+        if not (grant := issuer.grant_of(token)):
             raise Unauthorized(f"The token is unknown, was revoked, or ended with its map. {_NO_TOKEN}")
         if map_name is not None and not grant.covers(map_name, None):
             with suppress(Missing, InvalidInput):

@@ -12,6 +12,7 @@ from anyio import CapacityLimiter, NoEventLoopError, from_thread, to_thread
 from scenekb.api.changes import Changes
 from scenekb.api.metrics import Metrics
 from scenekb.errors import Unavailable
+from scenekb.graphstore.sign_ins import SignIns
 from scenekb.graphstore.store import Store
 from scenekb.ingest.command import Command
 from scenekb.ingest.site import LAYERS
@@ -42,6 +43,7 @@ class Service:
         self.store = Store(
             endpoints.postgres_url, endpoints.neo4j_uri, (endpoints.neo4j_user, endpoints.neo4j_password)
         )
+        self.sign_ins = SignIns(self.store.postgres, token)
         self.metrics = Metrics(self.store)
         self.worker = Worker(self.store, self.models, settings.maps_per_worker)
         self.probes = CapacityLimiter(4)  # threads for asking after its health, however busy it is

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Literal
+from urllib.parse import urlencode
 
 from scenekb.client import answers
 from scenekb.client.connection import Connection, segment
@@ -48,3 +49,19 @@ class Client(Connection):
 
     def revoke_token(self, name: str) -> None:
         self.request("DELETE", f"/tokens/{segment(name)}")
+
+    def viewer_link(self, map_name: str | None = None) -> str:
+        """Opens the viewer with this token's rights. It works once, within ten minutes."""
+        code = self.request("POST", "/sign-in-codes")["code"]
+        return f"{self.url}/#{urlencode(({'map': map_name} if map_name else {}) | {'code': code})}"
+
+    def open_session(self, code: str) -> str:
+        """Uses up a link's code, as the viewer does. Returns the session's token."""
+        return self.request("POST", "/session", headers={"Authorization": f"Bearer {code}"})["token"]
+
+    def session(self) -> answers.Grant:
+        """The rights of this client's token."""
+        return self.request("GET", "/session")
+
+    def end_session(self) -> None:
+        self.request("DELETE", "/session")

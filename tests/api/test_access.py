@@ -13,6 +13,7 @@ from tests.inventory import MUG, TABLE, WORKBENCH
 pytestmark = pytest.mark.slow
 
 OPEN = {"/", "/health", "/ready"}
+SIGNING_IN = "/sign-in-codes", "/session"  # open to any token, whose rights they pass on
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def test_every_route_refuses_no_token_and_another_maps_token(client, scene, hold
             assert anonymous.request(method, path).status_code == 401, path
         assert anonymous.get("/ready").json() == {"postgres": True, "neo4j": True}
     for method, path in walked:
-        if path not in ("/status", "/maps"):
+        if path not in ("/status", "/maps", *SIGNING_IN):
             with pytest.raises(Forbidden):
                 stranger.request(method, path)
     assert stranger.maps() == []
@@ -59,7 +60,8 @@ def test_a_read_token_changes_nothing_and_a_write_token_deletes_no_map(client, s
     reader, writer = (holder(role, [scene.name]).map(scene.name) for role in ("read", "write"))
     assert reader.find("mug")["status"] == "found"
     for method, path in routes(client, scene.name):
-        if method != "GET" and path.rpartition("/")[2] not in ("find", "ask", "query", "route", "plans", "cancel"):
+        asks = path.rpartition("/")[2] in ("find", "ask", "query", "lookup", "route", "plans", "cancel")
+        if method != "GET" and not asks and path not in SIGNING_IN:
             with pytest.raises(Forbidden):
                 reader.client.request(method, path)
     assert writer.import_objects([MUG])["objects"] == 1

@@ -1,10 +1,10 @@
 import shlex
 import time
 from typing import TYPE_CHECKING, Annotated
-from urllib.parse import quote
 
 import typer
 
+from scenekb.cli.commands.view import offer_viewer
 from scenekb.cli.session import connect, say
 from scenekb.errors import Conflict, Missing
 
@@ -47,7 +47,8 @@ def demo(
         words += ["--map", map_name]
         typer.secho(f"\n$ scenekb {shlex.join(words)}", bold=True)
         context.find_root().command.main(words, "scenekb", standalone_mode=False)
-    say(f"\nSee it in 3D at {scene.client.url}/#map={quote(map_name, safe='')}")
+    say("")
+    offer_viewer(scene.client, map_name)
     say(f"The map stays, for your own questions. `scenekb maps delete {shlex.quote(map_name)}` removes it.")
 
 

@@ -2,11 +2,14 @@
 
 import signal
 import sys
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
 
+from scenekb.cli.commands.view import offer_viewer
 from scenekb.cli.session import JsonOption, connect, emit, say
+from scenekb.errors import Unavailable
 
 app = typer.Typer()
 
@@ -16,10 +19,14 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 @app.command()
 def up() -> None:
     """Start the local service in the background, and return when it is ready."""
+    from scenekb.client import Client
     from scenekb.services import daemon
     from scenekb.settings import load_settings
 
-    typer.echo(f"The service and its viewer are running at {daemon.start(load_settings(), say).url}")
+    address = daemon.start(load_settings(), say)
+    typer.echo(f"The service and its viewer are running at {address.url}")
+    with Client(address.url, address.token) as client, suppress(Unavailable):  # it runs, even with a database down
+        offer_viewer(client)
 
 
 @app.command()
