@@ -18,6 +18,7 @@ import typer
 
 from benchmarks.relations import furnished
 from benchmarks.serving import Commands, milliseconds, own_service
+from benchmarks.viewer import viewer_steps
 from scenekb.cli.main import build_app
 from scenekb.client import Similar
 from scenekb.client.upload import send_frame
@@ -185,24 +186,6 @@ def send_and_settle(scene, bodies):
     scene.post("deployments/later/settle")
 
 
-def open_viewer(scene):
-    from playwright.sync_api import sync_playwright
-
-    count = scene.get()["nodes"]["Object"]
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_default_timeout(120_000)
-        page.goto(f"{scene.client.url}/#map={scene.name}")
-        page.fill("#token", scene.client.token)
-
-        def until_drawn():
-            page.press("#token", "Enter")
-            page.wait_for_selector(f"#summary:has-text('{count} objects')")
-            page.wait_for_selector("#labels span")
-
-        show("the viewer, until drawn", milliseconds(until_drawn))
-
-
 def untimed(client, commands):
     """So that a new command or route cannot go unmeasured unnoticed."""
     names = set()
@@ -226,7 +209,8 @@ def main():
             build(commands, frames, count)
             query(scene, commands, [*tour[5][:2, 3].tolist(), 0.0])
             if shutil.which("chromium"):
-                open_viewer(scene)
+                for step in viewer_steps(scene):
+                    show(*step)
             change(scene, commands)
             keep(scene, commands, frames)
         print("Not timed:", ", ".join(untimed(client, commands)))

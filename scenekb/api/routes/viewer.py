@@ -1,3 +1,4 @@
+from functools import cache
 from pathlib import Path
 
 from fastapi import APIRouter
@@ -14,10 +15,14 @@ _HEADERS = {
 }
 
 
+@cache
+def _files() -> dict[str, Path]:
+    return {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*.*")}
+
+
 @router.get("/", include_in_schema=False)
 @router.get("/viewer/{name:path}", include_in_schema=False)
 def viewer_file(name: str = "index.html") -> FileResponse:
-    files = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("*.*")}
-    if name not in files:
+    if name not in (files := _files()):
         raise Missing("The viewer has no such file.")
     return FileResponse(files[name], headers=_HEADERS)
