@@ -1,6 +1,6 @@
-"""Change detection in the simulator, with depth and pose noise: map a home, change it, and drive through it again.
+"""Change detection in the simulator, with noise and drift: map a home, change it, and drive through it again.
 
-python -m benchmarks.changes [--seeds 11 12] [--masks none]
+python -m benchmarks.changes [--seeds 11 12] [--masks labelled]
 
 The second run takes another route, passes a walking person, and leaves the last room unvisited.
 """
@@ -13,16 +13,16 @@ from contextlib import suppress
 
 import numpy as np
 
+from benchmarks.scans.cached_models import CachedModels
 from scenekb.errors import InvalidInput
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.objects.shapes import iou
-from scenekb.perception.models import Models
 from scenekb.scene.events import Event
 from scenekb.settings import load_settings
 from scenekb.sources.simulator import Sensor, SimulatedRecording, Walk, generate_home, plan_tour
 from tests.offline import OfflineMap, keyframes_of
 
-SENSOR = Sensor(depth_noise=1.0, pose_noise_m=0.005)
+SENSOR = Sensor(depth_noise=1.0, pose_noise_m=0.005, drift=0.01)
 PORTABLE = {"mug", "bowl", "laptop", "backpack", "trash can", "chair", "potted plant", "microwave", "lamp", "book"}
 ADDED = ("backpack", "potted plant", "trash can", "chair", "floor lamp", "nightstand")
 NEAR_M = 0.35
@@ -103,9 +103,9 @@ def trial(seed, masks, models):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=range(201, 209))
-    parser.add_argument("--masks", choices=["none", "unlabelled", "labelled"], default="labelled")
+    parser.add_argument("--masks", choices=["none", "unlabelled", "labelled"], default="none")
     arguments = parser.parse_args()
-    models = Models(load_settings())
+    models = CachedModels(load_settings())
     counts = sum((trial(seed, arguments.masks, models) for seed in arguments.seeds), Counter())
     print(
         f"change F1 {2 * counts['right'] / (counts['true'] + counts['reported']):.3f} "

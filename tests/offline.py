@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from scenekb.client.gate import KeyframeGate
-from scenekb.geometry.poses import level
+from scenekb.geometry.poses import invert, level
 from scenekb.ingest.layer import Remap
 from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT, LAYERS, Site
+from scenekb.ingest.surfaces.loops import closures
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.frame_codec import decode_frame, encode_frame
 from scenekb.scene.map_state import MapState
@@ -36,7 +37,7 @@ class OfflineMap:
         self.records, self.vectors, self.crops, self.keyframes = {}, {}, {}, {}
         self._next_id, self._uncommitted = 1, {}
         state = MapState(models.embedder_name, stored=KeptRecords(self.records))
-        self.site = Site(state, models, self.keyframes.__getitem__, layers, self.kept)
+        self.site = Site(state, models, self.keyframe, layers, self.kept)
 
     def add(self, frames, map_T_world=None, deployment="d1", restart_at_checkpoints=False):
         map_T_world = np.eye(4) if map_T_world is None else map_T_world
@@ -46,13 +47,14 @@ class OfflineMap:
             self._next_id += 1
             self.keyframes[keyframe.id] = keyframe
             self._uncommitted[keyframe.id] = self.site.observe(keyframe)
-            if (refined := self.site.state.record("pose", str(keyframe.id))) is not None:
-                self.keyframes[keyframe.id] = replace(keyframe, map_T_camera=map_T_world @ refined)
             if len(self._uncommitted) == KEYFRAMES_PER_CHECKPOINT:
                 self.checkpoint(settled=False)
                 if restart_at_checkpoints:
                     self.restart()
         self.checkpoint()
+        if closures(self.site.state):
+            self.site.close_loops()
+            self.checkpoint()
         return self
 
     def checkpoint(self, settled=True):
@@ -71,6 +73,13 @@ class OfflineMap:
         self.site.state.release_committed()
         return delta
 
+    def keyframe(self, key):
+        keyframe = self.keyframes[key]
+        if (refined := self.site.state.record("pose", str(key))) is None:
+            return keyframe
+        map_T_camera = keyframe.map_T_camera @ invert(keyframe.frame.world_T_camera) @ refined
+        return replace(keyframe, map_T_camera=map_T_camera, frame=replace(keyframe.frame, world_T_camera=refined))
+
     def kept(self):
         return sorted(self.keyframes)
 
@@ -79,7 +88,7 @@ class OfflineMap:
         new_T_old = {key: moved(k) for key, k in self.keyframes.items() if k.deployment != removed_deployment}
         for key, pose in new_T_old.items():
             self.keyframes[key] = replace(self.keyframes[key], map_T_camera=pose @ self.keyframes[key].map_T_camera)
-        remaining = lambda: map(self.keyframes.get, new_T_old)  # noqa: E731
+        remaining = lambda: map(self.keyframe, new_T_old)  # noqa: E731
         self.site.remap(Remap(remaining, new_T_old, removed_deployment, new_embedder, afresh))
         self.checkpoint()
         for key in self.keyframes.keys() - new_T_old.keys():
@@ -91,7 +100,7 @@ class OfflineMap:
         graph = self.site.state.graph
         graph = WorkingGraph(dict(sorted(graph.nodes.items())), dict(sorted(graph.edges.items())))
         state = MapState(self.site.state.model, graph, KeptRecords(self.records))
-        self.site = Site(state, self.models, self.keyframes.__getitem__, self.layers, self.kept)
+        self.site = Site(state, self.models, self.keyframe, self.layers, self.kept)
 
 
 def keyframes_of(recording):

@@ -113,16 +113,20 @@ def examples_from(example, same):
     return pairs, [Rows(cues, is_whole, whole_weights)], [Rows(cues, structural, structure_weights)]
 
 
-def fit_grouping(examples, without=()):
-    """Each round learns from the mistakes of the one before."""
+def lessons_of(examples):
+    """Rows for `same`, `whole` and `structure`. Each round learns from the mistakes of the one before."""
     same, pairs = FIRST_GUESS, []
     for _ in range(2):
         pairs += [rows for example in examples for rows in examples_from(example, same)[0]]
-        same = regress(pairs, 1e-3, without=without)
+        same = regress(pairs, 1e-3)
     _, wholes, structures = zip(*(examples_from(example, same) for example in examples), strict=True)
-    whole = regress([rows for (rows,) in wholes], 1e-3, without=without)
-    structure = regress([rows for (rows,) in structures], 1e-3, STRUCTURE_CUES, without)
-    return Fitted(same, whole, structure, coefficients.fitted().named)
+    return pairs, [rows for (rows,) in wholes], [rows for (rows,) in structures]
+
+
+def fit_grouping(lessons, without=()):
+    names = None, None, STRUCTURE_CUES
+    models = (regress(rows, 1e-3, own, without) for rows, own in zip(lessons, names, strict=True))
+    return Fitted(*models, coefficients.fitted().named)
 
 
 def fit_names(maps):
@@ -152,12 +156,22 @@ def overlaps_of(example, fitted):
     return paired(boxes, example.room.boxes)[0], len(boxes)
 
 
-def report_left_out(title, examples, without=()):
-    """Two scans of one room, whose names begin alike, are left out together."""
+def folds_of(examples):
+    """Each scanned place, with the lessons of all else. Two scans of one room have names that begin alike."""
+    places = [example.room.name.partition("-")[0] * (example.room.kind != "simulated") for example in examples]
+    return [
+        (
+            [example for example, own in zip(examples, places, strict=True) if own == place],
+            lessons_of([example for example, own in zip(examples, places, strict=True) if own != place]),
+        )
+        for place in dict.fromkeys(filter(None, places))
+    ]
+
+
+def report_left_out(title, folds, without=()):
     results = {}
-    for place in dict.fromkeys(example.room.name.partition("-")[0] for example in examples):
-        own = [example for example in examples if example.room.name.partition("-")[0] == place]
-        fitted = fit_grouping([e for e in examples if not any(e is one for one in own)], without)
+    for own, lessons in folds:
+        fitted = fit_grouping(lessons, without)
         for example in own:
             for key in (example.room.kind, example.room.name):
                 results.setdefault(key, []).append(overlaps_of(example, fitted))
@@ -191,12 +205,13 @@ def main():
         examples.append(example_of(room, offline := room.mapped(models)))
         scanned += [(room, offline)] * (room.kind != "simulated")
     if arguments.write:
-        fitted = fit_grouping(examples)._replace(named=fit_names(scanned))
+        fitted = fit_grouping(lessons_of(examples))._replace(named=fit_names(scanned))
         text = json.dumps({name: model._asdict() for name, model in fitted._asdict().items()}, indent=2)
         coefficients.PATH.write_text(text + "\n")
-    report_left_out("Mapped at IoU 0.25 / 0.5, each room left out of the fit", examples)
+    folds = folds_of(examples)
+    report_left_out("Mapped at IoU 0.25 / 0.5, each room left out of the fit", folds)
     for name, words in ABLATIONS.items() if arguments.ablate else ():
-        report_left_out(f"Without {name}", examples, words)
+        report_left_out(f"Without {name}", folds, words)
 
 
 if __name__ == "__main__":

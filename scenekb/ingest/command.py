@@ -38,6 +38,7 @@ class Settle(Command):
     ended: list[str] = []  # deployments from which no more frames are to be waited for
 
     def apply(self, site: Site) -> dict[str, Any]:
+        site.close_loops()
         return {}
 
 

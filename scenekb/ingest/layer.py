@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -48,6 +48,7 @@ class Remap:
     removed_deployment: str | None = None
     new_embedder: bool = False
     afresh: bool = False  # the models run again, and what they find replaces what was found before
+    closed: Collection[int] = ()  # the keyframes of a run whose loops were just closed
 
 
 class Layer:

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from scenekb.errors import other_embedder
+from scenekb.geometry.arrays import Pose
 from scenekb.geometry.poses import invert
 from scenekb.ingest.approaches import ApproachLayer
 from scenekb.ingest.chronicle import ChronicleLayer
@@ -16,6 +19,8 @@ from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.relations.layer import RelationLayer, WallLayer
 from scenekb.ingest.space.layer import SpaceLayer
 from scenekb.ingest.spans import SpanLayer
+from scenekb.ingest.surfaces.loops import closures, note_given
+from scenekb.ingest.surfaces.pose_track import TRACK
 from scenekb.ingest.tasks.layer import TaskLayer
 from scenekb.ingest.vicinities.layer import VicinityLayer
 from scenekb.migrations.records import migrate_records
@@ -78,17 +83,35 @@ class Site:
         for kind, layer in self._layers.items():
             with self.context.stopwatch(kind.__name__):
                 useful |= layer.observe(keyframe)
+        if useful:
+            note_given(self.state, given)
         if useful and keyframe is not given:
-            world_T_camera = given.frame.world_T_camera @ invert(given.map_T_camera) @ keyframe.map_T_camera
-            self.state.put_record("pose", str(keyframe.id), world_T_camera)
+            self._note_pose(given, keyframe.map_T_camera)
         return useful
+
+    def _note_pose(self, keyframe: Keyframe, map_T_camera: Pose) -> None:
+        world_T_camera = keyframe.frame.world_T_camera @ invert(keyframe.map_T_camera) @ map_T_camera
+        self.state.put_record("pose", str(keyframe.id), world_T_camera)
+
+    def close_loops(self) -> None:
+        """Only straight after a commit, as for any remap."""
+        moves = {}
+        for deployment, map_T_cameras, track in closures(self.state):
+            self.state.put_record(TRACK, deployment, track)
+            for key, pose in map_T_cameras.items():
+                self._note_pose(keyframe := self.context.keyframe(key), pose)
+                moves[key] = pose @ invert(keyframe.map_T_camera)
+        if moves:
+            new_T_old = dict.fromkeys(self.keyframe_ids(), np.eye(4)) | moves
+            self.remap(Remap(lambda: map(self.context.keyframe, new_T_old), new_T_old, closed=moves.keys()))
 
     def remap(self, remap: Remap) -> None:
         for layer in self._layers.values():
             layer.remap(remap)
 
     def checkpoint(self, settled: bool) -> MapDelta:
-        changes = SceneChanges()
+        """Nothing is settled while a loop waits to be closed: its two ends would be taken for changes."""
+        changes, settled = SceneChanges(), settled and not closures(self.state)
         for kind, layer in self._layers.items():
             latest = self.state.take_changes()
             changes.objects = latest.objects | changes.objects

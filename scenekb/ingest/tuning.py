@@ -27,6 +27,24 @@ class Poses(NamedTuple):
     least_agreement: float = 0.6
 
 
+class Adjustment(NamedTuple):
+    """Standard deviations: how far each kind of evidence is expected to be off."""
+
+    surface_m: float = 0.007  # two keyframes that overlap wholly, and are near what they see
+    step_m: float = 0.002  # odometry, from one keyframe to the next
+    step_rad: float = 0.002
+    slip: float = 0.02  # and this share of the step
+    tilt_rad: float = 0.02  # gravity does not drift
+    wander_m: float = 0.04  # a localiser
+    wander_rad: float = 0.03
+    # Surfaces are paired within these distances, round by round.
+    chain_reaches_m: tuple[float, ...] = (0.15, 0.08, 0.04, 0.02, 0.02, 0.02)
+    loop_reaches_m: tuple[float, ...] = (0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.02)
+    least_m: float = 0.03  # what moves the surfaces by less is not worth fusing again for
+    least_share: float = 0.1  # of the map's keyframes, that a run must have added since it was last adjusted
+    most_keyframes: int = 1000
+
+
 class Views(NamedTuple):
     """A view's gain is the share of it that the models have yet to see well, weighed by its quality."""
 
@@ -72,5 +90,5 @@ class Names(NamedTuple):
     supplied_confidence: tuple[float, float] = 0.75, 0.95  # if its looks do not bear the label out, and if they do
 
 
-POSES = Poses()
+POSES, ADJUSTMENT = Poses(), Adjustment()
 CUT, VIEWS, GROUPING, IDENTITY, NAMES = Cut(), Views(), Grouping(), Identity(), Names()

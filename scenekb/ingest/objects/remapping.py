@@ -24,6 +24,7 @@ from scenekb.ingest.objects.shapes import iou, trimmed
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.ingest.segments.masking import described
 from scenekb.ingest.surfaces import quality, witnesses
+from scenekb.ingest.surfaces.loops import GIVEN
 from scenekb.ingest.surfaces.pose_track import TRACK
 from scenekb.ingest.surfaces.surfels import Tile, chosen_from, joined, tile_of_key, tiles_around
 from scenekb.perception.cpu.runtime import on_all_cores
@@ -79,12 +80,12 @@ def replay(context: Context, remap: Remap) -> None:
     ended = _move_bodies(work, marks) + _forget(work, remap)
     work.bodies.save()
     _drop_all(state, "surfels", "tile_sightings", "tile_cleared", STOOD, witnesses.RECORD)
-    if not remap.afresh and not remap.removed_deployment:
-        _drop_all(state, TRACK)  # the given poses have changed
+    if not (remap.afresh or remap.removed_deployment or remap.closed):
+        _drop_all(state, TRACK, GIVEN)  # the given poses have changed
     for kind in (TRACK, quality.RECORD):
         state.drop_record(kind, remap.removed_deployment or "")
     state.drop_record("objects", "unfinished")
-    for kind in ("sighting", "study"):
+    for kind in ("sighting", "study", GIVEN):
         for key in state.record_keys(kind):
             if int(key) not in remap.new_T_old or (remap.afresh and kind == "study"):
                 state.drop_record(kind, key)
@@ -92,10 +93,11 @@ def replay(context: Context, remap: Remap) -> None:
     work = Workspace(state)
     _clear_retired(work, remap)
     ended += _take_over(
-        work, marks, [body for body in map(work.bodies.get, (b.number for b in recalled)) if body], remap.afresh
+        work, marks, [body for body in map(work.bodies.get, (b.number for b in recalled)) if body], remap
     )
     work.save()
-    _group_all(context, Pace(finishing=True, may_study=remap.afresh or bool(remap.removed_deployment), renewing=True))
+    may_study = bool(remap.afresh or remap.removed_deployment or remap.closed)
+    _group_all(context, Pace(finishing=True, may_study=may_study, renewing=True))
     work = Workspace(state)
     Publisher(context, work).publish(Regrouped(ended=ended))
     if remap.removed_deployment:
@@ -223,14 +225,14 @@ def _clear_retired(work: Workspace, remap: Remap) -> None:
             work.tiles[tile] = chosen_from(surfels, ~is_near | (surfels["born"] > gone_by))
 
 
-def _take_over(work: Workspace, marks: _Marks, recalled: list[Body], afresh: bool) -> list[Ended]:
+def _take_over(work: Workspace, marks: _Marks, recalled: list[Body], remap: Remap) -> list[Ended]:
     """Returns the bodies that have too few surfels now."""
-    tree, counts = KDTree(marks.points), Counter[int]()
+    tree, counts, afresh = KDTree(marks.points), Counter[int](), remap.afresh
     for tile in _tiles(work.state):
         surfels = work.tiles[tile]
         gaps_m, nearest = tree.query(surfels["point"], distance_upper_bound=_SAME_SURFACE_M)
         found = nearest < len(marks.points)
-        surfels["owner"][found] = marks.owners[nearest[found]].clip(0 if afresh else None)
+        surfels["owner"][found] = marks.owners[nearest[found]].clip(0 if afresh or remap.closed else None)
         surfels["segment"][found] = 0 if afresh else marks.segments[nearest[found]]
         for body in recalled:
             own = _within(body.shape.box, surfels["point"]) & (gaps_m > _SAME_SURFEL_M)
@@ -242,7 +244,7 @@ def _take_over(work: Workspace, marks: _Marks, recalled: list[Body], afresh: boo
         if counts[body.number] <= (0 if work.is_pinned(body) else _FOUND_SHARE * body.shape.size):
             ended.append((body, None))
             work.bodies.drop(body.number)
-        elif afresh:
+        elif afresh or body.shape.born in remap.closed:
             body.finished_with = None
     for body in recalled:
         if work.bodies.get(body.number) and (elsewhere := work.state.record("object_body", body.object_id or "")):

@@ -19,6 +19,7 @@ class Track(NamedTuple):
     refined_T_given: Pose
     usual_shift_m: float = 0.0
     corrections: int = 0
+    adjusted_at: tuple[int, int] = (0, 0)  # the count of corrections and the keyframe, when the whole run last was
 
     def applied_to(self, map_T_other: Pose, origin: Floats) -> Pose:
         """The track's own coordinates count from the surfaces' `origin`."""
@@ -38,7 +39,7 @@ class Track(NamedTuple):
         correction = fit.new_T_old @ self.refined_T_given
         if is_restless and not is_long_known:
             correction = _leaked(correction, fit.center, tuning)
-        return Track(correction, usual_shift_m, self.corrections + 1)
+        return Track(correction, usual_shift_m, self.corrections + 1, self.adjusted_at)
 
 
 def with_drift(map_T_world: Pose, deployment: str, record: Callable[[str, str], Any]) -> Pose:

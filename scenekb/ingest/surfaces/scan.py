@@ -48,7 +48,7 @@ def scan_of(frame: Frame, map_T_camera: Pose) -> Scan:
         raw_m = _denoised(raw_m, noise)
     smooth_m = _smooth_rows(np.ascontiguousarray(_smooth_rows(raw_m).T)).T
     points_camera = np.ascontiguousarray(camera.back_project(smooth_m))
-    depth_m, points, normals = _orient(points_camera, np.array(map_T_camera))
+    depth_m, points, normals = orient(points_camera, np.array(map_T_camera))
     pixels = _color_pixels(points_camera, np.array(frame.color_T_depth), intrinsics_of(frame.color_camera))
     size = np.array([frame.color_camera.width, frame.color_camera.height]) - 1
     columns, rows = (np.clip(pixels[i], size[i] * COLOR_BORDER, size[i] * (1 - COLOR_BORDER)) for i in (0, 1))
@@ -113,7 +113,7 @@ def _tangent(points: Floats, v: int, u: int, dv: int, du: int) -> tuple[float, f
 
 
 @compiled
-def _orient(points_camera: Floats, map_T_camera: Floats) -> tuple[Floats, Floats, Floats]:
+def orient(points_camera: Floats, map_T_camera: Floats) -> tuple[Floats, Floats, Floats]:
     """Drops pixels seen edge-on: those are depth bleeding between a thing and what is behind it."""
     height, width, _ = points_camera.shape
     depth_m = np.zeros((height, width), np.float32)

@@ -72,7 +72,7 @@ class SimulatedRecording:
         return hashlib.sha256(repr(content).encode()).hexdigest()[:12]
 
     def frames(self, wanted: Callable[[int, Pose], bool] | None = None) -> Iterator[tuple[int, Frame]]:
-        for index, home_T_camera in enumerate(self.tour):
+        for index, home_T_camera in enumerate(self.sensor.drifted(self.tour) if self.sensor.drift else self.tour):
             rng = np.random.default_rng((self.noise_seed, index))
             timestamp_ns = self.start_ns + index * FRAME_PERIOD_NS
             world_T_camera = self.world_T_home @ self.sensor.measured_pose(home_T_camera, rng)

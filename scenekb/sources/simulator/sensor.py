@@ -1,6 +1,8 @@
 """The simulated camera and its faults."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -21,6 +23,7 @@ class Sensor:
     width: int = 320  # images are 4:3
     depth_noise: float = 0.0  # 1 is a structured-light camera: about 3 mm at 1 m, 16 mm at 3 m
     pose_noise_m: float = 0.0  # the standard deviation on each axis, drawn anew for each frame
+    drift: float = 0.0  # the share by which odometry overstates each step and each turn
 
     @property
     def camera(self) -> Camera:
@@ -35,6 +38,16 @@ class Sensor:
         lost = (depth_m > _NOISY_RANGE_M) | ((step_m > 0.06 * depth_m) & (rng.random(depth_m.shape) < 0.5))
         sigma_m = self.depth_noise * (0.001 + 0.0017 * depth_m**2)
         return np.where(lost, np.float32(np.nan), depth_m + sigma_m * rng.standard_normal(depth_m.shape, np.float32))
+
+    def drifted(self, tour: Sequence[Pose]) -> list[Pose]:
+        """The first pose is true."""
+        poses, heading_rad = list(tour[:1]), 0.0
+        for before, pose in pairwise(tour):
+            step_m = Rotation.from_euler("z", heading_rad).apply((1 + self.drift) * (pose - before)[:3, 3])
+            heading_rad += self.drift * Rotation.from_matrix(pose[:3, :3] @ before[:3, :3].T).as_rotvec()[2]
+            turn = Rotation.from_euler("z", heading_rad).as_matrix()
+            poses.append(pose_from(turn @ pose[:3, :3], poses[-1][:3, 3] + step_m))
+        return poses
 
     def measured_pose(self, pose: Pose, rng: np.random.Generator) -> Pose:
         turn, shift = rng.normal(0, self.pose_noise_m, (2, 3))
