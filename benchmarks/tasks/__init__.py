@@ -1,0 +1,1 @@
+"""Tasks, closer looks and searches by picture on real recordings."""
