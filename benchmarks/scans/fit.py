@@ -43,7 +43,6 @@ STRUCTURE_CUES = (
 )
 ABLATIONS = {
     "masks": ("mask", "outlined"),
-    "the detector": ("detected",),
     "embeddings": ("likeness", "structural", "usual size", "too "),
     "colour": ("colour", "hue"),
     "convexity": ("concave", "convex", "facing"),

@@ -31,12 +31,12 @@ class Adjustment(NamedTuple):
     """Standard deviations: how far each kind of evidence is expected to be off."""
 
     surface_m: float = 0.007  # two keyframes that overlap wholly, and are near what they see
-    step_m: float = 0.002  # odometry, from one keyframe to the next
-    step_rad: float = 0.002
-    slip: float = 0.02  # and this share of the step
+    loose_step: float = 0.012  # in metres and radians: a given step, until its error has been measured
+    least_step: float = 0.002
+    doubt: float = 2.0  # times that measured error
     tilt_rad: float = 0.02  # gravity does not drift
-    wander_m: float = 0.04  # a localiser
-    wander_rad: float = 0.03
+    wander: float = 3.0  # a localiser, in times its measured error: its errors in a row are much alike
+    restless: float = 0.1  # errors wander, and do not drift, if their steps have this share of their variance
     # Surfaces are paired within these distances, round by round.
     chain_reaches_m: tuple[float, ...] = (0.15, 0.08, 0.04, 0.02, 0.02, 0.02)
     loop_reaches_m: tuple[float, ...] = (0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.02)
@@ -64,7 +64,7 @@ class Grouping(NamedTuple):
     last_merge: float = -2.0
     across_a_gap: float = 1.0  # a merge waits this much longer
     segment: float = 1.5  # what has merged by then is a segment
-    structure: float = 1.0  # of being wall, floor or ceiling: a door that is lost costs more than a false panel
+    structure: float = 2.5  # of being wall, floor or ceiling: a door that is lost costs more than a false panel
     supplied_mask: float = 12.0  # the recording's own masks outweigh all else
     least_chance: float = 0.03  # that a region is a whole thing, for it to be an object
     least_chance_unfinished: float = 0.2
@@ -88,6 +88,8 @@ class Names(NamedTuple):
     without_crop: float = 0.8  # a name this sure needs no closer look
     least_share: float = 0.3  # of a thing's views, for the label of its masks to count
     supplied_confidence: tuple[float, float] = 0.75, 0.95  # if its looks do not bear the label out, and if they do
+    shared_footprint: float = 0.6  # of the smaller's, for two touching namesakes to be one thing
+    usual_size: tuple[float, float] = 0.75, 1.25  # or each is less than this share of it, and the two are within these
 
 
 POSES, ADJUSTMENT = Poses(), Adjustment()

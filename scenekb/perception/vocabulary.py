@@ -88,6 +88,10 @@ class Vocabulary:
     def is_structure(self, name: str) -> bool:
         return name in self._structure
 
+    def are_alike(self, name: str, other: str) -> bool:
+        """Two words for one thing, or one that is a kind of the other."""
+        return other in self._alike.get(name, ()) or name.split()[-1:] == other.split()[-1:]
+
     def appearance(self, view_embeddings: Floats | Sequence[Floats]) -> Appearance:
         """One appearance from the embeddings of a thing's views. A longer row counts for more."""
         mean = np.asarray(view_embeddings, np.float32).mean(axis=0)

@@ -11,7 +11,7 @@ from scenekb.ingest.objects.removal import Gone
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.scene.events import Event
 from scenekb.scene.object_records import object_from, object_record
-from scenekb.scene.objects import SceneObject
+from scenekb.scene.objects import UNNAMED, SceneObject
 
 _PATIENCE = 20  # checkpoints that a change waits for its other half, unless the map settles first
 _REMEMBERED = 200  # departures, and arrivals
@@ -59,6 +59,9 @@ class ChangeLog:
                 entry = body.object_id, last_keyframe, body.shape.color, body.seen_ns, noticed_ns, deployment
                 self._departures.append(Departure(*entry))
                 self._left_now = True
+
+    def note_born(self, object_ids: list[str]) -> None:
+        self._state.put_record("objects", "arrivals", self._arrivals + [Arrival(key) for key in object_ids])
 
     def forget(self, deployment: str | None) -> None:
         """Forgets the departures that this deployment noticed, or with None all of them."""
@@ -142,4 +145,5 @@ def _likeness(a: SceneObject, b: SceneObject, color_gap: float, loosely: bool) -
     # A small thing's label changes with the view, but its size and colour do not.
     is_twin = a.label == b.label or (loosely and stretch < 1.25 and color_gap < 0.7 * _SAME_COLOR)
     alike = color_gap < _SAME_COLOR and cosine > (_ALIKE_IF_TWIN if is_twin else _ALIKE)
-    return cosine if alike and stretch < 1.5 else 0
+    # One of the two may have been mapped in part, as a lamp without its foot.
+    return cosine if alike and stretch < (2 if loosely and a.label == b.label != UNNAMED else 1.5) else 0

@@ -54,8 +54,6 @@ class Regions:
             "union outlined": votes.union_outlined,
             "large outlined": votes.large_outlined,
             "mask overlap": votes.overlap,
-            "large detected": self.outlines.by_detected[b],
-            "both large, detected apart": both_large * votes.detected_apart,
             "touching": links / (links + 2),
             "concave": contacts[:, column.CONCAVE] / (links + 1),
             "convex": contacts[:, column.CONVEX] / (links + 1),

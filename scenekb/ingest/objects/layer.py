@@ -2,6 +2,7 @@
 
 from scenekb.ingest.layer import Context, Layer, Remap
 from scenekb.ingest.objects.changes import ChangeLog
+from scenekb.ingest.objects.namesakes import join_namesakes
 from scenekb.ingest.objects.observer import Batch, Observer
 from scenekb.ingest.objects.publishing import Publisher
 from scenekb.ingest.objects.pushes import note_disturbed, settle_pushes
@@ -45,6 +46,7 @@ class ObjectLayer(Layer):
             regrouped = regroup(self.context, work, tiles, pace)
             with self.context.stopwatch("publish"):
                 publisher.publish(regrouped)
+                join_namesakes(work, publisher, self.context.models.vocabulary, regrouped.changed)
             if regrouped.changed and batch.last_keyframe:
                 work.state.put_record("objects", "grouped_at", batch.last_keyframe)
         settle_pushes(work, publisher, batch.last_keyframe, settled)

@@ -18,7 +18,6 @@ class PairVotes(NamedTuple):
     union_outlined: Floats  # a mask is just the two of them
     large_outlined: Floats
     overlap: Floats  # the cosine between their memberships of all masks
-    detected_apart: Floats
     supplied_together: Floats
     supplied_apart: Floats
 
@@ -27,13 +26,12 @@ class Outlines(NamedTuple):
     """For each region, how closely a mask outlines it, as an IoU in the mean over its views."""
 
     by_any: Floats
-    by_detected: Floats
     by_supplied: Floats
     by_named: Floats
 
 
 _VOTES = len(PairVotes._fields)
-_DETECTED, _SUPPLIED = int(Origin.DETECTED), int(Origin.SUPPLIED)
+_SUPPLIED = int(Origin.SUPPLIED)
 _CLEAR_SURFELS = 8.0
 _DOUBT = 0.1  # the weight of a view that says nothing, so that one glimpse does not speak as loudly as ten looks
 
@@ -96,16 +94,14 @@ def _one_view(
         said[1] = max(said[1], quality * (b - a))
         said[2] = max(said[2], quality * min(a, b) * (in_a + in_b) / (seen_a + seen_b + size - in_a - in_b))
         said[3] = max(said[3], quality * (1 - a) * in_b / (seen_b + size - in_b))
-        if about.origins[column] == _DETECTED:
-            said[5] = max(said[5], quality * abs(a - b))
-        elif about.origins[column] >= _SUPPLIED:
-            said[6], said[7] = max(said[6], min(a, b)), max(said[7], abs(a - b))
+        if about.origins[column] >= _SUPPLIED:
+            said[5], said[6] = max(said[5], min(a, b)), max(said[6], abs(a - b))
         both, only_a, only_b = both + quality**2 * a * b, only_a + (quality * a) ** 2, only_b + (quality * b) ** 2
 
 
 @compiled
 def _outlined(starts: Ints, columns: Ints, counts: Floats, about: Columns, sizes: Floats) -> Floats:
-    rows, best = np.zeros((len(sizes), 4)), np.zeros(4)
+    rows, best = np.zeros((len(sizes), 3)), np.zeros(3)
     for row in range(len(sizes)):
         i, total = starts[row], _DOUBT
         while i < starts[row + 1]:
@@ -113,10 +109,10 @@ def _outlined(starts: Ints, columns: Ints, counts: Floats, about: Columns, sizes
             best[:], i = 0, i + 1
             while i < starts[row + 1] and about.origins[columns[i]] != SEEN:
                 fit = about.qualities[columns[i]] * counts[i] / (seen + about.sizes[columns[i]] - counts[i])
-                for column in (0, about.origins[columns[i]]):
+                for column in (0, max(about.origins[columns[i]] - _SUPPLIED + 1, 0)):
                     best[column] = max(best[column], fit)
                 i += 1
-            for column in range(4):
+            for column in range(3):
                 rows[row, column] += weight * best[column]
             total += weight
         rows[row] /= total

@@ -14,7 +14,7 @@ from scenekb.ingest.objects.regrouping import Regrouped
 from scenekb.ingest.objects.shapes import shape_of
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.ingest.surfaces.sightings import Sighting
-from scenekb.ingest.surfaces.surfels import chosen_from, tiles_around
+from scenekb.ingest.surfaces.surfels import tiles_around
 from scenekb.scene.events import Event
 
 STOOD = "stood"  # the kind of a record, by the body's number
@@ -79,10 +79,6 @@ def _share(sightings: Iterable[Sighting], test: Callable[[Sighting], Bools]) -> 
 
 def _trim(work: Workspace, body: Body, box: Box) -> None:
     """No view can refute the sides that it now hides, where they were."""
-    for tile in tiles_around(body.shape.box):
-        surfels = work.tiles[tile]
-        is_outside = ((surfels["point"] < box.min) | (surfels["point"] > box.max)).any(1)
-        if (is_stale := is_outside & (surfels["owner"] == body.number)).any():
-            work.tiles[tile] = chosen_from(surfels, ~is_stale)
+    work.tiles.remove(body.number, body.shape.box, sparing=box)
     if len(surfels := work.tiles.owned_by(body.number, box)):
         body.shape = shape_of(surfels, body.shape.ground_z)._replace(born=body.shape.born)

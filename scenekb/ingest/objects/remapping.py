@@ -16,6 +16,7 @@ from scenekb.ingest.layer import Context, Remap
 from scenekb.ingest.objects import segment_records
 from scenekb.ingest.objects.bodies import Body, body_from
 from scenekb.ingest.objects.changes import ChangeLog
+from scenekb.ingest.objects.namesakes import join_namesakes
 from scenekb.ingest.objects.observer import Observer
 from scenekb.ingest.objects.publishing import Publisher
 from scenekb.ingest.objects.pushes import STOOD
@@ -97,9 +98,11 @@ def replay(context: Context, remap: Remap) -> None:
     )
     work.save()
     may_study = bool(remap.afresh or remap.removed_deployment or remap.closed)
-    _group_all(context, Pace(finishing=True, may_study=may_study, renewing=True))
+    born = _group_all(context, Pace(finishing=True, may_study=may_study, renewing=True))
     work = Workspace(state)
     Publisher(context, work).publish(Regrouped(ended=ended))
+    if remap.closed:
+        ChangeLog(work).note_born(born)
     if remap.removed_deployment:
         ChangeLog(work).forget(remap.removed_deployment)
 
@@ -114,8 +117,9 @@ def _tiles(state: MapState) -> list[Tile]:
     return sorted(map(tile_of_key, state.record_keys("surfels")))
 
 
-def _group_all(context: Context, pace: Pace) -> None:
-    state = context.state
+def _group_all(context: Context, pace: Pace) -> list[str]:
+    """Returns the new objects."""
+    state, born = context.state, []
     _drop_all(state, segment_records.INDEX)
 
     def block(tile: Tile) -> tuple[int, int]:
@@ -123,10 +127,14 @@ def _group_all(context: Context, pace: Pace) -> None:
 
     for _, tiles in groupby(sorted(_tiles(context.state), key=block), key=block):
         work = Workspace(context.state)
-        Publisher(context, work).publish(regroup(context, work, set(tiles), pace))
+        publisher, regrouped = Publisher(context, work), regroup(context, work, set(tiles), pace)
+        publisher.publish(regrouped)
+        join_namesakes(work, publisher, context.models.vocabulary, regrouped.changed)
+        born += publisher.born
         work.save()
     listed = {number for numbers in state.records(segment_records.INDEX).values() for number in numbers}
     segment_records.drop_segments(state, {int(key[1:]) for key in state.primitives} - listed)
+    return born
 
 
 def _moved(work: Workspace, remap: Remap, points: Floats, keyframes: Ints) -> Floats:

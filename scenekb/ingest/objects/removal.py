@@ -7,7 +7,7 @@ from scenekb.ingest.objects.bodies import Body
 from scenekb.ingest.objects.observer import Batch
 from scenekb.ingest.objects.segment_records import drop_segments
 from scenekb.ingest.objects.workspace import Workspace
-from scenekb.ingest.surfaces.surfels import chosen_from, tile_key, tiles_around
+from scenekb.ingest.surfaces.surfels import tile_key
 
 _LEFT_SHARE = 0.45  # of its surfels
 
@@ -28,11 +28,9 @@ def take_away(work: Workspace, batch: Batch) -> list[Gone]:
         left = work.tiles.owned_by(number, body.shape.box)
         if body.doubt < 1 and len(left) > _LEFT_SHARE * body.shape.size:
             continue
-        for tile in tiles_around(body.shape.box.grown(0.5)):
-            if (own := work.tiles[tile]["owner"] == number).any():
-                work.tiles[tile] = chosen_from(work.tiles[tile], ~own)
-                if body.object_id:
-                    work.state.put_record("tile_cleared", tile_key(tile), batch.last_keyframe)
+        for tile in work.tiles.remove(number, body.shape.box):
+            if body.object_id:
+                work.state.put_record("tile_cleared", tile_key(tile), batch.last_keyframe)
         work.bodies.drop(number)
         drop_segments(work.state, body.segments)
         gone.append(Gone(body, *noticed, batch.last_keyframe, left["point"].copy()))

@@ -31,6 +31,11 @@ class SizePrior:
         self._low, self._high = np.log2(limits_m[..., 0] + _SLACK_M), np.log2(limits_m[..., 1] + _SLACK_M)
 
     @property
+    def usual_m(self) -> Floats:
+        """NaN for a name of any size."""
+        return np.where(np.isnan(self._high[:, 0]), np.nan, self.usual_and_most_m[:, 0])
+
+    @property
     def usual_and_most_m(self) -> Floats:
         """Two columns of longest sides, for each name."""
         low, high = (np.exp2(limits[:, 0]) - _SLACK_M[0] for limits in (self._low, self._high))

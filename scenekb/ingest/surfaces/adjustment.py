@@ -8,24 +8,23 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 from scipy.spatial import KDTree
-from scipy.spatial.transform import Rotation
 
 from scenekb.geometry.arrays import Floats, Ints
 from scenekb.geometry.camera import Camera
 from scenekb.ingest.compiled import compiled
+from scenekb.ingest.surfaces.pose_graph import Terms, first_trust, given_terms, measured_trust, moved
 from scenekb.ingest.surfaces.scan import orient, project
 from scenekb.ingest.surfaces.sightings import Sighting
 from scenekb.ingest.tuning import ADJUSTMENT, Adjustment
 
-_SAMPLE = 500  # points of a keyframe
+_SAMPLE = 250  # points of a keyframe
 _IMAGE = 60, 80  # rows and columns
 _NEXT = 4  # keyframes
-_NEAREST = 40
+_NEAREST = 24
 _NEAR_M = 2.0  # between the middles of what two keyframes see
 _LEAST_SHARED = 0.08
+_WEIGHED_ROUNDS = 3
 
 
 class _Shots(NamedTuple):
@@ -36,31 +35,27 @@ class _Shots(NamedTuple):
     samples: Floats  # n x _SAMPLE x 6
 
 
-class Terms(NamedTuple):
-    """Each holds one keyframe to another, or to the map if that is -1."""
-
-    pairs: Ints
-    stiffness: Floats  # n x 6 x 6, against a turn and then a shift of the first, in the map frame
-    pulls: Floats  # n x 6
-
-
 def adjusted(
-    run: Sequence[Sighting],
-    given: Floats,
-    fixed: Sequence[Sighting],
-    is_restless: bool,
-    tuning: Adjustment = ADJUSTMENT,
+    run: Sequence[Sighting], given: Floats, fixed: Sequence[Sighting], tuning: Adjustment = ADJUSTMENT
 ) -> Floats:
     """map_T_camera for each of the run. `given` has those that it came with; `fixed` are the sightings around it."""
     shots = _Shots(*map(np.array, zip(*map(_shot_of, [*run, *fixed]), strict=True)))
-    poses = np.linalg.inv([sighting.lens.depth_T_map for sighting in [*run, *fixed]])
-    # With a loop still open, surfaces of its two ends would be paired wrongly.
-    for reach_m in tuning.chain_reaches_m:
-        steps = [(row, row + ahead) for ahead in range(1, _NEXT + 1) for row in range(len(run) - ahead)]
-        poses = _step(shots, poses, np.reshape(steps, (-1, 2)), reach_m, given, is_restless, tuning)
-    for reach_m in tuning.loop_reaches_m:
-        poses = _step(shots, poses, _neighbours(shots, poses, len(run)), reach_m, given, is_restless, tuning)
-    return poses[: len(run)]
+    poses, free = np.linalg.inv([sighting.lens.depth_T_map for sighting in [*run, *fixed]]), len(run)
+    steps = np.reshape([(row, row + ahead) for ahead in range(1, _NEXT + 1) for row in range(free - ahead)], (-1, 2))
+    # With a loop still open, surfaces of its two ends would be paired wrongly. So neighbours in time come first.
+    reaches_m, trust = [*tuning.chain_reaches_m, *tuning.loop_reaches_m], first_trust(tuning)
+    for number, reach_m in enumerate([*reaches_m, *reaches_m[-1:] * _WEIGHED_ROUNDS]):
+        if number == len(reaches_m):
+            trust = measured_trust(poses[:free], given, tuning)
+        pairs = _neighbours(shots, poses, free)
+        if number < len(tuning.chain_reaches_m):
+            pairs = pairs[pairs[:, 1] >= free]
+        pairs = np.vstack([steps, pairs])
+        stiffness, pulls = _surface_terms(shots, poses, np.linalg.inv(poses), pairs, reach_m)
+        scale = 1 / (_SAMPLE * tuning.surface_m**2)
+        surfaces = Terms(np.where(pairs < free, pairs, -1), stiffness * scale, pulls * scale)
+        poses[:free] = moved(poses[:free], [surfaces, *given_terms(poses[:free], given, trust)])
+    return poses[:free]
 
 
 def _shot_of(sighting: Sighting) -> tuple[Floats, Floats, Floats]:
@@ -80,60 +75,6 @@ def _neighbours(shots: _Shots, poses: Floats, free: int) -> Ints:
     others = KDTree(middles).query(middles[:free], _NEAREST, distance_upper_bound=_NEAR_M)[1]
     pairs = np.column_stack([np.repeat(np.arange(free), _NEAREST), others.ravel()])
     return pairs[(pairs[:, 1] < len(poses)) & (pairs[:, 0] != pairs[:, 1])]
-
-
-def _step(
-    shots: _Shots, poses: Floats, pairs: Ints, reach_m: float, given: Floats, is_restless: bool, tuning: Adjustment
-) -> Floats:
-    free = len(given)
-    stiffness, pulls = _surface_terms(shots, poses, np.linalg.inv(poses), pairs, reach_m)
-    scale = 1 / (_SAMPLE * tuning.surface_m**2)
-    terms = [Terms(np.where(pairs < free, pairs, -1), stiffness * scale, pulls * scale)]
-    terms += _given_terms(poses[:free], given, is_restless, tuning)
-    moves = _solved(Terms(*map(np.concatenate, zip(*terms, strict=True))), free)
-    motions = np.tile(np.eye(4), (len(poses), 1, 1))
-    turns, centers = Rotation.from_rotvec(moves[:, :3]), poses[:free, :3, 3]
-    motions[:free, :3, :3] = turns.as_matrix()
-    motions[:free, :3, 3] = centers + np.cross(moves[:, :3], centers) + moves[:, 3:] - turns.apply(centers)
-    return motions @ poses
-
-
-def _given_terms(poses: Floats, given: Floats, is_restless: bool, tuning: Adjustment) -> list[Terms]:
-    """Odometry is right from one keyframe to the next, and at its start. A localiser is right on average."""
-    corrections, rows, centers = poses @ np.linalg.inv(given), np.arange(len(given)), poses[:, :3, 3]
-    anywhere = np.tile([tuning.tilt_rad, tuning.tilt_rad, np.inf, np.inf, np.inf, np.inf], (len(given), 1))
-    if is_restless:
-        anywhere[:] = np.repeat([tuning.wander_rad, tuning.wander_m], 3)
-    else:
-        anywhere[0] = np.repeat([tuning.step_rad, tuning.step_m], 3)
-    turns_rad = (Rotation.from_matrix(given[1:, :3, :3]) * Rotation.from_matrix(given[:-1, :3, :3]).inv()).magnitude()
-    steps = np.column_stack([turns_rad, np.linalg.norm(np.diff(given[:, :3, 3], axis=0), axis=1)])
-    least = (tuning.wander_rad, tuning.wander_m) if is_restless else (tuning.step_rad, tuning.step_m)
-    between = corrections[1:] @ np.linalg.inv(corrections[:-1])
-    return [
-        _held(np.column_stack([rows, np.full_like(rows, -1)]), corrections, centers, anywhere),
-        _held(
-            np.column_stack([rows[1:], rows[:-1]]), between, centers[1:], np.repeat(least + tuning.slip * steps, 3, 1)
-        ),
-    ]
-
-
-def _held(pairs: Ints, errors: Floats, centers: Floats, deviations: Floats) -> Terms:
-    """Each of the `errors` ought to move nothing. It is measured at its centre."""
-    shifts_m = np.einsum("nij,nj->ni", errors[:, :3, :3], centers) + errors[:, :3, 3] - centers
-    gaps = np.column_stack([Rotation.from_matrix(errors[:, :3, :3]).as_rotvec(), shifts_m]) / deviations
-    slopes = np.tile(np.eye(6), (len(pairs), 1, 1))
-    slopes[:, 3:, :3] = np.cross(centers[:, None], np.eye(3))
-    slopes /= deviations[:, :, None]
-    return Terms(pairs, slopes.swapaxes(1, 2) @ slopes, -np.einsum("nij,ni->nj", slopes, gaps))
-
-
-def _solved(terms: Terms, free: int) -> Floats:
-    rows, sides = np.nonzero(terms.pairs >= 0)
-    ends = sparse.csr_array((1.0 - 2 * sides, (rows, terms.pairs[rows, sides])), (len(terms.pairs), free))
-    spread, count = sparse.kron(ends, sparse.eye_array(6), "csr"), len(terms.pairs)
-    stiffness = sparse.bsr_array((terms.stiffness, np.arange(count), np.arange(count + 1)))
-    return spsolve((spread.T @ stiffness @ spread).tocsc(), spread.T @ terms.pulls.ravel()).reshape(-1, 6)
 
 
 @compiled

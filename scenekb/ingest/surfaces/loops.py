@@ -11,7 +11,7 @@ from scenekb.ingest.surfaces.pose_track import TRACK, Track
 from scenekb.ingest.surfaces.sightings import Sighting
 from scenekb.ingest.surfaces.store import Surfaces
 from scenekb.ingest.surfaces.surfels import tiles_of
-from scenekb.ingest.tuning import ADJUSTMENT, POSES
+from scenekb.ingest.tuning import ADJUSTMENT
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.map_state import MapState
 
@@ -48,9 +48,8 @@ def _closure(surfaces: Surfaces, deployment: str, track: Track) -> Closure | Non
     if sum(key > track.adjusted_at[1] for key in keys) < max(ADJUSTMENT.least_share * len(fused), 3):
         return None
     run, own_T_givens = [surfaces.sightings[key] for key in keys], invert(map_T_own) @ [given[key] for key in keys]
-    before, is_restless = np.linalg.inv([one.lens.depth_T_map for one in run]), track.usual_shift_m > POSES.restless_m
-    is_restless |= 2 * track.corrections > len(keys)
-    after = adjusted(run, own_T_givens, _around(surfaces, before, set(keys)), is_restless)
+    before = np.linalg.inv([one.lens.depth_T_map for one in run])
+    after = adjusted(run, own_T_givens, _around(surfaces, before, set(keys)))
     track = track._replace(adjusted_at=(track.corrections, keys[-1]))
     if np.quantile(np.linalg.norm((after - before) @ _AHEAD_M, axis=1), 0.9) < ADJUSTMENT.least_m:
         state.put_record(TRACK, deployment, track)

@@ -13,7 +13,8 @@ from scenekb.ingest.surfaces.scan import Scan, project
 from scenekb.ingest.surfaces.surfels import SurfelTiles, joined
 
 _REACHES_M = (0.2, 0.12, 0.07, 0.04, 0.025, 0.02)
-_SAMPLE = 12000
+_SETTLED_M = 0.015  # after a step this small, only the finest round is left
+_SAMPLE = 8000
 _FEWEST_PAIRS = 150
 _WEAKEST = 0.012  # of the pairs' weight: a direction that less than this resists is left as it was given
 _LEVER_M = 1.0  # a turn counts as the move that it gives at this distance
@@ -30,16 +31,21 @@ class Fit(NamedTuple):
 def register(tiles: SurfelTiles, scan: Scan) -> Fit | None:
     """None if the scan shows too little that is known."""
     parts = [tiles[tile] for tile in tiles_in_view(scan)]
-    step = sum(map(len, parts)) // _SAMPLE + 1
-    surfels = joined(part[::step] for part in parts)
+    stride = sum(map(len, parts)) // _SAMPLE + 1
+    surfels = joined(part[::stride] for part in parts)
     points, normals = np.ascontiguousarray(surfels["point"]), np.ascontiguousarray(surfels["normal"])
     firmness, new_T_old = surfels["support"].astype(np.float32), np.eye(4)
-    for reach_m in _REACHES_M:
+    waiting = list(_REACHES_M)
+    while waiting:
+        reach_m = waiting.pop(0)
         camera_T_map = scan.camera_T_map @ invert(new_T_old)
         rows, pairs, gaps_m, in_view = _paired(points, normals, firmness, scan, new_T_old, camera_T_map, reach_m)
         if len(rows) < _FEWEST_PAIRS:
             return None
-        new_T_old = _step(pairs, gaps_m) @ new_T_old
+        step = _step(pairs, gaps_m)
+        new_T_old = step @ new_T_old
+        if np.abs(transform(step, pairs[::16, :3]) - pairs[::16, :3]).max() < _SETTLED_M:
+            del waiting[:-1]
     moves = transform(new_T_old, pairs[:, :3]) - pairs[:, :3]
     shift_m = np.sqrt(np.average((moves * pairs[:, 3:6]).sum(1) ** 2, weights=pairs[:, 6]))
     born = int(np.median(surfels["born"][rows]))

@@ -15,6 +15,7 @@ SPACING_M = 0.02
 TILE_M = 1.0
 STRUCTURE, LOOSE = -1, -2  # as owners: wall, floor or ceiling; and what was judged to be no thing
 LIGHTNESS = 0.5  # the weight of L in Lab: shadow and exposure change it far more than hue
+_STRAYS_M = 0.5  # a box leaves out a few stray surfels
 
 Tile = tuple[int, int, int]
 Surfels = NDArray[Any]
@@ -98,6 +99,24 @@ class SurfelTiles:
 
     def owned_by(self, number: int, box: Box) -> Surfels:
         return joined(chosen_from(self[tile], self[tile]["owner"] == number) for tile in tiles_around(box))
+
+    def hand_over(self, number: int, box: Box, heir: int) -> None:
+        for tile in tiles_around(box.grown(_STRAYS_M)):
+            if (own := self[tile]["owner"] == number).any():
+                self[tile]["owner"][own] = heir
+                self._changed.add(tile)
+
+    def remove(self, number: int, box: Box, sparing: Box | None = None) -> list[Tile]:
+        """Those of one owner, in and around its box. Returns the tiles that lost some."""
+        tiles = []
+        for tile in tiles_around(box.grown(_STRAYS_M)):
+            gone, points = self[tile]["owner"] == number, self[tile]["point"]
+            if sparing:
+                gone &= ((points < sparing.min) | (points > sparing.max)).any(1)
+            if gone.any():
+                self[tile] = chosen_from(self[tile], ~gone)
+                tiles.append(tile)
+        return tiles
 
     def save(self) -> None:
         for tile in sorted(self._changed):
