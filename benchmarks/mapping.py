@@ -16,7 +16,7 @@ from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.objects.observer import Observer
 from scenekb.ingest.objects.regrouping import Pace, regroup
 from scenekb.ingest.objects.workspace import Workspace
-from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT
+from scenekb.ingest.tuning import KEYFRAMES_PER_CHECKPOINT
 from scenekb.perception.models import Models
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.map_state import MapState

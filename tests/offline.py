@@ -7,8 +7,9 @@ import numpy as np
 from scenekb.client.gate import KeyframeGate
 from scenekb.geometry.poses import invert, level
 from scenekb.ingest.layer import Remap
-from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT, LAYERS, Site
+from scenekb.ingest.site import LAYERS, Site
 from scenekb.ingest.surfaces.loops import closures
+from scenekb.ingest.tuning import KEYFRAMES_PER_CHECKPOINT
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.frame_codec import decode_frame, encode_frame
 from scenekb.scene.map_state import MapState

@@ -30,8 +30,6 @@ from scenekb.scene.graph import MapDelta
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneChanges
 
-KEYFRAMES_PER_CHECKPOINT = 16
-
 # Each layer builds on those before it.
 LAYERS: tuple[type[Layer], ...] = (
     ObjectLayer,

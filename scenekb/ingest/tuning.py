@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+KEYFRAMES_PER_CHECKPOINT = 16
+
 
 class Cut(NamedTuple):
     """A link's cost is about the angle between its surfels' normals, in radians, plus these."""
@@ -80,6 +82,7 @@ class Identity(NamedTuple):
     lost_share: float = 0.3  # of its surfels
     left_behind: int = 8  # checkpoints out of sight, after which a spot is finished
     least_news: int = 40  # new surfels that are worth grouping again for
+    patience: int = 20  # checkpoints that a change waits for its other half, unless the map settles first
 
 
 class Names(NamedTuple):

@@ -17,8 +17,8 @@ from scenekb.ingest.arrears import GuardedSite, LayerFailed, cause_of
 from scenekb.ingest.command import CatchUp, Command, Settle, command_kind
 from scenekb.ingest.commands.corrections import Reembed, follow_correction
 from scenekb.ingest.intake import note_intake, why_unfit
-from scenekb.ingest.site import KEYFRAMES_PER_CHECKPOINT
 from scenekb.ingest.trails import Trail, not_begun
+from scenekb.ingest.tuning import KEYFRAMES_PER_CHECKPOINT
 from scenekb.perception.models import Models
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.graph import MapDelta

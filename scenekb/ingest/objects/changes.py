@@ -7,13 +7,16 @@ import numpy as np
 
 from scenekb.ingest.objects.bodies import body_record
 from scenekb.ingest.objects.publishing import Publisher
+from scenekb.ingest.objects.pushes import Shed
 from scenekb.ingest.objects.removal import Gone
 from scenekb.ingest.objects.workspace import Workspace
+from scenekb.ingest.segments.cloud import TOUCH_M
+from scenekb.ingest.tuning import IDENTITY
+from scenekb.perception.vocabulary import Vocabulary
 from scenekb.scene.events import Event
 from scenekb.scene.object_records import object_from, object_record
 from scenekb.scene.objects import UNNAMED, SceneObject
 
-_PATIENCE = 20  # checkpoints that a change waits for its other half, unless the map settles first
 _REMEMBERED = 200  # departures, and arrivals
 _ALIKE, _ALIKE_IF_TWIN = 0.82, 0.55
 _SAME_COLOR = 15.0
@@ -70,11 +73,13 @@ class ChangeLog:
             self._state.drop_record("departed", departure.object_id)
         self._state.put_record("objects", "departures", self._departures)
 
-    def reconcile(self, publisher: Publisher, settled: bool) -> None:
+    def reconcile(self, publisher: Publisher, sheds: list[Shed], settled: bool) -> None:
         arrivals = self._arrivals + [Arrival(object_id) for object_id in publisher.born]
         self._arrivals = [arrival for arrival in arrivals if arrival.object_id in self._state.unedited]
         if self._departures and (self._left_now or any(arrival.age >= 0 for arrival in self._arrivals)):
             self._pair_up(publisher, settled)
+        for shed in sheds:
+            self._trace(shed, publisher.vocabulary)
         self._departures = [self._aged_departure(departure, settled) for departure in self._departures]
         self._arrivals = [self._aged_arrival(arrival, settled) for arrival in self._arrivals]
         for forgotten in self._departures[:-_REMEMBERED]:
@@ -97,7 +102,7 @@ class ChangeLog:
             old = object_from(self._state.record("departed", departure.object_id))
             for arrival, new, body in ripe:
                 # A loose match waits for the end, so that it takes no departure from a better one yet to be seen.
-                loosely = body.is_newcomer and (settled or arrival.age >= _PATIENCE)
+                loosely = body.is_newcomer and (settled or arrival.age >= IDENTITY.patience)
                 score = _likeness(old, new, math.dist(departure.color, body.shape.color), loosely)
                 # An earlier run that saw both, and nothing amiss at either spot, saw two things.
                 first_by = new.deployments[0]
@@ -119,20 +124,46 @@ class ChangeLog:
                 elif departure.age < 0:
                     self._state.note_event(Event.of("added", new, *when))
 
+    def _trace(self, shed: Shed, vocabulary: Vocabulary) -> None:
+        """A newcomer of its kind and colour came from there. It had no id of its own, so this is only a guess."""
+        gaps = {}
+        for arrival in (arrival for arrival in self._arrivals if arrival.age >= 0):
+            new, body = self._state.unedited[arrival.object_id], self._work.bodies.of_object(arrival.object_id)
+            is_elsewhere = math.dist(shed.box.center, new.box.center) > _SAME_SPOT_M
+            if (
+                body.is_newcomer
+                and is_elsewhere
+                and new.label != UNNAMED
+                and vocabulary.are_alike(shed.stood.label, new.label)
+            ):
+                gaps[arrival] = np.quantile(np.linalg.norm(shed.colors - body.shape.color, axis=1), 0.25)
+        if gaps and gaps[arrival := min(gaps, key=gaps.__getitem__)] < _SAME_COLOR:
+            self._arrivals.remove(arrival)
+            new = self._state.unedited[arrival.object_id]
+            event = Event.of("moved", new, new.last_seen_ns or 0, shed.stood.deployment, from_box=shed.box)
+            self._state.note_event(event.model_copy(update={"doubtful": True}))
+
     def _aged_departure(self, departure: Departure, settled: bool) -> Departure:
-        if departure.age < 0 or not (settled or departure.age >= _PATIENCE):
+        if departure.age < 0 or not (settled or departure.age >= IDENTITY.patience):
             return departure._replace(age=departure.age + (departure.age >= 0))
         old = object_from(self._state.record("departed", departure.object_id))
         self._state.note_event(Event.of("removed", old, departure.noticed_ns, departure.deployment))
         return departure._replace(age=-1)
 
     def _aged_arrival(self, arrival: Arrival, settled: bool) -> Arrival:
-        if arrival.age < 0 or not (settled or arrival.age >= _PATIENCE):
+        if arrival.age < 0 or not (settled or arrival.age >= IDENTITY.patience):
             return arrival._replace(age=arrival.age + (arrival.age >= 0))
         thing = self._state.unedited[arrival.object_id]
-        if self._work.bodies.of_object(thing.id).is_newcomer:
+        if self._work.bodies.of_object(thing.id).is_newcomer and not self._came_with_another(thing):
             self._state.note_event(Event.of("added", thing, thing.first_seen_ns or 0, thing.deployments[0]))
         return arrival._replace(age=-1)
+
+    def _came_with_another(self, thing: SceneObject) -> bool:
+        """What has no name and touches a newcomer that has one is most likely a piece of that."""
+        near = self._state.object_index.overlapping(thing.box.grown(TOUCH_M)) if thing.label == UNNAMED else ()
+        named = (key for key in near if self._state.objects[key].label != UNNAMED)
+        bodies = (self._work.bodies.get(self._state.record("object_body", key, 0)) for key in named)
+        return any(body and body.is_newcomer for body in bodies)
 
 
 def _likeness(a: SceneObject, b: SceneObject, color_gap: float, loosely: bool) -> float:

@@ -46,13 +46,13 @@ class ObjectLayer(Layer):
             regrouped = regroup(self.context, work, tiles, pace)
             with self.context.stopwatch("publish"):
                 publisher.publish(regrouped)
-                join_namesakes(work, publisher, self.context.models.vocabulary, regrouped.changed)
+                join_namesakes(work, publisher, regrouped.changed)
             if regrouped.changed and batch.last_keyframe:
                 work.state.put_record("objects", "grouped_at", batch.last_keyframe)
-        settle_pushes(work, publisher, batch.last_keyframe, settled)
+        sheds = settle_pushes(work, publisher, batch.last_keyframe, settled)
         publisher.refresh_seen(batch.confirmed)
         if gone or publisher.born or log.is_open:
-            log.reconcile(publisher, settled)
+            log.reconcile(publisher, sheds, settled)
         with self.context.stopwatch("store surfaces"):
             work.save()
         self._begin_batch()

@@ -18,10 +18,10 @@ from scenekb.ingest.tuning import NAMES
 from scenekb.perception.vocabulary import Vocabulary
 
 
-def join_namesakes(work: Workspace, publisher: Publisher, vocabulary: Vocabulary, changed: list[Body]) -> None:
+def join_namesakes(work: Workspace, publisher: Publisher, changed: list[Body]) -> None:
     waiting = [body.number for body in changed]
     while waiting:
-        if (body := work.bodies.get(waiting.pop())) and (other := _namesake(work, vocabulary, body)):
+        if (body := work.bodies.get(waiting.pop())) and (other := _namesake(work, publisher.vocabulary, body)):
             piece, host = sorted((body, other), key=lambda one: one.shape.size)
             _join(work, host, piece)
             publisher.publish(Regrouped([host], [(piece, host.number)]))

@@ -14,6 +14,7 @@ from scenekb.ingest.objects.portraits import Portraits
 from scenekb.ingest.objects.regrouping import Regrouped
 from scenekb.ingest.objects.segment_records import assign_segments
 from scenekb.ingest.objects.workspace import Workspace
+from scenekb.perception.vocabulary import Vocabulary
 from scenekb.scene.objects import UNNAMED, Appearance, SceneObject
 
 
@@ -23,6 +24,10 @@ class Publisher:
         self._namer = Namer(context.models)
         self.portraits = Portraits(context, work, self._namer)
         self.born: list[str] = []
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._models.vocabulary
 
     def publish(self, regrouped: Regrouped) -> None:
         self.portraits.take(regrouped.changed)

@@ -1,4 +1,4 @@
-"""Things that were pushed by less than their own width. Most of their surfaces still fit, so they are never gone."""
+"""Things that were pushed by less than their own width, or taken from a stack. Most of the surfaces still fit."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -13,15 +13,16 @@ from scenekb.ingest.objects.publishing import Publisher
 from scenekb.ingest.objects.regrouping import Regrouped
 from scenekb.ingest.objects.shapes import shape_of
 from scenekb.ingest.objects.workspace import Workspace
+from scenekb.ingest.surfaces.recheck import recheck
 from scenekb.ingest.surfaces.sightings import Sighting
 from scenekb.ingest.surfaces.surfels import tiles_around
+from scenekb.ingest.tuning import IDENTITY, KEYFRAMES_PER_CHECKPOINT
 from scenekb.scene.events import Event
 
 STOOD = "stood"  # the kind of a record, by the body's number
 
-_PATIENCE = 320  # keyframes
 _LEAST_M, _SLACK_M = 0.15, 0.04
-_LEAST_EMPTY, _LEAST_SHOWN = 0.05, 0.3  # shares of a body's sample
+_LEAST_EMPTY, _LEAST_SHOWN, _LEAST_SHED = 0.05, 0.3, 0.15  # shares of a body's sample
 
 
 class Stood(NamedTuple):
@@ -32,18 +33,32 @@ class Stood(NamedTuple):
     deployment: str
     box: Floats
     sample: Floats
+    label: str
+
+
+class Shed(NamedTuple):
+    """What has gone from a body, the rest of which stayed."""
+
+    stood: Stood
+    box: Box
+    colors: Floats
 
 
 def note_disturbed(work: Workspace, batch: Batch) -> None:
     for number, noticed in sorted(batch.disturbed.items()):
-        if (body := work.bodies.get(number)) and work.state.record(STOOD, str(number)) is None:
-            work.state.put_record(STOOD, str(number), Stood(*noticed, np.array(body.shape.box), body.shape.sample))
+        body = work.bodies.get(number)
+        if body and body.object_id and work.state.record(STOOD, str(number)) is None:
+            label = work.state.unedited[body.object_id].label
+            work.state.put_record(
+                STOOD, str(number), Stood(*noticed, np.array(body.shape.box), body.shape.sample, label)
+            )
 
 
-def settle_pushes(work: Workspace, publisher: Publisher, last_keyframe: int, settled: bool) -> None:
+def settle_pushes(work: Workspace, publisher: Publisher, last_keyframe: int, settled: bool) -> list[Shed]:
+    sheds = []
     for key, record in work.state.records(STOOD).items():
         stood = Stood(*record)
-        if not settled and last_keyframe < stood.keyframe + _PATIENCE:
+        if not settled and last_keyframe < stood.keyframe + IDENTITY.patience * KEYFRAMES_PER_CHECKPOINT:
             continue
         work.state.drop_record(STOOD, key)
         body = work.bodies.get(int(key))
@@ -53,6 +68,22 @@ def settle_pushes(work: Workspace, publisher: Publisher, last_keyframe: int, set
             if thing := work.state.unedited.get(body.object_id or ""):
                 origin = work.in_map(Box.around(stood.box))
                 work.state.note_event(Event.of("moved", thing, stood.noticed_ns, stood.deployment, from_box=origin))
+        elif work.state.record("retired", key) is None and (shed := _shed(work, stood)):
+            sheds.append(shed)
+    return sheds
+
+
+def _sides(work: Workspace, box: Box, stood: Stood) -> tuple[list[Sighting], list[Sighting]]:
+    sightings = work.sightings.of(tiles_around(box))
+    earlier = [one for one in sightings if one.keyframe < stood.keyframe]
+    return earlier, sightings[len(earlier) :]
+
+
+def _shed(work: Workspace, stood: Stood) -> Shed | None:
+    colors, _, is_gone = recheck(stood.sample, *_sides(work, Box.around(stood.box), stood))
+    if (is_gone := is_gone & np.isfinite(colors[:, 0])).mean() < _LEAST_SHED:
+        return None
+    return Shed(stood, work.in_map(Box.around(stood.sample[is_gone, :3].astype(float))), colors[is_gone])
 
 
 def _push(work: Workspace, body: Body, stood: Stood) -> Floats | None:
@@ -61,8 +92,7 @@ def _push(work: Workspace, body: Body, stood: Stood) -> Floats | None:
     shift_m = np.where(np.abs(low_m) > np.abs(high_m), low_m, high_m)
     if np.linalg.norm(shift_m) < _LEAST_M:
         return None
-    sightings = work.sightings.of(tiles_around(body.shape.box))
-    earlier, later = ([one for one in sightings if (one.keyframe >= stood.keyframe) == side] for side in (False, True))
+    earlier, later = _sides(work, body.shape.box, stood)
     old, normals = stood.sample[:, :3].copy(), stood.sample[:, 3:].copy()
     new = old + shift_m.astype(np.float32)
     left = _share(later, lambda one: one.sees_through(old))

@@ -80,7 +80,10 @@ def replay(context: Context, remap: Remap) -> None:
     marks = _marks(work, remap, recalled)
     ended = _move_bodies(work, marks) + _forget(work, remap)
     work.bodies.save()
-    _drop_all(state, "surfels", "tile_sightings", "tile_cleared", STOOD, witnesses.RECORD)
+    _drop_all(state, "surfels", "tile_sightings", "tile_cleared", witnesses.RECORD)
+    for key in state.record_keys(STOOD):
+        if not (remap.closed and (body := work.bodies.get(int(key))) and body.shape.born not in remap.closed):
+            state.drop_record(STOOD, key)
     if not (remap.afresh or remap.removed_deployment or remap.closed):
         _drop_all(state, TRACK, GIVEN)  # the given poses have changed
     for kind in (TRACK, quality.RECORD):
@@ -129,7 +132,7 @@ def _group_all(context: Context, pace: Pace) -> list[str]:
         work = Workspace(context.state)
         publisher, regrouped = Publisher(context, work), regroup(context, work, set(tiles), pace)
         publisher.publish(regrouped)
-        join_namesakes(work, publisher, context.models.vocabulary, regrouped.changed)
+        join_namesakes(work, publisher, regrouped.changed)
         born += publisher.born
         work.save()
     listed = {number for numbers in state.records(segment_records.INDEX).values() for number in numbers}

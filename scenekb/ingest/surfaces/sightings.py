@@ -19,7 +19,7 @@ from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import View
 
 _DEPTH_STEP, _LAB_STEP = 2, 4
-_OTHER_COLOR = 20
+OTHER_COLOR = 20
 _SIGHTINGS_PER_TILE = 96
 
 
@@ -61,15 +61,18 @@ class Sighting:
         lightness = self.lab[top : bottom + 1, left : right + 1, 0]
         return float(np.count_nonzero(lightness > 96) / (lightness.size or 1))
 
-    def shows(self, points: Floats, normals: Floats, lab: Floats) -> Bools:
-        """Where the keyframe saw a surface of this colour."""
-        _, visible = self.look(points, normals)
+    def colors(self, points: Floats, normals: Floats) -> Floats:
+        """Lab, with lightness scaled by LIGHTNESS; NaN where the keyframe did not see such a surface."""
+        visible, lab = self.look(points, normals)[1], np.full((len(points), 3), np.nan)
         fx, fy, cx, cy = self.lens.depth_intrinsics * _DEPTH_STEP / _LAB_STEP
         x, y, z = transform(self.lens.depth_T_map, points[visible]).T
         pixels = np.rint([y / z * fy + cy, x / z * fx + cx]).astype(int).T.clip(0, np.array(self.lab.shape[:2]) - 1)
-        offsets = (self.lab[pixels[:, 0], pixels[:, 1]] - lab[visible]) * (LIGHTNESS, 1, 1)
-        visible[visible] = np.linalg.norm(offsets, axis=1) < _OTHER_COLOR
-        return visible
+        lab[visible] = self.lab[pixels[:, 0], pixels[:, 1]] * (LIGHTNESS, 1, 1)
+        return lab
+
+    def shows(self, points: Floats, normals: Floats, lab: Floats) -> Bools:
+        """Where the keyframe saw a surface of this colour."""
+        return np.linalg.norm(self.colors(points, normals) - lab * (LIGHTNESS, 1, 1), axis=1) < OTHER_COLOR
 
     def sees_through(self, points: Floats) -> Bools:
         """Where the keyframe saw empty space."""
