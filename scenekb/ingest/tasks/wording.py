@@ -6,7 +6,7 @@ from functools import lru_cache
 _GROUP = re.compile(
     r"\b(stack|pile|heap|row|set|pair|bunch|bundle|group|collection|cluster)s?(?: of\b|$)", re.IGNORECASE
 )
-_ARTICLES = "a|an|one|the|my|your|our|his|her|their|some|all|any|each|every|these|those"
+_ARTICLES = "a|an|one|the|my|your|our|his|her|their|some|all|any|both|each|every|these|those"
 _ENDS = (
     "above|and|at|away|back|behind|beside|by|down|for|from|i|in|inside|into|near|next|off|on|onto|or|out|over|please|"
     "so|that|then|to|under|up|when|where|which|you"
