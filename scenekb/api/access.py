@@ -24,6 +24,8 @@ _RULES = {
     rf"DELETE {_MAP}(/deployments/[^/]+)?": Rule("admin"),
     # Neo4j Community cannot confine Cypher to one map.
     rf"POST {_MAP}/cypher": Rule("read", all_maps=True),
+    rf"POST {_MAP}/find-image": Rule("read", max_body_mb=24),
+    rf"POST {_MAP}/lessons": Rule("write", max_body_mb=128),
     rf"POST {_MAP}/(find|ask|query|lookup|route|plans|plans/[^/]+/cancel)": Rule("read"),
     rf"GET {_MAP}(/.*)?": Rule("read"),
     rf"POST {_MAP}/(objects|occupancy|places)": Rule("write", max_body_mb=256),

@@ -8,6 +8,8 @@ import typer
 
 from scenekb.cli.session import emit, printable
 
+_HOLDERS = ("part of", "part_of"), ("on", "on"), ("in", "inside"), ("in", "room")
+
 TextArgument = Annotated[str, typer.Argument(help="With -, one text for each line of standard input.")]
 FrameOption = Annotated[
     str | None, typer.Option("--deployment", help="Give goal poses in this deployment's own frame.")
@@ -36,7 +38,7 @@ def center_of(box: dict[str, list[float]]) -> str:
 
 
 def _line(match: dict[str, Any]) -> str:
-    holders = [(word, match[field]) for word, field in (("on", "on"), ("in", "inside"), ("in", "room")) if match[field]]
+    holders = [(word, match[field]) for word, field in _HOLDERS if match.get(field)]
     where = "".join(f", {word} {holder['label']} {holder['id']}" for word, holder in holders)
     return printable(
         f"{match['id']}  {match['label']}  score {match['score']:.2f}  at {center_of(match['box'])}{where}"

@@ -26,11 +26,12 @@ class GoalPose(TypedDict):
 
 
 class Match(Named):
-    kind: Literal["object", "room", "floor"]
+    kind: Literal["object", "part", "room", "floor"]
     name: str | None
     attributes: Json
     score: float
     box: Box
+    part_of: Named | None
     on: Named | None
     inside: Named | None
     room: Named | None

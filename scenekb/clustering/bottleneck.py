@@ -16,8 +16,12 @@ NO_PAIRS = np.empty((0, 2), np.int64)
 _ROUNDING_BITS = 1e-11
 
 
-def cluster(distributions: Floats, edges: Ints, max_loss_bits: float, apart: Ints = NO_PAIRS) -> Ints:
-    """For each row, the lowest row of its cluster. The two rows of a pair in `apart` never share a cluster.
+def cluster(
+    distributions: Floats, edges: Ints, max_loss_bits: float, apart: Ints = NO_PAIRS, tolls_bits: Floats | None = None
+) -> Ints:
+    """For each row, the lowest row of its cluster.
+
+    A merge that brings together pairs of `apart` costs the highest of their tolls more. By default it cannot be made.
 
     A connected component's result depends only on its own rows and their order. So clustering some components
     gives exactly what clustering everything gives for them.
@@ -25,12 +29,20 @@ def cluster(distributions: Floats, edges: Ints, max_loss_bits: float, apart: Int
     sums = np.array(distributions, np.float64, order="C")
     first, second = np.sort(edges, 1).astype(np.int64).T
     ordered = np.column_stack(np.divmod(np.sort(first * len(sums) + second), max(len(sums), 1)))
-    return _agglomerate(sums, _chains(ordered, len(sums)), _chains(apart, len(sums)), max_loss_bits + _ROUNDING_BITS)
+    tolls = np.full(len(apart), np.inf) if tolls_bits is None else tolls_bits
+    by_entry = np.concatenate([np.zeros(len(sums)), tolls, tolls])[_entries(apart, len(sums))]
+    chains = _chains(ordered, len(sums)), _chains(apart, len(sums))
+    return _agglomerate(sums, *chains, by_entry, max_loss_bits + _ROUNDING_BITS)
 
 
 # Each node's partners as a linked list, so that merging two nodes joins their lists in constant time:
 # per entry its partner and the next entry; per node its first entry, its last entry and their number.
 Chains = tuple[Ints, Ints, Ints, Ints, Ints]
+
+
+def _entries(pairs: Ints, node_count: int) -> Ints:
+    """The order of the nodes, the pairs and the pairs reversed, in which each node's entries come together."""
+    return np.concatenate([np.arange(node_count), pairs[:, 0], pairs[:, 1]]).argsort(kind="stable")
 
 
 def _chains(pairs: Ints, node_count: int) -> Chains:
@@ -40,14 +52,14 @@ def _chains(pairs: Ints, node_count: int) -> Chains:
     lengths = np.bincount(owners, minlength=node_count)
     last, following = lengths.cumsum() - 1, np.arange(1, len(owners) + 1)
     following[last] = -1
-    return partners[owners.argsort(kind="stable")], following, last - lengths + 1, last, lengths
+    return partners[_entries(pairs, node_count)], following, last - lengths + 1, last, lengths
 
 
 @numba.njit(cache=True, nogil=True)
-def _agglomerate(sums: Floats, neighbours: Chains, apart: Chains, max_loss_bits: float) -> Ints:
+def _agglomerate(sums: Floats, neighbours: Chains, apart: Chains, tolls: Floats, max_loss_bits: float) -> Ints:
     count = len(sums)
     parent, size = np.arange(count), np.ones(count, np.int64)
-    _merge_equals(sums, parent, size, neighbours, apart)
+    _merge_equals(sums, parent, size, neighbours, apart, tolls)
     cost = np.zeros(count)
     for node in range(count):
         cost[node] = _joint_cost(sums, node, node, 2 * size[node]) / 2
@@ -64,7 +76,7 @@ def _agglomerate(sums: Floats, neighbours: Chains, apart: Chains, max_loss_bits:
         else:
             _, a, b, joint_size = heapq.heappop(heap)
             # Sizes only grow, so they tell whether either cluster has changed since this entry was made.
-            if parent[a] != a or parent[b] != b or size[a] + size[b] != joint_size or _kept_apart(a, b, parent, apart):
+            if parent[a] != a or parent[b] != b or size[a] + size[b] != joint_size:
                 continue
             cost[a] = _joint_cost(sums, a, b, joint_size)
             _merge(a, b, sums, parent, size, neighbours, apart)
@@ -76,7 +88,7 @@ def _agglomerate(sums: Floats, neighbours: Chains, apart: Chains, max_loss_bits:
             b, entry = partners[entry], following[entry]
             if b > a or not starting:
                 loss = _joint_cost(sums, a, b, size[a] + size[b]) - cost[a] - cost[b]
-                if loss <= max_loss_bits:
+                if loss <= max_loss_bits and (loss := loss + _toll(a, b, parent, apart, tolls)) <= max_loss_bits:
                     heapq.heappush(heap, (loss, min(a, b), max(a, b), size[a] + size[b]))
     for node in range(count):
         parent[node] = parent[parent[node]]  # a parent is always lower than its child, so it is final by now
@@ -84,7 +96,7 @@ def _agglomerate(sums: Floats, neighbours: Chains, apart: Chains, max_loss_bits:
 
 
 @numba.njit(cache=True)
-def _merge_equals(sums: Floats, parent: Ints, size: Ints, neighbours: Chains, apart: Chains) -> None:
+def _merge_equals(sums: Floats, parent: Ints, size: Ints, neighbours: Chains, apart: Chains, tolls: Floats) -> None:
     """Equal rows merge first, at no loss. Through the heap, a floor of n null rows would take n * n steps."""
     rows, partners = sums.copy(), neighbours[0]
     for node, end in enumerate(neighbours[3].copy()):
@@ -94,7 +106,7 @@ def _merge_equals(sums: Floats, parent: Ints, size: Ints, neighbours: Chains, ap
                 column += 1
             if column == rows.shape[1]:
                 a, b = _root(node, parent), _root(other, parent)
-                if a != b and not _kept_apart(a, b, parent, apart):
+                if a != b and not _toll(a, b, parent, apart, tolls):
                     _merge(min(a, b), max(a, b), sums, parent, size, neighbours, apart)
 
 
@@ -128,14 +140,16 @@ def _merge(a: int, b: int, sums: Floats, parent: Ints, size: Ints, neighbours: C
 
 
 @numba.njit(cache=True)
-def _kept_apart(a: int, b: int, parent: Ints, apart: Chains) -> bool:
+def _toll(a: int, b: int, parent: Ints, apart: Chains, tolls: Floats) -> float:
     partners, following, first, _, lengths = apart
     if lengths[b] < lengths[a]:
         a, b = b, a
-    entry = first[a] if lengths[a] > 1 else -1
-    while entry >= 0 and _root(partners[entry], parent) != b:
+    entry, highest = first[a] if lengths[a] > 1 else -1, 0.0
+    while entry >= 0:
+        if tolls[entry] > highest and _root(partners[entry], parent) == b:
+            highest = tolls[entry]
         entry = following[entry]
-    return entry >= 0
+    return highest
 
 
 @numba.njit(cache=True)

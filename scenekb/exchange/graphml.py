@@ -15,6 +15,7 @@ from pydantic_core import to_json
 
 _KINDS = {
     "objects": "Object",
+    "parts": "Part",
     "places": "Place",
     "vicinities": "Vicinity",
     "zones": "Zone",

@@ -222,6 +222,10 @@ class MapReader:
         statement = f"SELECT key, body FROM records WHERE map_id = %s AND kind = %s {only} ORDER BY key"
         return {key: unpack(body) for key, body in self._rows(statement, kind, *listed)}
 
+    def record_keys(self, kind: str) -> list[str]:
+        statement = "SELECT key FROM records WHERE map_id = %s AND kind = %s ORDER BY key"
+        return self.cached(("keys", kind), lambda: [key for (key,) in self._rows(statement, kind)])
+
     def nodes(self, kind: NodeKind, ids: Collection[str] | None = None) -> dict[str, Properties]:
         only, listed = _only("id", ids)
         # Joined to nothing, the kind would draw the planner to the index on kinds, away from that on ids.

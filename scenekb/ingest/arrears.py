@@ -106,6 +106,8 @@ class _Guarded(Layer):
         if owed:
             changes.objects |= owed.objects
             changes.primitives |= owed.primitives
+            changes.parts |= owed.parts
+            changes.looks |= owed.looks
             changes.places |= owed.places
             changes.edits |= owed.edits
         _attempt(self._layer, partial(self._layer.update, changes, settled))
@@ -122,6 +124,8 @@ class _StandIn(Layer):
         missed: dict[str, dict[str, Any]] = {
             "owed object": {key: thing and object_record(thing) for key, thing in changes.objects.items()},
             "owed primitive": {key: piece and primitive_record(piece) for key, piece in changes.primitives.items()},
+            "owed part": dict.fromkeys(changes.parts),
+            "owed look": dict.fromkeys(changes.looks),
             "owed place": dict.fromkeys(changes.places),
             "owed edit": dict.fromkeys(changes.edits),
             "owed node": dict.fromkeys([*state.graph.pending.nodes, *ends]),
@@ -137,8 +141,7 @@ def _take_owed(state: MapState) -> SceneChanges:
     return SceneChanges(
         {key: record and object_from(record) for key, (record,) in _take(state, "owed object").items()},
         {key: record and primitive_from(record) for key, (record,) in _take(state, "owed primitive").items()},
-        set(_take(state, "owed place")),
-        set(_take(state, "owed edit")),
+        *(set(_take(state, f"owed {kind}")) for kind in ("part", "look", "place", "edit")),
     )
 
 

@@ -10,9 +10,10 @@ from scenekb.geometry.arrays import Pose
 from scenekb.geometry.poses import invert
 from scenekb.ingest.approaches import ApproachLayer
 from scenekb.ingest.chronicle import ChronicleLayer
+from scenekb.ingest.details.inspected import InspectedLayer
+from scenekb.ingest.details.layer import PartLayer
 from scenekb.ingest.edits import EditLayer
 from scenekb.ingest.history.layer import HistoryLayer
-from scenekb.ingest.inspected import InspectedLayer
 from scenekb.ingest.label_vectors import LabelVectorLayer
 from scenekb.ingest.layer import Context, Layer, Remap
 from scenekb.ingest.objects.layer import ObjectLayer
@@ -35,6 +36,7 @@ LAYERS: tuple[type[Layer], ...] = (
     ObjectLayer,
     InspectedLayer,
     EditLayer,
+    PartLayer,
     ChronicleLayer,
     SpanLayer,
     LabelVectorLayer,

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Bools, Image
@@ -11,14 +12,17 @@ BoxPx = tuple[float, float, float, float]  # left, top, right, bottom
 _OBJECT_MARGIN = 0.15
 _SURROUNDINGS_MARGIN = 1.0
 _MIN_MARGIN_PX = 6
+_JPEG = cv2.IMWRITE_JPEG_QUALITY, 88
 
 
-def object_crop(color: Image, box_px: BoxPx, roll_deg: float, mask: Bools | None = None) -> Image:
+def object_crop(
+    color: Image, box_px: BoxPx, roll_deg: float, mask: Bools | None = None, margin: float = _OBJECT_MARGIN
+) -> Image:
     """The thing, upright. `roll_deg` is the counter-clockwise turn of the image that makes up point up.
 
     A mask, at the image's size, becomes a fourth channel. Painting the background out made labels worse.
     """
-    window = _window(color, box_px, _OBJECT_MARGIN)
+    window = _window(color, box_px, margin)
     crop = color[window] if mask is None else np.dstack([color[window], mask[window].astype(np.uint8) * 255])
     return _upright(crop, roll_deg)
 
@@ -26,6 +30,12 @@ def object_crop(color: Image, box_px: BoxPx, roll_deg: float, mask: Bools | None
 def surroundings_crop(color: Image, box_px: BoxPx, roll_deg: float) -> Image:
     """The thing with what is around it, upright."""
     return _upright(color[_window(color, box_px, _SURROUNDINGS_MARGIN)], roll_deg)
+
+
+def jpeg_of(image: Image, side_px: int) -> bytes:
+    scale = min(1, side_px / max(image.shape))
+    size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
+    return cv2.imencode(".jpg", cv2.resize(image, size, interpolation=cv2.INTER_AREA)[..., ::-1], _JPEG)[1].tobytes()
 
 
 def _window(color: Image, box_px: BoxPx, margin: float) -> tuple[slice, slice]:

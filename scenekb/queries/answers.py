@@ -43,12 +43,13 @@ class GoalPose(BaseModel):
 class Match(BaseModel):
     id: str
     label: str
-    kind: Literal["object", "room", "floor"] = "object"
+    kind: Literal["object", "part", "room", "floor"] = "object"
     name: str | None = None
     attributes: dict[str, Value] = {}
     score: float
     confidence: float | None = Field(default=None, description="For an object: the chance that its label is right")
     box: BoxJson
+    part_of: Named | None = Field(default=None, description="For a part: the object that it lies within, if any")
     on: Named | None = None
     inside: Named | None = None
     room: Named | None = None
@@ -58,6 +59,10 @@ class Match(BaseModel):
     crop: str | None = Field(default=None, description="The path of a JPEG of its best view, relative to the service")
     task: str | None = Field(default=None, description="For a task object: the task that it serves")
     objects: list[str] | None = Field(default=None, description="For a task object: the objects that it overlaps")
+
+    @property
+    def is_thing(self) -> bool:
+        return self.kind in ("object", "part")
 
 
 class Gone(Named):

@@ -15,6 +15,7 @@ from scenekb.scene.graph import RELATIONS, EdgeType, NodeKind, Properties
 
 _LAYERS: dict[str, NodeKind] = {
     "objects": "Object",
+    "parts": "Part",
     "rooms": "Room",
     "floors": "Floor",
     "places": "Place",
@@ -33,6 +34,7 @@ class Export(BaseModel):
     revision: int
     deployments: list[Deployment]
     objects: list[dict[str, Any]]
+    parts: list[dict[str, Any]]
     relations: list[dict[str, str]]
     rooms: list[dict[str, Any]]
     floors: list[dict[str, Any]]

@@ -5,30 +5,84 @@ from collections.abc import Mapping
 from itertools import islice
 
 from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.details.looks import look_for, plain_phrase
+from scenekb.ingest.tasks.wording import stems
 from scenekb.perception.calibration import MATCH
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer, Match
-from scenekb.queries.appearance_matching import margins_above
+from scenekb.queries.appearance_matching import NEAR_MISS, luck_among, margins_above
 from scenekb.queries.matches import describe, whereabouts
 from scenekb.queries.matching import best_first, match_objects, scored
+from scenekb.queries.objects import object_json, objects_called
 from scenekb.queries.uses import names_for
+from scenekb.scene.object_records import primitive_from
 
 _NEED = re.compile(r"\b(?:something|anything|somewhere|anywhere) (?:to|for) (.+)", re.IGNORECASE)
-_MOST_NEAR = 3
+_MOST_NEAR, _MOST_HINTS = 3, 12
+_PLAIN_SEGMENT = 0.03  # of cosine
 
 
 def find(reader: MapReader, models: Models, text: str, limit: int) -> Answer:
-    scores = _serving_a_need(reader, models, text, limit) or match_objects(reader, models, text, limit)
-    if matches := _first(reader, scores, limit):
+    scores = _serving_a_need(reader, models, text, limit) or _with_look(
+        reader, text, match_objects(reader, models, text, limit)
+    )
+    if matches := _first(reader, scores, limit) or _segments(reader, models, text, limit):
         said = f"The best match for {text!r} is the {matches[0].label} {whereabouts(matches[0])}."
         return Answer(status="found", matches=matches, text=said, revision=reader.revision)
-    # What was too small or too flat to be an object may still show in the wider view of a neighbour.
-    hinted = best_first(scored(margins_above(reader, models, text, "surroundings", 0)))
-    near = _first(reader, hinted, min(limit, _MOST_NEAR))
+    near = _first(reader, _hinted(reader, models, text), min(limit, _MOST_NEAR))
     said = f"Nothing in the map matches {text!r}."
     if near:
         said += f" Something like it may be near the {near[0].label} {whereabouts(near[0])}."
     return Answer(status="not_found", near=near, text=said, revision=reader.revision)
+
+
+def is_open_question(reader: MapReader, models: Models, text: str) -> bool:
+    """Unless it is a need, a thing's name, or no more than a sure label."""
+    if not reader.record_keys("study") or _NEED.search(text) or objects_called(reader, text):
+        return False
+    best = reader.nodes("Object", list(islice(match_objects(reader, models, text, 1), 1)))
+    wanted = set(stems(plain_phrase(text)).split())
+    return not any(
+        node["source"] in ("imported", "edited")
+        or (node["confidence"] >= MATCH and wanted <= set(stems(node["label"]).split()))
+        for node in best.values()
+    )
+
+
+def parts_of(reader: MapReader, object_id: str) -> list[Match]:
+    keys = [edge.source for edge in reader.edges(["PART_OF"], targets=[object_json(reader, object_id)["id"]])]
+    return describe(reader, best_first({key: node["confidence"] for key, node in reader.nodes("Part", keys).items()}))
+
+
+def _with_look(reader: MapReader, text: str, scores: Mapping[str, float]) -> Mapping[str, float]:
+    """What a closer look found comes first. The object that a part lies in is no match for that."""
+    if not (reader.record_keys("study") and (look := look_for(text, reader.record))):
+        return scores
+    wholes = {edge.target for edge in reader.edges(["PART_OF"], sources=look.hits)}
+    rest = {key: score for key, score in scores.items() if key not in {*wholes, *look.refuted, *look.hits}}
+    least = max([MATCH, *rest.values()])
+    return {key: least + (1 - least) * confidence for key, confidence in look.hits.items()} | rest
+
+
+def _segments(reader: MapReader, models: Models, text: str, limit: int) -> list[Match]:
+    """Segments are many and small, so a likeness must be plain. A closer look knows better."""
+    least = _PLAIN_SEGMENT + luck_among(reader.vector_count("segment"))
+    margins = margins_above(reader, models, text, "segment", least)
+    if not margins or look_for(text, reader.record):
+        return []
+    best = best_first(scored({key: margin - least for key, margin in margins.items()}))
+    return [match.model_copy(update={"label": plain_phrase(text)}) for match in _first(reader, best, limit)]
+
+
+def _hinted(reader: MapReader, models: Models, text: str) -> Mapping[str, float]:
+    """The objects with a segment, or else with surroundings, that look a little like it."""
+    margins = best_first(margins_above(reader, models, text, "segment", -NEAR_MISS))
+    segments = reader.records("primitive", list(islice(margins, _MOST_HINTS)))
+    owners = {
+        primitive_from(segments[key]).object_id or "": margins[key] for key in reversed(margins) if key in segments
+    }
+    owners.pop("", None)
+    return best_first(scored(owners or margins_above(reader, models, text, "surroundings", 0)))
 
 
 def _serving_a_need(reader: MapReader, models: Models, text: str, limit: int) -> dict[str, float]:

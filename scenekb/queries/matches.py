@@ -9,6 +9,7 @@ from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.queries.answers import Answer, BoxJson, GoalPose, Match, Named
 from scenekb.queries.routes import DEFAULT_RADIUS_M, goal_poses, in_deployment_frame, present_map_T_world
+from scenekb.queries.things import thing_nodes
 from scenekb.scene.attributes import PROPERTY_PREFIX
 from scenekb.scene.graph import Properties
 
@@ -17,12 +18,14 @@ _MIDDLE_PLACE = """MATCH (r:Room {map: $map, id: $room})-[:CONTAINS]->(p:Place)
 
 
 def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
-    """Objects, rooms and floors, in the order given. One that has gone since it was scored is left out."""
+    """Objects, parts, rooms and floors, in the order given. One that has gone since it was scored is left out."""
     if not scores:
         return []
     supports = reader.edges(["ON", "IN"], sources=scores)
-    containers = reader.edges(["CONTAINS"], targets=scores)
-    objects = reader.nodes("Object", {*scores, *(edge.target for edge in supports)})
+    objects = thing_nodes(reader, {*scores, *(edge.target for edge in supports)})
+    wholes = {key: whole for key, node in objects.items() if (whole := node.get("part_of"))}
+    objects |= reader.nodes("Object", set(wholes.values())) if wholes else {}
+    containers = reader.edges(["CONTAINS"], targets={*scores, *wholes.values()})
     rooms = reader.nodes("Room", {edge.source for edge in containers})
     holders = {
         (source, edge_type): Named(id=target, label=objects[target]["label"])
@@ -36,6 +39,8 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
         key: Match(
             id=key,
             label=node["label"],
+            kind="part" if "part_of" in node else "object",
+            part_of=Named(id=wholes[key], label=objects[wholes[key]]["label"]) if wholes.get(key) in objects else None,
             name=node.get("name"),
             attributes={k.removeprefix(PROPERTY_PREFIX): v for k, v in node.items() if k.startswith(PROPERTY_PREFIX)},
             score=round(float(score), 4),
@@ -43,7 +48,7 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
             box=BoxJson(min=node["box_min"], max=node["box_max"]),
             on=holders.get((key, "ON")),
             inside=holders.get((key, "IN")),
-            room=room_of.get(key),
+            room=room_of.get(wholes.get(key, key)),
             carried_by=node.get("carried_by"),
             goal=goals.get(key),
             last_seen=node.get("last_seen"),
@@ -92,7 +97,7 @@ def for_robot(
     """With goal poses for a robot of this size, in that deployment's own frame. Boxes stay in the map frame."""
     goals = {match.id: match.goal for match in answer.matches if match.goal}
     if robot_radius_m is not None or reach_m is not None:
-        objects = [match.id for match in answer.matches if match.kind == "object"]
+        objects = [match.id for match in answer.matches if match.is_thing]
         goals = {key: goal for key, goal in goals.items() if key not in objects}
         goals |= goal_poses(reader, objects, DEFAULT_RADIUS_M if robot_radius_m is None else robot_radius_m, reach_m)
     if deployment is not None:
@@ -106,7 +111,7 @@ def whereabouts(match: Match) -> str:
     """For example "on the table in the kitchen"."""
     if match.carried_by:
         return f"held by {match.carried_by}"
-    parts = [("on", match.on), ("in", match.inside), ("in", match.room)]
+    parts = [("at", match.part_of), ("on", match.on), ("in", match.inside), ("in", match.room)]
     named = " ".join(f"{word} the {holder.label}" for word, holder in parts if holder)
     x, y, z = Box(match.box.min, match.box.max).center
     return named or f"at ({x:.2f}, {y:.2f}, {z:.2f})"

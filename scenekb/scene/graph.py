@@ -8,8 +8,10 @@ from scenekb.geometry.arrays import Floats
 # In the graph for Cypher alone: exports, counts and the feed leave them out.
 HistoryKind = Literal["Event", "FormerObject", "Deployment"]
 HistoryType = Literal["OF", "AT", "FROM", "DURING"]
-NodeKind = Literal["Object", "Vicinity", "Zone", "Place", "Room", "Floor", "TaskObject", "Region", HistoryKind]
-EdgeType = Literal["ON", "IN", "ABOVE", "UNDER", "BESIDE", "CONTAINS", "CONNECTS", "OVERLAPS", "NEAR", HistoryType]
+NodeKind = Literal["Object", "Part", "Vicinity", "Zone", "Place", "Room", "Floor", "TaskObject", "Region", HistoryKind]
+EdgeType = Literal[
+    "ON", "IN", "ABOVE", "UNDER", "BESIDE", "CONTAINS", "CONNECTS", "OVERLAPS", "PART_OF", "NEAR", HistoryType
+]
 RELATIONS: tuple[EdgeType, ...] = ("ON", "IN", "ABOVE", "UNDER", "BESIDE")
 
 # What Neo4j can hold: scalars and flat lists of one type.

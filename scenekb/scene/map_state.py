@@ -94,6 +94,9 @@ class MapState:
     def put_crop(self, object_id: str, jpeg: bytes) -> None:
         self._delta.crops[object_id] = jpeg
 
+    def drop_crop(self, key: str) -> None:
+        self._delta.crops[key] = None
+
     def put_object(self, thing: SceneObject) -> None:
         """Whoever changes an object that it made starts from `unedited`; edits are laid over the result."""
         if thing.id in self.held:
@@ -105,7 +108,7 @@ class MapState:
         """An id that was merged keeps leading to the object that took it over."""
         self.release(object_id)
         self.hide_object(object_id)
-        self._delta.crops[object_id] = None
+        self.drop_crop(object_id)
         if merged_into:
             self.put_record("redirect", object_id, merged_into)
 
@@ -147,13 +150,16 @@ class MapState:
             self.put_vector("surroundings", object_id, None)
 
     def put_primitive(self, primitive: Primitive) -> None:
-        self._changes.primitives.setdefault(primitive.id, self.primitives.get(primitive.id))
+        self._changes.primitives.setdefault(primitive.id, before := self.primitives.get(primitive.id))
+        if primitive.appearance is not (before and before.appearance):
+            self.put_appearance("segment", primitive.id, primitive.appearance)
         self.primitives[primitive.id] = primitive
         self._delta.records["primitive", primitive.id] = pack(object_records.primitive_record(primitive))
 
     def drop_primitive(self, primitive_id: str) -> None:
         self._changes.primitives.setdefault(primitive_id, self.primitives.pop(primitive_id))
         self._delta.records["primitive", primitive_id] = None
+        self.put_vector("segment", primitive_id, None)
 
     def drop_deployment(self, deployment: str) -> None:
         self.drop_record("deployment", deployment)

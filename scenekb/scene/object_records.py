@@ -76,9 +76,16 @@ def object_from(record: dict[str, Any]) -> SceneObject:
 
 def primitive_record(primitive: Primitive) -> tuple[Any, ...]:
     appearance = _appearance_record(primitive.appearance)
-    return primitive.id, primitive.box, appearance, primitive.object_id, sorted(primitive.apart_from)
+    return (
+        primitive.id,
+        primitive.box,
+        appearance,
+        primitive.object_id,
+        sorted(primitive.apart_from),
+        primitive.wholeness,
+    )
 
 
 def primitive_from(record: list[Any]) -> Primitive:
-    primitive_id, box, appearance, object_id, apart_from = record
-    return Primitive(primitive_id, box_from(box), Appearance(*appearance), object_id, frozenset(apart_from))
+    primitive_id, box, appearance, object_id, apart_from, *rest = record
+    return Primitive(primitive_id, box_from(box), Appearance(*appearance), object_id, frozenset(apart_from), *rest)

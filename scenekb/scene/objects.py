@@ -38,6 +38,7 @@ class Primitive:
     appearance: Appearance
     object_id: str | None  # None for what is part of no object
     apart_from: frozenset[str] = frozenset()  # neighbours that are parts of other things
+    wholeness: float = 1.0  # the grouping's chance that its object is one whole thing
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -69,5 +70,7 @@ class SceneChanges:
 
     objects: dict[str, SceneObject | None] = field(default_factory=dict)
     primitives: dict[str, Primitive | None] = field(default_factory=dict)
+    parts: set[str] = field(default_factory=set)
+    looks: set[str] = field(default_factory=set)  # the phrases that a closer look was taken for
     places: set[str] = field(default_factory=set)
     edits: set[str] = field(default_factory=set)  # the kinds of edit that were made or undone

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import PIL.Image
 
-from scenekb.errors import TooLarge
+from scenekb.errors import InvalidInput, TooLarge
 from scenekb.geometry.arrays import Image
 from scenekb.sources.limits import MAX_IMAGE_PIXELS, check_bytes, check_pixels
 from scenekb.sources.source import Plane, Unusable
@@ -42,6 +42,14 @@ def _decode(data: bytes, flags: int) -> Plane:
 def decode_color(data: bytes) -> Image:
     # The intrinsics describe the sensor's pixels, whichever way up the phone was held.
     return _decode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+
+
+def decode_picture(data: bytes) -> Image:
+    """One that a person sends, turned as its viewer shows it."""
+    try:
+        return _decode(data, cv2.IMREAD_COLOR_RGB)
+    except Unusable:
+        raise InvalidInput("The picture cannot be read. Send a JPEG or a PNG.") from None
 
 
 def decode_image(data: bytes) -> Plane:

@@ -14,7 +14,7 @@ from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import pose_from
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.commands.inspection import Caption, Find, RecordInspection
-from scenekb.ingest.inspected import InspectedLayer
+from scenekb.ingest.details.inspected import InspectedLayer
 from scenekb.ingest.site import Site
 from scenekb.perception.slow.models import SlowModels
 from scenekb.planner.inspection.finding import finds_of

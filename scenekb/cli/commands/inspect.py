@@ -19,7 +19,9 @@ def inspect(
     if not (phrase or at):
         raise InvalidInput("Say what to look for, or give an object's or a vicinity's id with --at.")
     scene = connect().map(map_name)
-    say("Looking. This can take a minute, and the first time it downloads the models (1.2 GB).")
+    say(
+        "Looking." if phrase else "Looking. This can take a minute, and the first time it downloads a captioner (1 GB)."
+    )
     seen = scene.post("inspect", {"id": at, "phrase": phrase})
     if as_json:
         return emit(seen)

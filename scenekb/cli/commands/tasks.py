@@ -16,6 +16,7 @@ def set_tasks(
     map_name: MapOption,
     texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]...", help="One task each.")] = None,
     file: Annotated[Path | None, typer.Option(help="Text with one task a line, or YAML in Clio's form.")] = None,
+    look_s: Annotated[float | None, typer.Option("--look", help="Seconds for a closer look; 25 by default.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Create or replace a task set: scenekb tasks set tidy "move the stack of books" --map home"""
@@ -24,7 +25,7 @@ def set_tasks(
         from scenekb.sources.task_files import read_tasks
 
         given += read_tasks(file)
-    summary = connect().map(map_name).put(_path(name), {"tasks": given})
+    summary = dict(connect().map(map_name).set_tasks(name, given, look_s))
     (emit if as_json else _print)(summary)
     if not summary["task_objects"] and not summary["regions"]:
         say("Nothing in the map matters to these tasks so far. The set also applies to whatever is mapped later.")

@@ -1,5 +1,6 @@
 """Finding, asking, looking closer, and task sets."""
 
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,9 +19,33 @@ class QuestionCalls(Calls):
         *,
         deployment: str | None = None,
         robot_radius_m: float | None = None,
+        look: bool = True,
     ) -> answers.Answer:
         robot = given(deployment=deployment, robot_radius_m=robot_radius_m)
-        return self.post("find", {"text": text, "limit": limit, "tasks": tasks, **robot})
+        return self.post("find", {"text": text, "limit": limit, "tasks": tasks, "look": look, **robot})
+
+    def find_image(
+        self, picture: bytes, limit: int = 10, *, deployment: str | None = None, robot_radius_m: float | None = None
+    ) -> answers.Answer:
+        """`picture` is a JPEG or PNG of one thing."""
+        params = given(limit=limit, deployment=deployment, robot_radius_m=robot_radius_m)
+        headers = {"Content-Type": "application/octet-stream"}
+        return self.request("POST", "find-image", content=picture, params=params, headers=headers)
+
+    def parts(self, object_id: str) -> list[answers.Match]:
+        return self.get("parts", id=object_id)
+
+    def teach(
+        self, name: str, pictures: Sequence[bytes] = (), objects: Sequence[str] = (), *, one: bool = False
+    ) -> Json:
+        encoded = [b64encode(picture).decode() for picture in pictures]
+        return self.post("lessons", {"name": name, "one": one, "pictures": encoded, "objects": list(objects)})
+
+    def lessons(self) -> list[Json]:
+        return self.get("lessons")
+
+    def forget(self, name: str) -> None:
+        self.request("DELETE", "lessons", params={"name": name})
 
     def ask(
         self,
@@ -54,8 +79,8 @@ class QuestionCalls(Calls):
     def task_sets(self) -> list[answers.TaskSetSummary]:
         return self.get("tasks")
 
-    def set_tasks(self, name: str, tasks: Sequence[str]) -> answers.TaskSetSummary:
-        return self.put(f"tasks/{segment(name)}", {"tasks": tasks})
+    def set_tasks(self, name: str, tasks: Sequence[str], look_s: float | None = None) -> answers.TaskSetSummary:
+        return self.put(f"tasks/{segment(name)}", given(tasks=tasks, look_s=look_s))
 
     def delete_tasks(self, name: str) -> None:
         self.delete(f"tasks/{segment(name)}")

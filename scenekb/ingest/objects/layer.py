@@ -62,6 +62,12 @@ class ObjectLayer(Layer):
             (reembed if remap.new_embedder and not remap.afresh else replay)(self.context, remap)
             self._begin_batch()
 
+    def name_again(self) -> None:
+        publisher = Publisher(self.context, self._work)
+        for body in self._work.bodies.all():
+            if body.object_id:
+                publisher.put(body)
+
     def _due(self, batch: Batch, settled: bool) -> list[tuple[set[Tile], Pace]]:
         """Tiles in sight are grouped coarsely. They are finished when left behind, or when the map settles."""
         state = self.context.state

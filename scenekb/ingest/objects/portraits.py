@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Floats, Image
@@ -14,7 +13,7 @@ from scenekb.ingest.objects.shapes import iou
 from scenekb.ingest.objects.views import Candidate, candidates_for, mask_of
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.ingest.tuning import NAMES
-from scenekb.perception.crops import object_crop
+from scenekb.perception.crops import jpeg_of, object_crop
 from scenekb.scene.objects import View
 
 _VIEWS = 3
@@ -49,11 +48,11 @@ class Portraits:
                 body.portrait = portrait._replace(embedding=embedding)
 
     def picture(self, view: View) -> bytes:
-        crop = object_crop(self._color(view.keyframe), view[1:], self._work.sightings[view.keyframe].roll_deg)
-        scale = min(1, _PICTURE_PX / max(crop.shape))
-        size = max(1, round(crop.shape[1] * scale)), max(1, round(crop.shape[0] * scale))
-        small = cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
-        return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+        color, roll_deg = self.shot(view.keyframe)
+        return jpeg_of(object_crop(color, view[1:], roll_deg), _PICTURE_PX)
+
+    def shot(self, keyframe: int) -> tuple[Image, float]:
+        return self._color(keyframe), self._work.sightings[keyframe].roll_deg
 
     def surroundings(self, views: list[View]) -> Floats | None:
         """BiMoSG's wider scene embedding, from the descriptors round the first of these views that has some."""

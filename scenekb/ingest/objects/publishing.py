@@ -9,6 +9,7 @@ import numpy as np
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.layer import Context
 from scenekb.ingest.objects.bodies import Body
+from scenekb.ingest.objects.lessons import Lessons
 from scenekb.ingest.objects.naming import Name, Namer
 from scenekb.ingest.objects.portraits import Portraits
 from scenekb.ingest.objects.regrouping import Regrouped
@@ -23,6 +24,7 @@ class Publisher:
         self._work, self._state, self._models = work, work.state, context.models
         self._namer = Namer(context.models)
         self.portraits = Portraits(context, work, self._namer)
+        self._lessons = Lessons(self._state, context.models, self.portraits.shot)
         self.born: list[str] = []
 
     @property
@@ -95,6 +97,11 @@ class Publisher:
         )
         if before and before.source != "perceived":
             thing = replace(thing, label=before.label, confidence=before.confidence, source=before.source)
+        if appearance:
+            if kind := self._lessons.recognize(body, appearance, is_one=False):
+                thing = replace(thing, label=kind.lesson.name, confidence=kind.confidence)
+            one = self._lessons.recognize(body, appearance, is_one=True)
+            thing = replace(thing, name=self._lessons.name_for(object_id, one))
         self._state.put_record("object_body", object_id, body.number)
         self._state.put_object(thing)
         if not before or before.views[:1] != thing.views[:1]:

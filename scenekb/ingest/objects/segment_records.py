@@ -48,7 +48,8 @@ def write_segments(
     for row, embedding in zip(rows.tolist(), embeddings, strict=True):
         body, appearance = work.bodies.get(int(owners[row])), models.vocabulary.appearance([embedding])
         key, box = segment_id(numbers[row]), work.in_map(boxes[row])
-        state.put_primitive(Primitive(key, box, appearance, body.object_id if body else None, frozenset(apart[row])))
+        object_id, wholeness = (body.object_id, body.looks.chance) if body else (None, 0.0)
+        state.put_primitive(Primitive(key, box, appearance, object_id, frozenset(apart[row]), wholeness))
 
 
 def _index(state: MapState, window: Window, numbers: list[int], firsts: Ints) -> None:

@@ -32,7 +32,7 @@ def note_given(state: MapState, keyframe: Keyframe) -> None:
 
 def closures(state: MapState) -> list[Closure]:
     """For the runs whose given poses the map has contradicted since they were last adjusted."""
-    found = []
+    found: list[Closure] = []
     for deployment, record in state.records(TRACK).items():
         if (track := Track(*record)).corrections > track.adjusted_at[0]:
             found += filter(None, [_closure(Surfaces(state), deployment, track)])

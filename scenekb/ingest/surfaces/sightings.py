@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from scenekb.geometry.arrays import Bools, Floats, Ints, Pose
+from scenekb.geometry.arrays import Bools, Floats, Image, Ints, Pose
 from scenekb.geometry.poses import invert, transform
 from scenekb.ingest.compiled import compiled
 from scenekb.ingest.surfaces.association import tolerance_m
@@ -83,6 +83,10 @@ def roll_deg(color_T_map: Floats) -> float:
     """The counter-clockwise turn of a colour image that makes up point up."""
     right, down, _ = color_T_map[:3, 2]
     return float(np.degrees(np.arctan2(right, -down))) if np.hypot(right, down) > 0.2 else 0.0
+
+
+def color_and_roll(keyframe: Keyframe) -> tuple[Image, float]:
+    return keyframe.frame.color, roll_deg(keyframe.frame.color_T_depth @ invert(keyframe.map_T_camera))
 
 
 def sighting_of(keyframe: Keyframe, scan: Scan) -> Sighting:

@@ -43,8 +43,8 @@ class Grouping(ABC):
         """At least the pieces that `_links` could join this one to."""
 
     @abstractmethod
-    def _links(self, pieces: list[str], scores: Floats) -> tuple[Ints, Ints]:
-        """The edges between these pieces, and the pairs that must stay apart, by row."""
+    def _links(self, pieces: list[str], scores: Floats) -> tuple[Ints, Ints, Floats]:
+        """By row, the edges between these pieces, the pairs that are known to be distinct, and the tolls of those."""
 
     @abstractmethod
     def _write(self, node_id: str, members: list[str], properties: Properties) -> None: ...
@@ -95,8 +95,8 @@ class Grouping(ABC):
             return []
         pieces = sorted(scored)
         scores = np.array([scored[piece] for piece in pieces])
-        edges, apart = self._links(pieces, scores)
-        roots = cluster(task_distributions(scores, MATCH, self.top_k), edges, self.max_loss_bits, apart)
+        edges, apart, tolls_bits = self._links(pieces, scores)
+        roots = cluster(task_distributions(scores, MATCH, self.top_k), edges, self.max_loss_bits, apart, tolls_bits)
         groups = defaultdict(list)
         for piece, root in zip(pieces, roots.tolist(), strict=True):
             groups[root].append(piece)

@@ -32,7 +32,9 @@ class TaskLayer(Layer):
         changed = self._pieces.note(changes)
         many = len(changed) > _WHOLE_MAP_SHARE * (len(state.primitives) + len(state.objects))
         for _, (task_objects, regions) in sorted(self._sets.items()):
-            if many:
+            if task_objects.is_concerned_by(changes):
+                task_objects.rebuild()
+            elif many:
                 task_objects.rebuild(changed)
             elif changed:
                 task_objects.update(changed)

@@ -1,25 +1,28 @@
-"""What task objects are made of: the primitives of perceived objects, and all other objects whole."""
+"""What task objects are made of: the primitives of perceived objects, all other objects whole, and parts."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from scenekb.geometry.box import Box
 from scenekb.geometry.box_index import BoxIndex
+from scenekb.ingest.details.parts import PART, Parts, part_of
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import Appearance, SceneChanges, SceneObject
 
 # An import chooses its own ids, which may be those of primitives.
-_PRIMITIVE, _WHOLE = "p:", "o:"
+_PRIMITIVE, _WHOLE, _PART = "p:", "o:", "d:"
 
 
 class Piece(NamedTuple):
     box: Box
-    object_id: str
+    object_id: str | None  # None for a part of no object
     appearance: Appearance | None
     whole: SceneObject | None = None
     apart_from: tuple[str, ...] = ()
-    of_object: Appearance | None = None  # for a primitive
+    of_object: SceneObject | None = None  # for a primitive
+    wholeness: float = 1.0
+    part_id: str | None = None
 
 
 class Pieces:
@@ -27,12 +30,17 @@ class Pieces:
 
     def __init__(self, state: MapState) -> None:
         self._state = state
+        self._parts = cache(lambda: Parts(state))
 
     def __iter__(self) -> Iterator[str]:
         yield from (_PRIMITIVE + key for key in self._state.primitives)
         yield from (_WHOLE + key for key, thing in self._state.objects.items() if _is_whole(thing))
+        yield from (_PART + key for key in self._state.record_keys(PART))
 
     def get(self, key: str) -> Piece | None:
+        if key.startswith(_PART):
+            part = part_of(self._state, key.removeprefix(_PART))
+            return Piece(part.box, self.whole_of(part.id), part.appearance, part_id=part.id) if part else None
         if key.startswith(_WHOLE):
             thing = self._state.objects.get(key.removeprefix(_WHOLE))
             return Piece(thing.box, thing.id, thing.appearance, thing) if thing and _is_whole(thing) else None
@@ -40,8 +48,14 @@ class Pieces:
         if not primitive or not primitive.object_id or not _is_perceived(self._state.objects.get(primitive.object_id)):
             return None
         apart_from = tuple(_PRIMITIVE + other for other in primitive.apart_from)
-        of_object = self._state.objects[primitive.object_id].appearance
-        return Piece(primitive.box, primitive.object_id, primitive.appearance, None, apart_from, of_object)
+        of_object = self._state.objects[primitive.object_id]
+        return Piece(
+            primitive.box, primitive.object_id, primitive.appearance, None, apart_from, of_object, primitive.wholeness
+        )
+
+    def whole_of(self, key: str) -> str | None:
+        """None unless it is a part of an object."""
+        return next(iter(self._state.graph.targets(key, "PART_OF")), None)
 
     def __getitem__(self, key: str) -> Piece:
         piece = self.get(key)
@@ -50,14 +64,17 @@ class Pieces:
         return piece
 
     def overlapping(self, box: Box, whole: bool) -> list[str]:
-        """Whole objects, or else primitives: the two kinds never join."""
+        """Whole objects, or else primitives and parts: the two kinds never join."""
         if whole:
             return [_WHOLE + key for key in self._state.object_index.overlapping(box)]
-        return [_PRIMITIVE + key for key in self._primitive_index.overlapping(box)]
+        parts = [_PART + key for key in self._parts().index.overlapping(box)]
+        return [_PRIMITIVE + key for key in self._primitive_index.overlapping(box)] + parts
 
     def note(self, changes: SceneChanges) -> set[str]:
         """Brings the index up to date, and returns the keys whose pieces may have changed."""
         self._update_index(changes)
+        if changes.parts:
+            self._parts.cache_clear()
         changed, primitives = {_PRIMITIVE + key for key in changes.primitives}, self._state.primitives
         for key, before in changes.objects.items():
             now = self._state.objects.get(key)
@@ -65,7 +82,15 @@ class Pieces:
                 changed.add(_WHOLE + key)
             # An edit, or its undoing, switches an object's primitives off or on without touching them.
             is_switched = _is_perceived(before) != _is_perceived(now)
-            looks_new = before and now and before.appearance is not now.appearance
+            looks_new = (
+                before
+                and now
+                and (
+                    before.appearance is not now.appearance
+                    or before.label != now.label
+                    or before.confidence != now.confidence
+                )
+            )
             if (is_switched or looks_new) and (perceived := now if _is_perceived(now) else before):
                 within = self._primitive_index.overlapping(perceived.box)
                 changed.update(_PRIMITIVE + other for other in within if primitives[other].object_id == key)

@@ -35,9 +35,10 @@ class Regions(Grouping):
     def _neighbours(self, piece: str, scores: Floats) -> Iterable[str]:
         return self._connected(piece, "Place")
 
-    def _links(self, pieces: list[str], scores: Floats) -> tuple[Ints, Ints]:
+    def _links(self, pieces: list[str], scores: Floats) -> tuple[Ints, Ints, Floats]:
         graph = self.state.graph
-        return row_pairs(pieces, ((a, b) for a in pieces for b in graph.targets(a, "CONNECTS", "Place"))), NO_PAIRS
+        edges = row_pairs(pieces, ((a, b) for a in pieces for b in graph.targets(a, "CONNECTS", "Place")))
+        return edges, NO_PAIRS, np.zeros(0)
 
     def _write(self, node_id: str, members: list[str], properties: Properties) -> None:
         graph = self.state.graph

@@ -3,14 +3,13 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from scenekb.errors import InvalidInput, Missing, TooLarge
-from scenekb.geometry.arrays import Bools, Floats
-from scenekb.ingest.tasks.wording import names_a_group, phrases_of
+from scenekb.geometry.arrays import Floats
+from scenekb.ingest.tasks.wording import phrases_of
 from scenekb.perception.calibration import margin_scores
 from scenekb.perception.models import Models
 from scenekb.scene.objects import Appearance
@@ -61,11 +60,6 @@ class TaskSet:
 
     def record(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
-
-    @cached_property
-    def names_a_group(self) -> Bools:
-        """Per task: whether it asks for several things as one, as "move the stack of books" does."""
-        return np.array([names_a_group(task) for task in self.tasks])
 
     def appearance_scores(self, appearances: Sequence[Appearance]) -> Floats:
         """n x tasks. A task scores as the best of its phrases."""

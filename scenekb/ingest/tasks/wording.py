@@ -3,9 +3,6 @@
 import re
 from functools import lru_cache
 
-_GROUP = re.compile(
-    r"\b(stack|pile|heap|row|set|pair|bunch|bundle|group|collection|cluster)s?(?: of\b|$)", re.IGNORECASE
-)
 _ARTICLES = "a|an|one|the|my|your|our|his|her|their|some|all|any|both|each|every|these|those"
 _ENDS = (
     "above|and|at|away|back|behind|beside|by|down|for|from|i|in|inside|into|near|next|off|on|onto|or|out|over|please|"
@@ -20,9 +17,10 @@ def phrases_of(task: str) -> list[str]:
     return list(dict.fromkeys([task, *(thing.strip() for thing in _THING.findall(task)[:_MAX_THINGS])]))
 
 
-def names_a_group(task: str) -> bool:
-    """By the first thing that it names: "take one book from the pile" is about a book."""
-    return _GROUP.search(next(iter(_THING.findall(task)), task).strip()) is not None
+def subject_of(task: str) -> tuple[str, str]:
+    """The first thing that it names, with and without its article: "take one book from the pile" is about a book."""
+    first = _THING.search(task)
+    return (first[0].strip(), first[1].strip()) if first else (task, task)
 
 
 @lru_cache(maxsize=4096)

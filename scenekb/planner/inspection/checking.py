@@ -7,11 +7,14 @@ import numpy as np
 from scipy.special import softmax
 
 from scenekb.geometry.arrays import Floats
+from scenekb.ingest.tasks.quantity import SEVERAL, plurality
+from scenekb.perception.calibration import LOGITS_PER_COSINE
 from scenekb.perception.models import Models
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import name_of
 
-_LOGIT_SCALE = 100
+_OF_PART, _OF_CONTRAST = 0.6, 0.4
+_OWNED = re.compile(r"(.+?) of (?:the|an?|my|your|this|that) (.+)")
 _MOST_NAME_WORDS = 4
 _MOST_NAMES = 8
 _LIST_JOINT = re.compile(r"[,;.\n]|\band\b")
@@ -28,11 +31,30 @@ def names_in(caption: str) -> list[str]:
     return list(dict.fromkeys(short))[:_MOST_NAMES]
 
 
-def belief(models: Models, phrase: str, embeddings: Sequence[Floats]) -> Floats:
-    """For each embedding, the phrase's share of the likelihood against the labels that mean something else."""
-    vocabulary = models.vocabulary
-    same = Labels(vocabulary.names).named_by(phrase, lambda _: {})
-    # "Blue mug" must beat "mug" as well, or any mug would do.
-    is_rival = np.array([name not in same or len(name_of(name)) < len(name_of(phrase)) for name in vocabulary.names])
-    vectors = np.vstack([models.embedder.embed_texts([phrase]), vocabulary.vectors[is_rival]])
-    return softmax(_LOGIT_SCALE * np.reshape(embeddings, (-1, vectors.shape[1])) @ vectors.T, axis=1)[:, 0]
+class Wanted:
+    """A phrase, as the embedder is to look for it."""
+
+    def __init__(self, models: Models, phrase: str) -> None:
+        vocabulary, self.phrase, owned = models.vocabulary, phrase, _OWNED.fullmatch(phrase)
+        same = Labels(vocabulary.names).named_by(phrase, lambda _: {})
+        # "Blue mug" must beat "mug" as well, or any mug would do.
+        is_rival = [name not in same or len(name_of(name)) < len(name_of(phrase)) for name in vocabulary.names]
+        (self.vector,), self.is_part = models.embedder.embed_texts([phrase]), bool(owned)
+        self._rivals = vocabulary.vectors[is_rival]
+        if owned:
+            # The model reads "seat of the teal chair" much as it reads "teal chair".
+            part, self._contrast = models.embedder.embed_texts(list(owned.groups()))
+            self.vector = self.vector + _OF_PART * (part - self._contrast)
+            self.vector /= np.linalg.norm(self.vector)
+        else:
+            form = "single {}" if plurality(models.words, [f"the {phrase}"])[0] >= SEVERAL else "pile of many {}"
+            (self._contrast,) = models.embedder.embed_texts([form.format(phrase)])
+
+    def belief(self, embeddings: Sequence[Floats]) -> Floats:
+        """For each embedding, the phrase's share of the likelihood against the labels that mean something else."""
+        rows = np.reshape(embeddings, (-1, len(self.vector)))
+        return softmax(LOGITS_PER_COSINE * np.column_stack([rows @ self.vector, rows @ self._rivals.T]), axis=1)[:, 0]
+
+    def fit(self, embedding: Floats) -> float:
+        """In logits: whether it shows as much as is meant, and not the part's whole, a pile, or one of several."""
+        return _OF_CONTRAST * LOGITS_PER_COSINE * float(embedding @ (self.vector - self._contrast))

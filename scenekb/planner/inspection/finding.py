@@ -1,101 +1,141 @@
-"""From proposals to finds: those that a phrase describes, from a second viewpoint too."""
+"""From proposals to finds: those that a phrase describes, from a second viewpoint too, and that are still there."""
 
 import base64
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
+from scipy.special import expit, logit
 
-from scenekb.geometry.arrays import Image
+from scenekb.geometry.arrays import Floats
 from scenekb.geometry.box import Box
+from scenekb.geometry.poses import invert, transform
 from scenekb.ingest.commands.inspection import Find
+from scenekb.ingest.details.traces import Trace
 from scenekb.ingest.objects.shapes import footprint_of, trimmed
 from scenekb.ingest.objects.sizes import SizePrior
-from scenekb.perception.crops import object_crop
+from scenekb.ingest.segments.cloud import thinned
+from scenekb.ingest.surfaces.recheck import recheck
+from scenekb.ingest.surfaces.sightings import Sighting
+from scenekb.ingest.surfaces.store import Surfaces
+from scenekb.ingest.surfaces.surfels import tiles_of
+from scenekb.perception.crops import jpeg_of, object_crop
 from scenekb.perception.models import Models
-from scenekb.planner.inspection.checking import belief
+from scenekb.planner.inspection.checking import Wanted
 from scenekb.planner.inspection.photos import Photo
 from scenekb.planner.inspection.proposals import Proposal, embedding_of
 from scenekb.scene.objects import View
+from scenekb.scene.packing import pack
 
-# Beliefs, among some 350 rivals. A wrong name may reach 0.4 on one crop, but seldom holds from elsewhere.
-_WORTH_A_SECOND_LOOK = 0.2
-_PLAUSIBLE_ALONE = 0.05  # with its surroundings painted out, which costs even a true name much
-_SURE_FROM_TWO_VIEWS = 0.35
-_SURE_FROM_ONE_VIEW = 0.7
-_MOST_PER_PHRASE = 6
-_AS_SURE = 0.9
-_PART_MARGIN_M = 0.01
-_OTHER_VIEW_M = 0.2
+# Beliefs, among some 350 rivals. A crop shows the neighbours too and descriptors are coarse, so each checks the other.
+_CROP_SHARE = 0.6
+_WORTH_A_SECOND_LOOK, _FOUND, _SURE, _REFUTED = 0.1, 0.22, 0.7, 0.02
+_LEAST_OF_EACH = 0.02
+_AS_SURE = 0.5  # of the best find's confidence
+_MOST_TRIED = 6
+_SAME_M = 0.01
+_OTHER_VIEW_M = 0.15
+_LATER_NS = 60 * 10**9
 _WRONG_SIZE_LOGITS = -4.0
+_PER_SIZE = 0.25  # logits for each e-fold of a view's area: half a keyboard looks as much like one as all of it does
 
 
-def finds_of(models: Models, phrase: str, proposals: Sequence[Proposal], photos: dict[int, Photo]) -> list[Find]:
-    """The likeliest first. `photos` holds the proposals' own keyframes, and others that may show the same things."""
-    finds = list(_likely(models, phrase, proposals, photos))
-    return [find for find in finds if not any(_is_part(find, whole) for whole in finds)]
+class Judge:
+    def __init__(self, models: Models, wanted: Wanted, surfaces: Surfaces, photo: Callable[[int], Photo]) -> None:
+        self._models, self._wanted, self._surfaces, self._photo = models, wanted, surfaces, photo
+
+    def finds(self, proposals: Sequence[Proposal]) -> list[Find]:
+        """The likeliest first. None lies within another."""
+        finds: list[Find] = []
+        tried: list[Box] = []
+        for proposal in sorted(filter(self._is_plausible, proposals), key=lambda proposal: -self._rank(proposal)):
+            box = trimmed(proposal.points)[1]
+            if len(tried) == _MOST_TRIED or any(_are_nested(box, other) for other in tried):
+                continue
+            tried.append(box)
+            finds += filter(None, [self._confirmed(proposal, box)])
+        return [find for find in finds if find.confidence > _AS_SURE * finds[0].confidence]
+
+    def refuted(self, proposals: Sequence[Proposal]) -> list[str]:
+        return [one.object_id for one in proposals if one.object_id and self._confidence(one) < _REFUTED]
+
+    def _confidence(self, proposal: Proposal, second: Floats | None = None) -> float:
+        crop, pooled, other = logit(
+            self._wanted.belief([proposal.crop, proposal.pooled, proposal.crop if second is None else second]).clip(
+                0.003, 0.98
+            )
+        )
+        return float(expit(_CROP_SHARE * (2 * crop + other) / 3 + (1 - _CROP_SHARE) * pooled))
+
+    def _is_plausible(self, proposal: Proposal) -> bool:
+        fits = SizePrior([self._wanted.phrase]).logits(Box.around(proposal.points), math.nan)[0] > _WRONG_SIZE_LOGITS
+        is_each = self._wanted.belief([proposal.crop, proposal.pooled]).min() >= _LEAST_OF_EACH
+        return bool(fits and is_each and self._confidence(proposal) >= _WORTH_A_SECOND_LOOK)
+
+    def _rank(self, proposal: Proposal) -> float:
+        _, left, top, right, bottom = proposal.view
+        size = _PER_SIZE * math.log((right - left) * (bottom - top) + 1) * (not self._wanted.is_part)
+        return float(
+            logit(self._confidence(proposal)) + 1.5 * proposal.quality + size + self._wanted.fit(proposal.crop)
+        )
+
+    def _confirmed(self, proposal: Proposal, box: Box) -> Find | None:
+        photo, views, second = self._photo(proposal.view.keyframe), [proposal.view], None
+        if proposal.object_id is None:
+            own = self._surfaces.sightings[proposal.view.keyframe]
+            points = (proposal.points[thinned(np.arange(len(proposal.points)), 64)] - self._surfaces.origin).astype(
+                "f4"
+            )
+            sample = np.column_stack([points, own.position.astype("f4") - points])
+            others = self._surfaces.sightings.of(tiles_of(points)[0])
+            later = [
+                one for one in others if one.seen_ns > own.seen_ns + _LATER_NS and one.deployment != own.deployment
+            ]
+            if recheck(sample, [own], later).is_gone.mean() > 0.5:
+                return None
+            if self._confidence(proposal) < _SURE and (view := self._other_view(proposal, sample, own, others)):
+                views.append(view)
+                second = embedding_of(self._photo(view.keyframe), view, self._models)
+        if (confidence := self._confidence(proposal, second)) < _FOUND:
+            return None
+        keyframes, center_xy = [self._photo(view.keyframe).keyframe for view in views], np.array(box.center[:2])
+        return Find(
+            label=self._wanted.phrase,
+            confidence=confidence,
+            object_id=proposal.object_id,
+            box=box,
+            footprint_xy=(footprint_of(proposal.points[:, :2] - center_xy) + center_xy).tolist(),
+            embedding=self._models.vocabulary.appearance([proposal.crop, proposal.pooled]).embedding.tolist(),
+            views=views,
+            deployments=list(dict.fromkeys(keyframe.deployment for keyframe in keyframes)),
+            seen_ns=[keyframe.seen_ns for keyframe in keyframes],
+            crop=base64.b64encode(jpeg_of(object_crop(photo.color, proposal.view[1:], photo.roll_deg), 256)),
+            trace=base64.b64encode(pack(None if proposal.mask is None else _trace_of(proposal, photo))),
+        )
+
+    def _other_view(self, proposal: Proposal, sample: Floats, own: Sighting, others: list[Sighting]) -> View | None:
+        """The nearest and sharpest, from a camera that stood elsewhere."""
+        points, normals = sample[:, :3].copy(), sample[:, 3:].copy()
+        moved = [one for one in others if math.dist(one.position, own.position) > _OTHER_VIEW_M]
+        showing = [one for one in moved if one.look(points, normals)[1].mean() > 0.7]
+        if not showing:
+            return None
+        best = max(showing, key=lambda one: one.sharpness / math.dist(one.position, points[0]))
+        span = self._photo(own.keyframe).spanning(proposal.view, proposal.points)
+        return self._photo(best.keyframe).view_of(proposal.points, span)
 
 
-def _is_part(find: Find, whole: Find) -> bool:
-    """Half a keyboard looks as much like a keyboard as all of it does."""
-    within = whole.box.grown(_PART_MARGIN_M).holds(find.box.center)
-    return within and sum(whole.box.size) > sum(find.box.size) and whole.confidence > _AS_SURE * find.confidence
+def _are_nested(a: Box, b: Box) -> bool:
+    return a.grown(_SAME_M).holds(b.center) or b.grown(_SAME_M).holds(a.center)
 
 
-def _likely(models: Models, phrase: str, proposals: Sequence[Proposal], photos: dict[int, Photo]) -> Iterator[Find]:
-    beliefs = belief(models, phrase, [proposal.embedding for proposal in proposals])
-    sizes = SizePrior([phrase])
-    for row in np.argsort(-beliefs, kind="stable")[:_MOST_PER_PHRASE]:
-        points, box = trimmed(proposals[row].points)
-        if beliefs[row] < _WORTH_A_SECOND_LOOK or sizes.logits(box, math.nan)[0] < _WRONG_SIZE_LOGITS:
-            continue
-        if not _holds_alone(models, phrase, proposals[row], photos[proposals[row].view.keyframe]):
-            continue
-        if find := _confirmed(models, phrase, proposals[row]._replace(points=points), box, photos):
-            yield find
-
-
-def jpeg_of(image: Image, side_px: int) -> bytes:
-    scale = min(1, side_px / max(image.shape))
-    size = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
-    return cv2.imencode(".jpg", cv2.resize(image, size, interpolation=cv2.INTER_AREA)[..., ::-1])[1].tobytes()
-
-
-def _holds_alone(models: Models, phrase: str, proposal: Proposal, photo: Photo) -> bool:
-    """A patch of wall takes the name of whatever else its crop shows."""
-    alone = object_crop(photo.showing_only(proposal.view, proposal.mask), proposal.view[1:], photo.roll_deg)
-    return bool(belief(models, phrase, list(models.embedder.embed_images([alone])))[0] >= _PLAUSIBLE_ALONE)
-
-
-def _confirmed(models: Models, phrase: str, proposal: Proposal, box: Box, photos: dict[int, Photo]) -> Find | None:
-    photo, others = photos[proposal.view.keyframe], _other_views(proposal, photos)
-    seconds = [embedding_of(photos[view.keyframe], view, models.embedder) for view in others]
-    clearest = np.argsort(-belief(models, phrase, seconds))[:1].tolist() if others else []  # the rest may be blurred
-    others = [others[row] for row in clearest]
-    embedding = models.vocabulary.appearance([proposal.embedding, *(seconds[row] for row in clearest)]).embedding
-    (confidence,) = belief(models, phrase, [embedding])
-    if confidence < (_SURE_FROM_TWO_VIEWS if others else _SURE_FROM_ONE_VIEW):
-        return None
-    views, center_xy = [proposal.view, *others], np.array(box.center[:2])
-    keyframes = [photos[view.keyframe].keyframe for view in views]
-    return Find(
-        label=phrase,
-        confidence=confidence,
-        box=box,
-        footprint_xy=(footprint_of(proposal.points[:, :2] - center_xy) + center_xy).tolist(),
-        embedding=embedding.tolist(),
-        views=views,
-        deployments=list(dict.fromkeys(keyframe.deployment for keyframe in keyframes)),
-        seen_ns=[keyframe.seen_ns for keyframe in keyframes],
-        crop=base64.b64encode(jpeg_of(object_crop(photo.color, proposal.view[1:], photo.roll_deg), 256)),
+def _trace_of(proposal: Proposal, photo: Photo) -> Trace:
+    assert proposal.mask is not None
+    frame, mask = photo.keyframe.frame, photo.whole_mask(proposal.view, proposal.mask).view(np.uint8)
+    points = transform(frame.color_T_depth @ invert(photo.keyframe.map_T_camera), proposal.points)
+    columns, rows = frame.color_camera.project(points).round().astype(int).T
+    rim = cv2.dilate(mask, np.ones((17, 17))) > cv2.dilate(mask, np.ones((5, 5)))
+    return Trace(
+        proposal.points, photo.color[rows, columns], np.median(photo.color[rim], 0), float(points[:, 2].mean())
     )
-
-
-def _other_views(proposal: Proposal, photos: dict[int, Photo]) -> list[View]:
-    """The three largest, from cameras that stood elsewhere."""
-    own = photos[proposal.view.keyframe]
-    here, span = own.keyframe.map_T_camera[:3, 3], own.spanning(proposal.view, proposal.points)
-    moved = [photo for photo in photos.values() if math.dist(photo.keyframe.map_T_camera[:3, 3], here) > _OTHER_VIEW_M]
-    views = filter(None, (photo.view_of(proposal.points, span) for photo in moved))
-    return sorted(views, key=lambda view: -(view.right - view.left) * (view.bottom - view.top))[:3]

@@ -38,7 +38,6 @@ class Window(NamedTuple):
 
 
 WHOLE = Window()
-TILES = [Window(left / 4, top / 4, 0.5) for left in range(3) for top in range(3)]
 
 
 class Photo:
@@ -53,7 +52,10 @@ class Photo:
 
     @property
     def upright(self) -> Image:
-        return np.ascontiguousarray(np.rot90(self.color, self._turns))
+        return self.turned(self.color)
+
+    def turned(self, image: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.rot90(image, self._turns))
 
     def lift(self, logits: Floats, window: Window = WHOLE) -> Lifted | None:
         """None if too little of the mask has depth."""
@@ -72,11 +74,10 @@ class Photo:
             transform(self.keyframe.map_T_camera, body), view, mask[top : top + height, left : left + width].copy()
         )
 
-    def showing_only(self, view: View, mask: Bools) -> Image:
-        """The picture with all but this mask painted grey."""
-        painted, window = np.full_like(self.color, 128), (slice(view.top, view.bottom), slice(view.left, view.right))
-        painted[window][mask] = self.color[window][mask]
-        return painted
+    def whole_mask(self, view: View, mask: Bools) -> Bools:
+        whole = np.zeros(self.color.shape[:2], bool)
+        whole[view.top : view.bottom, view.left : view.right] = mask
+        return whole
 
     def spanning(self, view: View, points_map: Floats) -> Floats:
         """Points all over a view, at the range of these. Depth may cover only a part of a shiny or dark thing."""

@@ -1,88 +1,91 @@
-"""Everything in a picture that might be a thing: masks from SAM, lifted and embedded."""
+"""What might be the thing at one spot: masks from SAM on an enlarged window, stored masks, and the likeness itself."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt, maximum_position
-from skimage.segmentation import felzenszwalb, find_boundaries
 
-from scenekb.geometry.arrays import Bools, Floats, Image
+from scenekb.geometry.arrays import Bools, Floats
+from scenekb.ingest.segments.studies import GRID, Study
 from scenekb.perception.crops import object_crop
-from scenekb.perception.interfaces import Embedder
+from scenekb.perception.interfaces import Prompter
 from scenekb.perception.models import Models
-from scenekb.perception.slow.models import SlowModels
 from scenekb.planner.inspection.photos import WHOLE, Lifted, Photo, Window
+from scenekb.planner.inspection.spots import Spot
 from scenekb.scene.objects import View
 
-_SEED_WIDTH_PX = 320
-_MOST_SEEDS = 64
-_MOST_PROPOSALS = 48
-_LEAST_QUALITY = 0.45
-_AREA_SHARES = (0.0008, 0.3)
-_SAME_MASK_IOU = 0.6
+_HOT = 0.55
+_LEAST_QUALITY = 0.25
+_HEAT_QUALITY = 0.35  # its outline is coarse, but it holds a tangle or a row together
+_CUT_COST = 0.3  # of quality, for a mask that the window cuts off
+_LARGEST_SHARE = 0.45
+_SAME_IOU = 0.8
+_MOST_MASKS = 6
 _KEPT_POINTS = 2000
 
 
 class Proposal(NamedTuple):
     points: Floats
     view: View
-    mask: Bools  # of the view
-    embedding: Floats
+    mask: Bools | None  # of the view; None for a mapped object
+    quality: float
+    crop: Floats  # the embedding of its crop
+    pooled: Floats  # that of the stored descriptors under it
+    object_id: str | None = None
 
 
-def seeded_proposals(photo: Photo, window: Window, models: Models) -> list[Proposal]:
-    """These do not depend on what is looked for."""
-    image = window.of(photo.upright)
-    return _proposals(photo, window, models.embedder, *_masks(models, image, seeds_px(image)))
+class Outline(NamedTuple):
+    logits: Floats  # over a window of the upright picture
+    quality: float
+    window: Window
 
 
-def grounded_proposals(
-    photo: Photo, slow: SlowModels, models: Models, grounder: str, phrases: Sequence[str]
-) -> list[Proposal]:
-    boxes_px = slow.ground(grounder, photo.upright, phrases)
-    return _proposals(photo, WHOLE, models.embedder, *_masks(models, photo.upright, boxes_px)) if len(boxes_px) else []
+def outlines_at(spot: Spot, photo: Photo, study: Study, prompter: Callable[[Window], Prompter]) -> Iterator[Outline]:
+    peak = np.zeros(spot.heat.shape, bool)
+    peak[spot.row, spot.column] = True
+    heat, peak = photo.turned(spot.heat), photo.turned(peak)
+    place = (np.argwhere(peak)[0, ::-1] + 0.5) / heat.shape[::-1]
+    left, top = (np.round(4 * place - 1).clip(0, 2) / 4).tolist()
+    window = Window(left, top, side=0.5)
+    prompts = [(place - window[:2]) / window.side]
+    regions = cv2.connectedComponents(((heat > _HOT) | peak).view(np.uint8), connectivity=4)[1]
+    hot = (regions == regions[peak]).view(np.uint8)
+    yield Outline(np.where(cv2.dilate(hot, np.ones((3, 3))), heat - _HOT, -1).astype(np.float32), _HEAT_QUALITY, WHOLE)
+    corners = (np.reshape(cv2.boundingRect(hot), (2, 2)).cumsum(0) / heat.shape[::-1] - window[:2]) / window.side
+    prompts += [corners.ravel()] * bool(((corners >= 0) & (corners <= 1)).all())
+    for prompt in prompts:
+        for logits, quality in zip(*prompter(window)(prompt[None]), strict=True):
+            is_cut = (logits[[0, -1]] > 0).any() or (logits[:, [0, -1]] > 0).any()
+            yield Outline(logits, quality - _CUT_COST * is_cut, window)
+    row, column = (np.add([spot.row, spot.column], 0.5) / spot.heat.shape * GRID).astype(int)
+    for mask in np.flatnonzero(study.members[study.atoms[row, column]]).tolist():
+        yield Outline(
+            photo.turned(study.members[study.atoms, mask] - np.float32(0.5)), study.masks[mask].quality, WHOLE
+        )
 
 
-def _masks(models: Models, image: Image, prompts_px: Floats) -> tuple[Floats, Floats]:
-    prompter, prompts = models.masker.prompter(image), prompts_px / np.resize(image.shape[1::-1], prompts_px.shape[1])
-    logits, qualities = zip(*(prompter(prompt[None]) for prompt in prompts), strict=True)
-    return np.concatenate(logits), np.concatenate(qualities)
+def proposals_of(outlines: list[Outline], photo: Photo, descriptors: Floats, models: Models) -> list[Proposal]:
+    """Of the best few that differ."""
+    kept: list[tuple[Lifted, Bools, float]] = []
+    for logits, quality, window in sorted(outlines, key=lambda outline: -outline.quality):
+        if quality >= _LEAST_QUALITY and len(kept) < _MOST_MASKS and (lifted := photo.lift(logits, window)):
+            mask = photo.whole_mask(lifted.view, lifted.mask)
+            is_new = all(_count(mask & other) < _SAME_IOU * _count(mask | other) for _, other, _ in kept)
+            if is_new and _count(mask) < _LARGEST_SHARE * mask.size:
+                kept.append((lifted, mask, float(quality)))
+    proposals = []
+    for (points, view, own), mask, quality in kept:
+        cover = cv2.resize(mask.astype(np.float32), descriptors.shape[1::-1], interpolation=cv2.INTER_AREA)
+        (pooled,) = models.embedder.embed_descriptors(np.tensordot(cover / cover.sum(), descriptors)[None])
+        crop = embedding_of(photo, view, models, mask)
+        proposals.append(Proposal(points[:: len(points) // _KEPT_POINTS + 1].copy(), view, own, quality, crop, pooled))
+    return proposals
 
 
-def embedding_of(photo: Photo, view: View, embedder: Embedder) -> Floats:
-    # One image a call takes one core, and leaves the others to ingest.
-    return embedder.embed_images([object_crop(photo.color, view[1:], photo.roll_deg)])[0]
+def embedding_of(photo: Photo, view: View, models: Models, mask: Bools | None = None) -> Floats:
+    return models.embedder.embed_images([object_crop(photo.color, view[1:], photo.roll_deg, mask)])[0]
 
 
-def seeds_px(image: Image) -> Floats:
-    """The deepest point of each patch of one colour. A grid of as many points would step over small things."""
-    scale = _SEED_WIDTH_PX / max(image.shape)
-    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    patches = felzenszwalb(small, scale=150, sigma=0.6, min_size=60) + 1
-    depths = distance_transform_edt(np.pad(~find_boundaries(patches)[1:-1, 1:-1], 1))
-    seeds = np.array(maximum_position(depths, patches, range(1, patches.max() + 1)))
-    deepest = np.argsort(-depths[tuple(seeds.T)], kind="stable")[:_MOST_SEEDS]
-    return (seeds[deepest, ::-1] + 0.5) / scale
-
-
-def _proposals(photo: Photo, window: Window, embedder: Embedder, logits: Floats, qualities: Floats) -> list[Proposal]:
-    lifted: list[Lifted] = [found for row in _distinct(logits, qualities) if (found := photo.lift(logits[row], window))]
-    return [
-        Proposal(points[:: len(points) // _KEPT_POINTS + 1].copy(), view, mask, embedding_of(photo, view, embedder))
-        for points, view, mask in lifted[:_MOST_PROPOSALS]
-    ]
-
-
-def _distinct(logits: Floats, qualities: Floats) -> list[int]:
-    masks = (logits > 0).reshape(len(logits), -1).astype(np.float32)
-    areas, shared = masks.sum(1), masks @ masks.T
-    shares = areas / masks.shape[1]
-    usable = (qualities >= _LEAST_QUALITY) & (shares >= _AREA_SHARES[0]) & (shares <= _AREA_SHARES[1])
-    same = shared > _SAME_MASK_IOU * (areas[:, None] + areas - shared)
-    kept: list[int] = []
-    for row in np.argsort(-qualities, kind="stable").tolist():
-        if usable[row] and not same[row, kept].any():
-            kept.append(row)
-    return kept
+def _count(mask: Bools) -> int:
+    return int(np.count_nonzero(mask))

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.tasks.wording import stems
 from scenekb.perception.models import Models
+from scenekb.planner.plans.details import details_for
 from scenekb.planner.plans.plan import Goal
 from scenekb.queries.answers import Match
 from scenekb.queries.matches import describe, whereabouts
@@ -17,6 +19,7 @@ from scenekb.queries.words.readings import Reading
 
 MOST_CANDIDATES = 8
 MOST_OF_EACH = 50
+_SURE_DETAIL = 0.4
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,24 @@ def candidates_for(reader: MapReader, models: Models, goal: Goal, by_llm: bool) 
     scores = dict([*outcome.scores.items()][: most // 2 if by_llm else most])
     scores |= {key: score for key, score in triggered.items() if key not in scores}
     matches = describe(reader, dict([*scores.items()][:most]))
-    return [_judged(namer, goal, use, match, outcome) for match in matches], unused
+    details = details_for(reader, goal)
+    objects = [_judged(namer, goal, use, match, outcome) for match in matches if match.id not in details.replaced]
+    thing = interpreted and interpreted[0].query.find
+    others = [
+        _judged_detail(goal, match, is_placed=bool(thing and (thing.where or thing.room))) for match in details.matches
+    ]
+    found = sorted(others + objects, key=lambda each: not each.confirmed)[:most]
+    return found, [] if others and found[0] is others[0] and others[0].confirmed else unused
+
+
+def _judged_detail(goal: Goal, match: Match, is_placed: bool) -> Candidate:
+    """The graph has no relations for it. What the words say of its place counts only if they name what it lies in."""
+    where = f"The {match.label} {whereabouts(match)}"
+    places = (f" {stems(place.label)} " for place in (match.part_of, match.on, match.room) if place)
+    is_there = not is_placed or any(place in f" {stems(goal.wanted)} " for place in places)
+    if is_there and match.score >= _SURE_DETAIL:
+        return Candidate(match, f"{where} fits “{goal.wanted}”.", confirmed=True)
+    return Candidate(match, f"{where} is only a guess for “{goal.wanted}”.", confirmed=False, plausible=True)
 
 
 def reading_of(namer: Namer, words: str) -> tuple[Reading, Outcome] | None:

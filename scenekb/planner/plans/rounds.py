@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from scenekb.errors import Busy, InvalidInput, Missing, Unavailable
+from scenekb.ingest.tasks.wording import subject_of
 from scenekb.planner.inspection.inspector import Inspect, Inspection
 from scenekb.planner.llm import prompts
 from scenekb.planner.llm.client import Budget, Llm
@@ -14,13 +15,12 @@ from scenekb.planner.plans.conclusion import conclude
 from scenekb.planner.plans.decomposing import decompose, decompose_by_llm
 from scenekb.planner.plans.plan import EventKind, Goal, StoredPlan
 from scenekb.planner.tools import Tools
-from scenekb.queries.appearance_matching import margins_above
 from scenekb.queries.typed.wording import quoted
 
 _MOST_CAPTIONS = 6  # for a whole plan, as are the next two
-_MOST_SEARCHES = 2
+_MOST_SEARCHES = 4
 _MOST_VERDICTS = 200
-_HINT = 0.0  # the margin at which `find` says that a thing may be near
+_LONGEST_PHRASE = 100
 _SHOWN_TO_LLM = {"id", "label", "box", "on", "inside", "room"}
 
 
@@ -110,22 +110,22 @@ class Round:
         ]
 
     def _look_closer(self, goal: Goal, candidates: list[Candidate]) -> bool:
-        """Captions a doubtful candidate, or else searches where a wider view hints at the thing. False if neither."""
-        stored, models = self._stored, self._tools.models
-        if not self._plan.request.inspect:
+        """Searches the stored pictures for the thing, or else captions a doubtful candidate. False if neither."""
+        stored = self._stored
+        if not (self._plan.request.inspect and self._reader.record_keys("study")):
             return False
+        phrases = goal.triggers if stored.by_llm else [subject_of(goal.wanted)[1]] * bool(goal.triggers)
+        if (new := [one for one in phrases if one not in stored.searched]) and len(stored.searched) < _MOST_SEARCHES:
+            stored.searched.append(new[0])
+            if seen := self._inspect(Inspect(phrase=new[0][:_LONGEST_PHRASE])):
+                self._tell("inspected", f"Searched the stored pictures for “{new[0]}”. {seen.text}")
+            return bool(seen)
         doubted = [each.match.id for each in candidates if each.doubtful and each.match.id not in stored.captions]
         if doubted and len(stored.captions) < _MOST_CAPTIONS:
             if seen := self._inspect(Inspect(id=doubted[0])):
                 stored.captions[doubted[0]] = seen.captions[0].text
                 self._tell("inspected", f"{doubted[0]} is captioned “{seen.captions[0].text}”. {seen.text}")
             return bool(seen)
-        for trigger in goal.triggers if len(stored.searched) < _MOST_SEARCHES else ():
-            if trigger not in stored.searched and margins_above(self._reader, models, trigger, "surroundings", _HINT):
-                stored.searched.append(trigger)
-                if seen := self._inspect(Inspect(phrase=trigger)):
-                    self._tell("inspected", f"Searched the stored pictures for “{trigger}”. {seen.text}")
-                return bool(seen)
         return False
 
     def _inspect(self, request: Inspect) -> Inspection | None:

@@ -56,7 +56,7 @@ class Robot:
         return goal_poses(self.reader, [object_id], self.radius_m, self.reach_m).get(object_id)
 
     def pose_at(self, match: Match) -> GoalPose | None:
-        return self.facing(match.id) if match.kind == "object" else match.goal
+        return self.facing(match.id) if match.is_thing else match.goal
 
     def own(self, goal: GoalPose | None) -> GoalPose | None:
         return goal and in_deployment_frame(goal, self.map_T_world)

@@ -1,7 +1,6 @@
 """Binds a phrase, an object or a picture to the objects that match it, for a query to go on from."""
 
 import base64
-import binascii
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any, Self
@@ -14,9 +13,9 @@ from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.queries.matching import match_objects
 from scenekb.queries.objects import object_json
+from scenekb.queries.pictures import picture_score, resemblances
 from scenekb.scene.fields import Id, Text
-from scenekb.sources.images import decode_color
-from scenekb.sources.source import Unusable
+from scenekb.sources.images import decode_picture
 
 MAX_BINDINGS = 8
 MAX_MATCHES = 1000
@@ -48,7 +47,7 @@ def scored_matches(reader: MapReader, models: Models, similar: Similar) -> list[
     elif similar.object is not None:
         scores = _like_object(reader, models, similar.object, similar.limit)
     else:
-        scores = _like_picture(reader, models, similar.picture or "", similar.limit)
+        scores = _like_picture(reader, models, similar.picture or "")
     return [{"id": key, "score": round(float(score), 4)} for key, score in islice(scores.items(), similar.limit)]
 
 
@@ -62,13 +61,12 @@ def _like_object(reader: MapReader, models: Models, object_id: str, limit: int) 
     return {key: score for key, score in islice(scores.items(), limit + 1) if key != thing["id"]}
 
 
-def _like_picture(reader: MapReader, models: Models, picture: str, limit: int) -> Mapping[str, float]:
+def _like_picture(reader: MapReader, models: Models, picture: str) -> Mapping[str, float]:
     try:
-        image = decode_color(base64.b64decode(picture, validate=True))
-    except (binascii.Error, ValueError, Unusable):
+        image = decode_picture(base64.b64decode(picture, validate=True))
+    except ValueError:
         raise InvalidInput("The picture cannot be read. Send a JPEG or a PNG, in Base64.") from None
-    models = models.of_map(reader.model)
-    return _cosines(reader, models.embedder.embed_images([image])[0], models.embedder_name, limit)
+    return {key: picture_score(likeness) for key, likeness in resemblances(reader, models, image).items()}
 
 
 def _cosines(reader: MapReader, vector: Floats, model: str, limit: int) -> Mapping[str, float]:

@@ -6,15 +6,19 @@ from typing import Literal, NamedTuple
 from scenekb.errors import Missing
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.details.traces import TRACE
 from scenekb.ingest.tasks.grouping import store_kind
 from scenekb.scene.graph import Properties
 
 
 class Selection(NamedTuple):
-    """The surfels in a box whose `field` is one of these numbers; with no field, all in the box."""
+    """The surfels in a box whose `field` is one of these numbers; with no field, all in the box.
+
+    What a closer look found is finer than the surfels, and has its own points: those of its trace.
+    """
 
     box: Box  # in the map frame
-    field: Literal["owner", "segment"] | None
+    field: Literal["owner", "segment", "trace"] | None
     numbers: Collection[int]
     objects: Collection[str]  # whose keyframes saw them
 
@@ -26,8 +30,21 @@ def selections_of(reader: MapReader, node_id: str) -> list[Selection]:
         members = [key.split(":", 1) for key in reader.record(store_kind("TaskObject", node["task_set"]), node_id, [])]
         wholes = reader.nodes("Object", [key for kind, key in members if kind == "o"])
         segments = _of_segments(reader, node_id, node, [key for kind, key in members if kind == "p"])
-        return [segments, *(_of_object(reader, key, whole) for key, whole in wholes.items())]
-    raise Missing(f"The map has no object or task object {node_id!r} now. `scenekb history` says what became of one.")
+        parts = (_of_part(reader, key) for kind, key in members if kind == "d")
+        return [segments, *filter(None, parts), *(_of_object(reader, key, whole) for key, whole in wholes.items())]
+    if part := _of_part(reader, node_id):
+        return [part]
+    if segment := reader.record("primitive", node_id):
+        _, box, _, object_id, *_ = segment
+        return [Selection(Box(*box), "segment", [int(node_id.removeprefix("s"))], [object_id or node_id])]
+    raise Missing(
+        f"The map has no object, part or task object {node_id!r} now. `scenekb history` says what became of one."
+    )
+
+
+def _of_part(reader: MapReader, part_id: str) -> Selection | None:
+    node = reader.nodes("Part", [part_id]).get(part_id)
+    return Selection(Box(node["box_min"], node["box_max"]), "trace", (), [part_id]) if node else None
 
 
 def _of_segments(reader: MapReader, node_id: str, node: Properties, segment_ids: list[str]) -> Selection:
@@ -45,7 +62,7 @@ def _of_object(reader: MapReader, object_id: str, node: Properties) -> Selection
     bodies = reader.records("object_body", sources)
     # What slow mode adds has no body, since it is what the grouping missed.
     if any(origin["change"] == "added" for origin in reader.records("provenance", sources - bodies.keys()).values()):
-        return Selection(box, None, (), sources)
+        return Selection(box, "trace" if reader.records(TRACE, sources) else None, (), sources)
     if not bodies and not node["deployments"]:
         raise Missing(f"{object_id!r} was imported as a box, so it has no points or views. `object` gives its box.")
     return Selection(box, "owner", list(bodies.values()), sources)

@@ -1,8 +1,10 @@
 """One thing's surfels, read from the store together with those round it."""
 
 import math
+from collections import ChainMap
+from collections.abc import Collection
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -12,10 +14,12 @@ from scenekb.geometry.arrays import Bools, Floats, Pose
 from scenekb.geometry.box import Box
 from scenekb.geometry.poses import invert, pose_from, transform
 from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.details.parts import PART
+from scenekb.ingest.details.traces import TRACE, Trace
 from scenekb.ingest.segments.cloud import thinned
 from scenekb.ingest.surfaces.sightings import Sighting, sighting_from
 from scenekb.ingest.surfaces.store import Surfaces
-from scenekb.ingest.surfaces.surfels import Surfels, chosen_from, joined, tiles_around
+from scenekb.ingest.surfaces.surfels import SURFEL, Surfels, chosen_from, joined, tiles_around
 from scenekb.migrations.records import FORMAT
 from scenekb.queries.grasping.selection import selections_of
 from scenekb.queries.history.past import current_id
@@ -42,13 +46,32 @@ class Specimen:
         boxes = [Box.around(np.array(selection.box) - surfaces.origin) for selection in self._selections]
         tiles = sorted({tile for box in boxes for tile in tiles_around(box.grown(around_m))})
         surfels = joined(surfaces.tiles[tile] for tile in tiles)
-        is_own, is_near = np.zeros((2, len(surfels)), bool)
-        for box, (_, field, numbers, _) in zip(boxes, self._selections, strict=True):
+        (is_own, is_near, is_replaced), traced = np.zeros((3, len(surfels)), bool), list[Surfels]()
+        for box, (_, field, numbers, objects) in zip(boxes, self._selections, strict=True):
             is_near |= _within(surfels, box.grown(around_m))
-            is_own |= _within(surfels, box.grown(_ROUNDING_M)) & (not field or np.isin(surfels[field], list(numbers)))
-        if not is_own.any():
+            is_inside = _within(surfels, box.grown(_ROUNDING_M))
+            if field == "trace":
+                traced += [self._traced(key, Trace(*record)) for key, record in reader.records(TRACE, objects).items()]
+                is_replaced |= is_inside
+            else:
+                is_own |= is_inside & (not field or np.isin(surfels[field], list(numbers)))
+        self.own = joined([chosen_from(surfels, is_own), *traced])
+        self.around = chosen_from(surfels, is_near & ~is_own & ~is_replaced)
+        if not len(self.own):
             raise Missing(f"The map keeps no surface of {self.id!r}. Drive past it, or run `scenekb maps rederive`.")
-        self.own, self.around = chosen_from(surfels, is_own), chosen_from(surfels, is_near & ~is_own)
+
+    def _traced(self, key: str, trace: Trace) -> Surfels:
+        """They are taken to face the camera that found them."""
+        surfels, keyframe = np.zeros(len(trace.points), SURFEL), self._records([key])[0]["views"][0][0]
+        surfels["point"] = trace.points - self._surfaces.origin
+        rays = self._surfaces.sightings[keyframe].position - surfels["point"]
+        surfels["normal"] = rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        surfels["lab"] = cv2.cvtColor(trace.rgb[None].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)[0]
+        return surfels
+
+    def _records(self, keys: Collection[str]) -> list[dict[str, Any]]:
+        by_kind = [self._reader.records(kind, keys) for kind in ("unedited", "object", PART)]
+        return list(ChainMap(*by_kind).values())
 
     def points(self) -> np.ndarray:
         points = np.empty(len(self.own), POINT)
@@ -70,7 +93,7 @@ class Specimen:
         Only its objects' own keyframes count, since an earlier one shows what stood there before.
         """
         objects = {key for selection in self._selections for key in selection.objects}
-        records = (self._reader.records("object", objects) | self._reader.records("unedited", objects)).values()
+        records = self._records(objects)
         best = [keyframe for record in records for keyframe, *_ in record["views"]]
         keyframes = dict.fromkeys([*best, *(keyframe for record in records for keyframe in record["keyframes"])])
         middle, ranked = self._sample[0].mean(0), []

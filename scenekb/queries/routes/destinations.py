@@ -5,6 +5,7 @@ from scenekb.perception.models import Models
 from scenekb.queries.history.past import current_id
 from scenekb.queries.matching import match_objects
 from scenekb.queries.nouns import name_of
+from scenekb.queries.things import thing_nodes
 
 _AS_GOOD = 0.02
 _MAX_CHOICES = 8
@@ -13,7 +14,7 @@ _MAX_CHOICES = 8
 def destinations(reader: MapReader, models: Models, text: str) -> list[str]:
     """An id, or else the rooms of that name, or else the objects that match it best."""
     key = current_id(reader, text)
-    if reader.nodes("Object", [key]) or reader.nodes("Room", [key]):
+    if thing_nodes(reader, [key]) or reader.nodes("Room", [key]):
         return [key]
     names = reader.cached("room names", lambda: {key: name_of(r["label"]) for key, r in reader.nodes("Room").items()})
     wanted = name_of(text)

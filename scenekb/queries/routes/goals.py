@@ -16,6 +16,7 @@ from scenekb.ingest.space.grid import CELL_M, FREE, OPEN, WALL, Grid, Tile, cell
 from scenekb.ingest.space.shapes import shape_from
 from scenekb.queries.answers import GoalPose
 from scenekb.queries.routes.terrain import Terrain, radius_cm
+from scenekb.queries.things import thing_nodes
 from scenekb.scene.object_records import footprint_of
 
 DEFAULT_RADIUS_M = 0.25
@@ -81,7 +82,7 @@ def targets_of(reader: MapReader, terrain: Terrain, object_ids: list[str]) -> di
             footprint_of(node),
             outlines.get(key),
         )
-        for key, node in reader.nodes("Object", object_ids).items()
+        for key, node in thing_nodes(reader, object_ids).items()
         if "carried_by" not in node
     }
 

@@ -20,6 +20,7 @@ from scenekb.queries.routes.goals import DEFAULT_RADIUS_M, Body, Target, targets
 from scenekb.queries.routes.search import Nearest, Search, Way
 from scenekb.queries.routes.spots import free_spots
 from scenekb.queries.routes.terrain import Terrain
+from scenekb.queries.things import thing_nodes
 
 Status = Literal["found", "out_of_reach", "no_spot", "unreachable", "not_found"]
 
@@ -74,10 +75,10 @@ def find_route(
     With `put`, the route ends in reach of a free spot on the target for that object, clear of the spots that are
     `promised` to others.
     """
-    if put is not None and not reader.nodes("Object", [put]):
+    if put is not None and not thing_nodes(reader, [put]):
         raise Missing(f"The map has no object {put!r} to put down. Give the id of what the robot holds.")
     targets = [key for key in targets if key != put]
-    objects, rooms = reader.nodes("Object", targets), reader.nodes("Room", targets)
+    objects, rooms = thing_nodes(reader, targets), reader.nodes("Room", targets)
     named = {key: Named(id=key, label=node["label"]) for key in targets if (node := objects.get(key) or rooms.get(key))}
     if not named:
         return Route(status="not_found", text="The map has no such object or room.", revision=reader.revision)

@@ -14,6 +14,7 @@ from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.relations.forms import Form, form_of
 from scenekb.ingest.surfaces.surfels import LIGHTNESS, SPACING_M, joined
 from scenekb.queries.grasping.specimen import Specimen
+from scenekb.queries.things import thing_nodes
 from scenekb.scene.object_records import footprint_of
 
 _MARGINS_M = (0.1, 0.05, 0.02)  # round the load, in the order of preference
@@ -47,7 +48,7 @@ def free_spots(reader: MapReader, holder_id: str, load_id: str, promised: Mappin
     `promised` has the spots that other objects will have been put on by then.
     """
     held = _held_by(reader, holder_id) - {holder_id, load_id}
-    nodes = reader.nodes("Object", [holder_id, load_id, *held, *promised])
+    nodes = thing_nodes(reader, [holder_id, load_id, *held, *promised])
     holder, load, others = nodes[holder_id], nodes[load_id], [nodes[key] for key in sorted(held & nodes.keys())]
     form, middle = form_of(holder["label"]), np.array(holder["position"][:2])
     surface_m = footprint_of(holder) & shapely.box(*middle - _MAX_HALF_SIZE_M, *middle + _MAX_HALF_SIZE_M)

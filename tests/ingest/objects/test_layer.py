@@ -12,7 +12,7 @@ from scenekb.geometry.box import Box
 from scenekb.geometry.poses import invert, pose_from, separation, transform
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.chronicle import ChronicleLayer
-from scenekb.ingest.inspected import InspectedLayer
+from scenekb.ingest.details.inspected import InspectedLayer
 from scenekb.ingest.layer import Remap
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.objects.shapes import iou

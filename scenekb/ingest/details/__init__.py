@@ -1,0 +1,1 @@
+"""What closer looks have found: parts, small objects, and what each phrase came to."""
