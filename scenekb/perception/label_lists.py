@@ -21,6 +21,10 @@ def structure_labels() -> list[str]:
     return read_labels(_BUILT_IN / "structure.txt")
 
 
+def part_labels() -> list[str]:
+    return read_labels(_BUILT_IN / "parts.txt")
+
+
 def alike_labels() -> list[list[str]]:
     """Sets of labels that people use for one and the same thing."""
     return [line.split(", ") for line in (_BUILT_IN / "alike.txt").read_text("utf-8").splitlines()]

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from scenekb.geometry.arrays import Floats
 from scenekb.perception import siglip
 from scenekb.perception.cpu.words import WordEncoder
 from scenekb.perception.interfaces import Detector, Embedder, Masker, TextEncoder
-from scenekb.perception.label_lists import built_in_labels, extended, read_labels
+from scenekb.perception.label_lists import built_in_labels, extended, part_labels, read_labels
 from scenekb.perception.loading import (
     DEFAULT_DETECTOR,
     DEFAULT_EMBEDDER,
@@ -71,6 +72,15 @@ class Models:
         return self._once(self._load_vocabulary, self.embedder_name)
 
     @property
+    def label_words(self) -> Floats:
+        """The vocabulary in the space of `words`."""
+        return self._once(self._load_label_words)
+
+    @property
+    def part_vectors(self) -> Floats:
+        return self._once(self._load_part_vectors, self.embedder_name)
+
+    @property
     def device(self) -> str:
         if self._settings.device != "auto":
             return self._settings.device
@@ -108,6 +118,12 @@ class Models:
         with needing("ray", "SCENEKB_RAY_ADDRESS"):
             from scenekb.perception.cluster import Cluster
         return Cluster(self._settings.ray_address or "", self._settings.device)
+
+    def _load_label_words(self) -> Floats:
+        return label_vectors(self.words, self.vocabulary.names, self._cache)
+
+    def _load_part_vectors(self) -> Floats:
+        return label_vectors(self.embedder, part_labels(), self._cache)
 
     def _load_vocabulary(self) -> Vocabulary:
         own = self._settings.vocabulary

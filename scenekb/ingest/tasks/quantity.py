@@ -1,6 +1,5 @@
 """Whether words speak of one thing or of several together, as the text model reads them."""
 
-
 import numpy as np
 
 from scenekb.geometry.arrays import Floats

@@ -24,7 +24,7 @@ from scenekb.scene.objects import Appearance, SceneChanges
 
 _TOUCH_M = 0.02
 _TOGETHER_M = 0.12  # things that a task asks for as one need not touch
-_PLAIN = 0.85
+_UNCHECKED, _PLAIN, _PLAINEST = 0.7, 0.85, 0.95
 _TOLL_BITS = 1.0
 
 
@@ -63,9 +63,12 @@ class TaskObjects(Grouping):
         scores[list(wholes)] = np.maximum(self.task_set.appearance_scores(list(wholes.values())), own * (own > _PLAIN))
         things = {row: thing for row in seen if (thing := present[row].of_object or present[row].whole)}
         sure = {row: thing.label for row, thing in things.items() if thing.confidence >= MATCH}
+        verdicts = self._verdicts()
+        # Beside what a closer look has found, a mere likeness counts only if it is plain.
+        answered = sorted({task for own in verdicts.values() for task, score in own.items() if score})
+        scores[:, answered] = np.where(scores[:, answered] > _PLAINEST, _UNCHECKED, 0)
         scores[list(sure)] = np.maximum(scores[list(sure)], self._labels.by_name(list(sure.values())))
         scores[list(named)] = self._labels.scores(list(named.values()))
-        verdicts = self._verdicts()
         for row, piece in present.items() if verdicts else ():
             for task, score in verdicts.get(piece.part_id or piece.object_id or "", {}).items():
                 scores[row, task] = score
@@ -112,7 +115,8 @@ class TaskObjects(Grouping):
         graph.put_node("TaskObject", node_id, properties | box_properties(box) | {"label": label})
         overlapped = {key for piece in found for key in (piece.object_id, piece.part_id) if key}
         graph.set_targets(node_id, "OVERLAPS", overlapped)
-        seen = [piece.appearance for piece in found if piece.appearance]
+        looks = (piece.of_object.appearance if piece.of_object else piece.appearance for piece in found)
+        seen = [appearance for appearance in looks if appearance]
         self.state.put_appearance(self.store_kind, node_id, _mean(seen) if seen else None)
 
 

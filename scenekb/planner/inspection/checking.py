@@ -9,11 +9,14 @@ from scipy.special import softmax
 from scenekb.geometry.arrays import Floats
 from scenekb.ingest.tasks.quantity import SEVERAL, plurality
 from scenekb.perception.calibration import LOGITS_PER_COSINE
+from scenekb.perception.label_lists import part_labels
 from scenekb.perception.models import Models
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import name_of
 
-_OF_PART, _OF_CONTRAST = 0.6, 0.4
+_SYNONYM = 0.7  # a cosine in the text model
+_PLAINER_COST = 0.01  # of cosine
+_OF_PART, _OF_OTHER_PARTS, _OF_NUMBER = 0.6, 0.8, 0.4
 _OWNED = re.compile(r"(.+?) of (?:the|an?|my|your|this|that) (.+)")
 _MOST_NAME_WORDS = 4
 _MOST_NAMES = 8
@@ -35,26 +38,48 @@ class Wanted:
     """A phrase, as the embedder is to look for it."""
 
     def __init__(self, models: Models, phrase: str) -> None:
-        vocabulary, self.phrase, owned = models.vocabulary, phrase, _OWNED.fullmatch(phrase)
-        same = Labels(vocabulary.names).named_by(phrase, lambda _: {})
-        # "Blue mug" must beat "mug" as well, or any mug would do.
-        is_rival = [name not in same or len(name_of(name)) < len(name_of(phrase)) for name in vocabulary.names]
-        (self.vector,), self.is_part = models.embedder.embed_texts([phrase]), bool(owned)
-        self._rivals = vocabulary.vectors[is_rival]
-        if owned:
+        embed, self.phrase = models.embedder.embed_texts, phrase
+        (self.vector,), (self._rivals, self._handicaps) = embed([phrase]), _rivals_of(models, phrase)
+        self.is_part = bool(named := _part_and_whole(phrase, models.vocabulary.names))
+        if named:
             # The model reads "seat of the teal chair" much as it reads "teal chair".
-            part, self._contrast = models.embedder.embed_texts(list(owned.groups()))
-            self.vector = self.vector + _OF_PART * (part - self._contrast)
+            self._meant, whole = embed(named)
+            self.vector = self.vector + _OF_PART * (self._meant - whole)
             self.vector /= np.linalg.norm(self.vector)
+            self._others = models.part_vectors[[name_of(word) != name_of(named[0])[-1:] for word in part_labels()]]
         else:
             form = "single {}" if plurality(models.words, [f"the {phrase}"])[0] >= SEVERAL else "pile of many {}"
-            (self._contrast,) = models.embedder.embed_texts([form.format(phrase)])
+            self._meant, self._others = self.vector, embed([form.format(phrase)])
 
     def belief(self, embeddings: Sequence[Floats]) -> Floats:
         """For each embedding, the phrase's share of the likelihood against the labels that mean something else."""
         rows = np.reshape(embeddings, (-1, len(self.vector)))
-        return softmax(LOGITS_PER_COSINE * np.column_stack([rows @ self.vector, rows @ self._rivals.T]), axis=1)[:, 0]
+        cosines = np.column_stack([rows @ self.vector, rows @ self._rivals.T - self._handicaps])
+        return softmax(LOGITS_PER_COSINE * cosines, axis=1)[:, 0]
 
-    def fit(self, embedding: Floats) -> float:
-        """In logits: whether it shows as much as is meant, and not the part's whole, a pile, or one of several."""
-        return _OF_CONTRAST * LOGITS_PER_COSINE * float(embedding @ (self.vector - self._contrast))
+    def fit(self, embeddings: Sequence[Floats]) -> float:
+        """In logits: whether they show just what is meant, and not another part, a pile, or one of several."""
+        mean = LOGITS_PER_COSINE * np.mean(embeddings, 0)
+        return (_OF_OTHER_PARTS if self.is_part else _OF_NUMBER) * float(
+            mean @ self._meant - (self._others @ mean).max()
+        )
+
+
+def _rivals_of(models: Models, phrase: str) -> tuple[Floats, Floats]:
+    """With what is taken off each one's cosine. "Blue mug" must come near "mug" as well, or any mug would do."""
+    names, words = models.vocabulary.names, name_of(phrase)
+    same = Labels(names).named_by(phrase, lambda _: {})
+    is_synonym = models.label_words @ models.words.embed_texts([phrase])[0] > _SYNONYM
+    is_synonym |= [name in same or name_of(name)[-1:] == words[-1:] for name in names]
+    is_plainer = np.array([set(name_of(name)) < set(words) for name in names])
+    is_rival = is_plainer | ~is_synonym
+    return models.vocabulary.vectors[is_rival], _PLAINER_COST * is_plainer[is_rival]
+
+
+def _part_and_whole(phrase: str, labels: Sequence[str]) -> tuple[str, str] | None:
+    if owned := _OWNED.fullmatch(phrase):
+        return owned[1], owned[2]
+    whole, _, part = phrase.rpartition(" ")
+    return (
+        (part, whole) if part in part_labels() and whole.rpartition(" ")[2] in labels and phrase not in labels else None
+    )

@@ -30,14 +30,15 @@ from scenekb.scene.packing import pack
 
 # Beliefs, among some 350 rivals. A crop shows the neighbours too and descriptors are coarse, so each checks the other.
 _CROP_SHARE = 0.6
-_WORTH_A_SECOND_LOOK, _FOUND, _SURE, _REFUTED = 0.1, 0.22, 0.7, 0.02
-_LEAST_OF_EACH = 0.02
-_AS_SURE = 0.5  # of the best find's confidence
+_WORTH_A_SECOND_LOOK, _FOUND, _SURE, _REFUTED = 0.1, 0.2, 0.7, 0.02
+_LEAST_OF_EACH = 0.06, 0.02
+_AS_SURE = 1.5  # logits below the best find
 _MOST_TRIED = 6
 _SAME_M = 0.01
 _OTHER_VIEW_M = 0.15
 _LATER_NS = 60 * 10**9
 _WRONG_SIZE_LOGITS = -4.0
+_PER_QUALITY = 2.5
 _PER_SIZE = 0.25  # logits for each e-fold of a view's area: half a keyboard looks as much like one as all of it does
 
 
@@ -47,15 +48,17 @@ class Judge:
 
     def finds(self, proposals: Sequence[Proposal]) -> list[Find]:
         """The likeliest first. None lies within another."""
-        finds: list[Find] = []
+        finds: list[tuple[float, Find]] = []
         tried: list[Box] = []
         for proposal in sorted(filter(self._is_plausible, proposals), key=lambda proposal: -self._rank(proposal)):
             box = trimmed(proposal.points)[1]
             if len(tried) == _MOST_TRIED or any(_are_nested(box, other) for other in tried):
                 continue
             tried.append(box)
-            finds += filter(None, [self._confirmed(proposal, box)])
-        return [find for find in finds if find.confidence > _AS_SURE * finds[0].confidence]
+            if find := self._confirmed(proposal, box):
+                finds.append((logit(find.confidence) + self._fit(proposal) + proposal.quality, find))
+        finds.sort(key=lambda pair: -pair[0])
+        return [find for score, find in finds if score > finds[0][0] - _AS_SURE]
 
     def refuted(self, proposals: Sequence[Proposal]) -> list[str]:
         return [one.object_id for one in proposals if one.object_id and self._confidence(one) < _REFUTED]
@@ -63,22 +66,23 @@ class Judge:
     def _confidence(self, proposal: Proposal, second: Floats | None = None) -> float:
         crop, pooled, other = logit(
             self._wanted.belief([proposal.crop, proposal.pooled, proposal.crop if second is None else second]).clip(
-                0.003, 0.98
+                0.003, 0.93
             )
         )
         return float(expit(_CROP_SHARE * (2 * crop + other) / 3 + (1 - _CROP_SHARE) * pooled))
 
     def _is_plausible(self, proposal: Proposal) -> bool:
         fits = SizePrior([self._wanted.phrase]).logits(Box.around(proposal.points), math.nan)[0] > _WRONG_SIZE_LOGITS
-        is_each = self._wanted.belief([proposal.crop, proposal.pooled]).min() >= _LEAST_OF_EACH
+        is_each = (self._wanted.belief([proposal.crop, proposal.pooled]) >= _LEAST_OF_EACH).all()
         return bool(fits and is_each and self._confidence(proposal) >= _WORTH_A_SECOND_LOOK)
+
+    def _fit(self, proposal: Proposal) -> float:
+        return self._wanted.fit([proposal.crop, proposal.pooled])
 
     def _rank(self, proposal: Proposal) -> float:
         _, left, top, right, bottom = proposal.view
         size = _PER_SIZE * math.log((right - left) * (bottom - top) + 1) * (not self._wanted.is_part)
-        return float(
-            logit(self._confidence(proposal)) + 1.5 * proposal.quality + size + self._wanted.fit(proposal.crop)
-        )
+        return float(logit(self._confidence(proposal)) + _PER_QUALITY * proposal.quality + size + self._fit(proposal))
 
     def _confirmed(self, proposal: Proposal, box: Box) -> Find | None:
         photo, views, second = self._photo(proposal.view.keyframe), [proposal.view], None

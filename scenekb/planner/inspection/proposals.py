@@ -1,5 +1,6 @@
 """What might be the thing at one spot: masks from SAM on an enlarged window, stored masks, and the likeness itself."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -16,12 +17,16 @@ from scenekb.planner.inspection.spots import Spot
 from scenekb.scene.objects import View
 
 _HOT = 0.55
+_SMALL_CELLS = 20
 _LEAST_QUALITY = 0.25
 _HEAT_QUALITY = 0.35  # its outline is coarse, but it holds a tangle or a row together
 _CUT_COST = 0.3  # of quality, for a mask that the window cuts off
 _LARGEST_SHARE = 0.45
 _SAME_IOU = 0.8
-_MOST_MASKS = 6
+_MOST_MASKS = 7
+_WARM_MASKS = 2
+_MARGIN, _PART_MARGIN = 0.15, 0.45
+_LEAST_CROP = 0.11  # of the picture's width
 _KEPT_POINTS = 2000
 
 
@@ -59,13 +64,19 @@ def outlines_at(spot: Spot, photo: Photo, study: Study, prompter: Callable[[Wind
             is_cut = (logits[[0, -1]] > 0).any() or (logits[:, [0, -1]] > 0).any()
             yield Outline(logits, quality - _CUT_COST * is_cut, window)
     row, column = (np.add([spot.row, spot.column], 0.5) / spot.heat.shape * GRID).astype(int)
-    for mask in np.flatnonzero(study.members[study.atoms[row, column]]).tolist():
+    cells = cv2.resize(spot.heat, (GRID, GRID)).ravel()
+    areas, sums = (np.bincount(study.atoms.ravel(), own) @ study.members for own in (None, cells))
+    is_at_peak = study.members[study.atoms[row, column]]
+    warmest = np.argsort(-np.where(is_at_peak, 0, sums / areas.clip(_SMALL_CELLS)), kind="stable")[:_WARM_MASKS]
+    for mask in (*np.flatnonzero(is_at_peak), *warmest[sums[warmest] > _HOT * areas[warmest]]):
         yield Outline(
             photo.turned(study.members[study.atoms, mask] - np.float32(0.5)), study.masks[mask].quality, WHOLE
         )
 
 
-def proposals_of(outlines: list[Outline], photo: Photo, descriptors: Floats, models: Models) -> list[Proposal]:
+def proposals_of(
+    outlines: list[Outline], photo: Photo, descriptors: Floats, models: Models, is_part: bool
+) -> list[Proposal]:
     """Of the best few that differ."""
     kept: list[tuple[Lifted, Bools, float]] = []
     for logits, quality, window in sorted(outlines, key=lambda outline: -outline.quality):
@@ -78,13 +89,16 @@ def proposals_of(outlines: list[Outline], photo: Photo, descriptors: Floats, mod
     for (points, view, own), mask, quality in kept:
         cover = cv2.resize(mask.astype(np.float32), descriptors.shape[1::-1], interpolation=cv2.INTER_AREA)
         (pooled,) = models.embedder.embed_descriptors(np.tensordot(cover / cover.sum(), descriptors)[None])
-        crop = embedding_of(photo, view, models, mask)
+        crop = embedding_of(photo, view, models, mask, is_part)
         proposals.append(Proposal(points[:: len(points) // _KEPT_POINTS + 1].copy(), view, own, quality, crop, pooled))
     return proposals
 
 
-def embedding_of(photo: Photo, view: View, models: Models, mask: Bools | None = None) -> Floats:
-    return models.embedder.embed_images([object_crop(photo.color, view[1:], photo.roll_deg, mask)])[0]
+def embedding_of(photo: Photo, view: View, models: Models, mask: Bools | None = None, is_part: bool = False) -> Floats:
+    """A part or a small thing gets more of its surroundings: alone, a handle is a smear."""
+    side_px = math.sqrt((view.right - view.left) * (view.bottom - view.top)) + 1
+    margin = max(_PART_MARGIN if is_part else _MARGIN, (_LEAST_CROP * photo.color.shape[1] / side_px - 1) / 2)
+    return models.embedder.embed_images([object_crop(photo.color, view[1:], photo.roll_deg, mask, margin)])[0]
 
 
 def _count(mask: Bools) -> int:

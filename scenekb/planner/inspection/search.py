@@ -55,8 +55,8 @@ class Search:
         wanted = Wanted(self._models, phrase)
         views = views_for(self._reader, self._models, wanted, bounds)
         found = spots_in(list(filter(None, map(self._sketch, views))), wanted, bounds, spots)
-        things = self._objects(wanted, found) if not bounds else []
-        jobs = [*(partial(self._at, spot, phrase) for spot in found), *(partial(self._as_it_is, one) for one in things)]
+        things = self._objects(wanted, found) if not (bounds or wanted.is_part) else []
+        jobs = [*(partial(self._at, spot, wanted) for spot in found), *(partial(self._as_it_is, one) for one in things)]
         proposals = [proposal for own in on_all_cores(lambda job: job(), jobs) for proposal in own]
         judge = Judge(self._models, wanted, self._work, self.photo)
         stamp = f"{self._digest(views)} {0 if bounds else spots}"
@@ -78,16 +78,16 @@ class Search:
     def _encode(self, keyframe: int, window: Window) -> Prompter:
         return self._models.masker.prompter(np.ascontiguousarray(window.of(self.photo(keyframe).upright)))
 
-    def _at(self, spot: Spot, phrase: str) -> list[Proposal]:
+    def _at(self, spot: Spot, wanted: Wanted) -> list[Proposal]:
         photo, study = self.photo(spot.keyframe), self._work.studies.get(spot.keyframe)
         assert study and study.descriptors is not None
         outlines = list(outlines_at(spot, photo, study, partial(self._prompter, spot.keyframe)))
-        for box_px in self._grounder(photo.upright, phrase) if self._grounder else ():
+        for box_px in self._grounder(photo.upright, wanted.phrase) if self._grounder else ():
             logits, qualities = self._prompter(spot.keyframe, WHOLE)(
                 box_px[None] / np.tile(photo.upright.shape[1::-1], 2)
             )
             outlines.append(Outline(logits[0], qualities[0], WHOLE))
-        return proposals_of(outlines, photo, study.descriptors, self._models)
+        return proposals_of(outlines, photo, study.descriptors, self._models, wanted.is_part)
 
     def _objects(self, wanted: Wanted, spots: list[Spot]) -> list[SceneObject]:
         """Those that seem to be it, and those like it that lie at a spot."""
