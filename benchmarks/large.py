@@ -7,11 +7,8 @@ time are the CPU seconds of the service, of Neo4j and of PostgreSQL.
 import argparse
 import json
 import time
-from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
-
-import psutil
 
 from benchmarks.relations import furnished
 from benchmarks.serving import Commands, own_service
@@ -25,19 +22,11 @@ class Bench:
         self._served, self.scene, self.folder = served, served.client.map(MAP), folder
         self._commands = Commands(served.home, folder, MAP)
 
-    def _cpu_s(self):
-        spent = Counter()
-        for process in self._served.processes():
-            with suppress(psutil.Error):
-                times, name = process.cpu_times(), process.name()
-                spent[name] += times.user + times.system + (times.children_user + times.children_system)
-        return spent
-
     @contextmanager
     def timed(self, name):
-        before, start = self._cpu_s(), time.perf_counter()
+        before, start = self._served.cpu_s(), time.perf_counter()
         yield
-        wall_s, spent = time.perf_counter() - start, self._cpu_s() - before
+        wall_s, spent = time.perf_counter() - start, self._served.cpu_s() - before
         parts = "  ".join(f"{program} {seconds:.2f}" for program, seconds in sorted(spent.items()))
         print(f"{name:<64}{wall_s:8.3f} s    CPU: {parts}", flush=True)
 

@@ -13,7 +13,7 @@ import numpy as np
 from scenekb.perception.calibration import baseline
 
 PHOTOS, WINDOWS = 60, 50
-VARIETY = 0.3  # gives two things of one seed a cosine of about 0.97
+VARIETY = 0.3  # gives a thing a cosine of about 0.96 to its seed
 
 
 class RealLooks:

@@ -133,16 +133,18 @@ def report(served, site, checked):
     print(f"  loading in the background goes on for {wait_until_idle(served):.0f} s")
     # The service remembers a text's vector, whichever map it was for. Punctuation does not change the vector.
     texts = [text + "." * len(str(site.count)) for text in PRESENT + ABSENT]
-    times_ms = {
-        name: [milliseconds(partial(scene.find, t)) for t in texts] for name in ("a new phrase", "asked before")
-    }
-    site.change()
-    times_ms["and just after a change"] = [milliseconds(partial(scene.find, text)) for text in texts]
-    for name, times in times_ms.items():
-        print(f"  {name:<32} median {np.median(times):7.1f} ms   p95 {np.percentile(times, 95):7.1f} ms")
-    answers = [[match["id"] for match in scene.find(text)["matches"]] for text in texts]
+    for name in ("a new phrase", "asked before", "and just after a change"):
+        if name.endswith("change"):
+            site.change()
+        start_s, times_ms = served.cpu_s().total(), [milliseconds(partial(scene.find, text)) for text in texts]
+        cpu_ms = (served.cpu_s().total() - start_s) * 1e3 / len(texts)
+        median, p95 = np.percentile(times_ms, [50, 95])
+        print(f"  {name:<28} median {median:7.1f} ms   p95 {p95:7.1f} ms   mean CPU {cpu_ms:6.1f} ms")
+    matches = [scene.find(text)["matches"] for text in texts]
+    answers = [[match["id"] for match in found] for found in matches]
     print(f"  found: {sum(map(bool, answers[: len(PRESENT)]))} of {len(PRESENT)} things that rooms have")
-    print(f"  falsely found: {sum(map(bool, answers[len(PRESENT) :]))} of {len(ABSENT)} that they lack")
+    false = {text: found[0]["label"] for text, found in zip(ABSENT, matches[len(PRESENT) :], strict=True) if found}
+    print(f"  falsely found: {len(false)} of {len(ABSENT)} that they lack {false}")
     with site.store.reader(site.name).snapshot() as exact:  # which scans in pgvector, and keeps every candidate
         best = [list(match_objects(exact, site.models, text))[:10] for text in texts[:checked]]
     print(f"  recall@10 against exact scans of {checked}: {np.mean(list(map(recall, answers, best))):.3f}", flush=True)

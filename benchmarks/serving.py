@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, nullcontext
+from collections import Counter
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,15 @@ class Served(NamedTuple):
     def processes(self):
         service = psutil.Process(presence(self.home).pid)
         return [service, *service.children(recursive=True)]
+
+    def cpu_s(self):
+        """By program. PostgreSQL's includes the connections that have ended."""
+        spent = Counter()
+        for process in self.processes():
+            with suppress(psutil.Error):
+                times = process.cpu_times()
+                spent[process.name()] += times.user + times.system + times.children_user + times.children_system
+        return spent
 
     @contextmanager
     def store(self):

@@ -13,7 +13,9 @@ NEAR_MISS = 0.01  # of cosine: about what two views of one thing differ by
 _SHADES = ("light", "dark", "pale", "bright", "deep")
 _COLOR_COST = 0.006  # naming the right colour raises the cosine; a wrong one lowers it by more than this
 _FEW_ROOMS = 300  # objects: the size of map that baselines are calibrated for
-_LUCK = 0.01  # of cosine, for each standard deviation that the best of many normal draws gains
+# Of cosine, for each standard deviation that the best of many normal draws gains. It holds the best margin of forty
+# absent things level, at its 95th percentile, from 300 to 300,000 of the search benchmark's appearances.
+_LUCK = 0.015
 
 
 def likenesses(
