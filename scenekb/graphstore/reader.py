@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar, get_args
 
 import neo4j
@@ -135,10 +136,9 @@ class MapReader:
 
         def load() -> set[str] | None:
             newer = "WHERE map_id = %s AND revision > %s ORDER BY revision LIMIT %s"
-            nodes = self._rows(f"SELECT id FROM nodes {newer}", revision, _MOST_FOLLOWED)
-            edges = self._rows(f"SELECT source, target FROM edges {newer}", revision, _MOST_FOLLOWED)
-            are_few = max(len(nodes), len(edges)) < _MOST_FOLLOWED
-            return {node_id for row in nodes + edges for node_id in row} if are_few else None
+            statement = f"(SELECT id, id FROM nodes {newer}) UNION ALL (SELECT source, target FROM edges {newer})"
+            found = self._any_rows(statement, *[self.row.id, revision, _MOST_FOLLOWED] * 2)
+            return set(chain.from_iterable(found)) if len(found) < _MOST_FOLLOWED else None
 
         return self.cached(("touched", revision), load)
 
