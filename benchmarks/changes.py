@@ -14,13 +14,13 @@ from contextlib import suppress
 import numpy as np
 
 from benchmarks.scans.cached_models import CachedModels
+from harness.offline import OfflineMap, keyframes_of
 from scenekb.errors import InvalidInput
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.objects.shapes import iou
 from scenekb.scene.events import Event
 from scenekb.settings import load_settings
 from scenekb.sources.simulator import Sensor, SimulatedRecording, Walk, generate_home, plan_tour
-from tests.offline import OfflineMap, keyframes_of
 
 SENSOR = Sensor(depth_noise=1.0, pose_noise_m=0.005, drift=0.01)
 PORTABLE = {"mug", "bowl", "laptop", "backpack", "trash can", "chair", "potted plant", "microwave", "lamp", "book"}

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from benchmarks import plain_bottleneck
+from harness import plain_bottleneck
 from scenekb.clustering.bottleneck import cluster
 from scenekb.clustering.overlaps import overlapping_pairs
 from scenekb.clustering.relevance import relative_threshold_bits, task_distributions

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from benchmarks.serving import milliseconds, own_service
+from harness.serving import milliseconds, own_service
 from scenekb.client.upload import upload
 from scenekb.ingest.space.flattening import ROBOT_HEIGHT_M
 from scenekb.ingest.space.obstacles import STEP_HEIGHT_M

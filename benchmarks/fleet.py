@@ -21,8 +21,8 @@ import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks import bad_frames
-from benchmarks.serving import milliseconds, own_service
+from harness import bad_frames
+from harness.serving import milliseconds, own_service
 from scenekb.client import Client
 from scenekb.client.live import LiveStream
 from scenekb.errors import Missing

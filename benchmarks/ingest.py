@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from harness.offline import OfflineMap, keyframes_of
 from scenekb.geometry.box import Box
 from scenekb.geometry.poses import level, transform
 from scenekb.ingest.objects.shapes import iou
@@ -24,7 +25,6 @@ from scenekb.perception.interfaces import Detection
 from scenekb.perception.models import Models
 from scenekb.settings import load_settings
 from scenekb.sources.recording import open_recording
-from tests.offline import OfflineMap, keyframes_of
 
 BASELINE_FRAMES = 8
 GRID = 8

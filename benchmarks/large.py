@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from benchmarks.relations import furnished
-from benchmarks.serving import Commands, own_service
+from harness.serving import Commands, own_service
 
 MAP = "site"
 QUESTIONS = ("which chair is closest to the refrigerator?", "how many mugs are on a table?")

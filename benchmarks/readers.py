@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import PIL.Image
 
+from harness import writers
+from harness.bag_writers import usual_robot
+from harness.formats import WRITERS
 from scenekb.exchange.spark_dsg_export import to_spark_dsg
 from scenekb.sources.recording import open_recording
 from scenekb.sources.simulator import Sensor, SimulatedRecording, small_kitchen
-from tests.sources import writers
-from tests.sources.bag_writers import usual_robot
-from tests.sources.formats import WRITERS
 
 FORMS = WRITERS | {
     "ScanNet export": lambda frames, path: writers.scannet(frames, path, ".jpg"),

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.real_looks import RealLooks
-from benchmarks.serving import milliseconds, own_service
+from harness.serving import milliseconds, own_service
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.graphstore import ledger

@@ -17,15 +17,15 @@ import numpy as np
 import typer
 
 from benchmarks.relations import furnished
-from benchmarks.serving import Commands, milliseconds, own_service
 from benchmarks.viewer import viewer_steps
+from harness.floor_plans import save_ros_map
+from harness.serving import Commands, milliseconds, own_service
+from harness.writers import plain_folder
 from scenekb.cli.main import build_app
 from scenekb.client import Similar
 from scenekb.client.upload import send_frame
 from scenekb.scene.frame_codec import encode_frame
 from scenekb.sources.simulator import SimulatedRecording, small_kitchen
-from tests.floor_plans import save_ros_map
-from tests.sources.writers import plain_folder
 
 ONE_HOP = "MATCH (a:Object {map: $map, id: $id})-[:ON|BESIDE]->(b) RETURN b.label"
 FROM_MATCHES = "UNWIND $matches AS m MATCH (:Object {map: $map, id: m.id})-[:ON]->(b) RETURN b.label"

@@ -15,7 +15,10 @@ import shapely
 from scipy import ndimage
 from skimage.graph import route_through_array
 
-from benchmarks.serving import own_service
+from harness import floor_plans
+from harness.floor_plans import f1, nodes_of, numbered, outlines_of, precision_and_recall, save_ros_map
+from harness.offline import OfflineMap
+from harness.serving import own_service
 from scenekb.exchange.ros_map import read_ros_map
 from scenekb.geometry.poses import pose_from
 from scenekb.ingest.commands.occupancy import ImportOccupancy
@@ -26,9 +29,6 @@ from scenekb.ingest.space.tile_store import TileStore
 from scenekb.perception.models import Models
 from scenekb.settings import load_settings
 from scenekb.sources.simulator import Sensor, SimulatedRecording, generate_home, plan_tour
-from tests import floor_plans
-from tests.floor_plans import f1, nodes_of, numbered, outlines_of, precision_and_recall, save_ros_map
-from tests.offline import OfflineMap
 
 RADII_M = (0.15, 0.25, 0.33, 0.45)
 

@@ -12,7 +12,7 @@ import numpy as np
 import shapely
 
 from benchmarks.relations import furnished
-from benchmarks.serving import milliseconds, own_service
+from harness.serving import milliseconds, own_service
 from scenekb.graphstore import ledger
 from scenekb.scene.graph import Edge, MapDelta, Node
 from scenekb.scene.object_records import object_properties

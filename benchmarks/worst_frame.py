@@ -10,13 +10,13 @@ import tracemalloc
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from harness.offline import OfflineMap
 from scenekb.geometry.camera import Camera
 from scenekb.geometry.poses import pose_from
 from scenekb.perception.models import Models
 from scenekb.scene import frame_codec
 from scenekb.scene.frame import Frame
 from scenekb.settings import Settings
-from tests.offline import OfflineMap
 
 SIDE = int(frame_codec.MAX_PIXELS**0.5)
 

@@ -3,7 +3,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from benchmarks import faults
+from harness import faults
 from scenekb.client.upload import send_frame
 from scenekb.errors import Unavailable
 from scenekb.graphstore.store import Store

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from benchmarks.faults import ingest, recorded_frames, until_done
+from harness.faults import ingest, recorded_frames, until_done
 from scenekb.client import Client
 from scenekb.client.upload import send_frame
 from scenekb.errors import Unavailable

@@ -15,27 +15,9 @@ import cv2
 import numpy as np
 
 from benchmarks.scans.cached_models import CachedModels
-from benchmarks.scans.rooms import ious, is_right, paired, rooms_in
+from harness.scans import ious, paired, rooms_in, tally
 from scenekb.geometry.poses import invert, transform
 from scenekb.settings import load_settings
-
-SURE = 0.8
-
-
-def tally(room, objects):
-    """Pairs of right and out of."""
-    overlaps, partners = paired([thing.box for thing in objects], room.boxes)
-    named = [(objects[i], true) for i, true, o in zip(partners, room.labels, overlaps, strict=True) if o >= 0.25]
-    named = [(is_right(thing.label, true), thing.confidence) for thing, true in named if true != "object"]
-    counts = {
-        "mapped at 0.25": ((overlaps >= 0.25).sum(), len(overlaps)),
-        "at 0.5": ((overlaps >= 0.5).sum(), len(overlaps)),
-        "objects per true": (len(objects), len(overlaps)),
-    }
-    if room.kind == "real":
-        sure = [right for right, confidence in named if confidence >= SURE]
-        counts |= {"named right": (sum(r for r, _ in named), len(named)), "sure and right": (sum(sure), len(sure))}
-    return {key: np.array(pair, float) for key, pair in counts.items()}
 
 
 def line(title, counts):

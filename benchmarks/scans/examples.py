@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from benchmarks.scans.rooms import Room
+from harness.scans import Room
 from scenekb.ingest.objects.regrouping import patches_of
 from scenekb.ingest.objects.traits import with_traits
 from scenekb.ingest.objects.window import Window

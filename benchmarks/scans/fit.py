@@ -16,7 +16,7 @@ from scipy.special import expit
 
 from benchmarks.scans.cached_models import CachedModels
 from benchmarks.scans.examples import example_of
-from benchmarks.scans.rooms import Room, ious, is_right, paired, rooms_in
+from harness.scans import Room, ious, is_right, paired, rooms_in
 from scenekb.ingest.objects import fitted as coefficients
 from scenekb.ingest.objects.fitted import Fitted, Logistic
 from scenekb.ingest.objects.merge_tree import Standing, group, levels

@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from benchmarks.serving import Served
 from benchmarks.tasks.truth import sites_in
+from harness.serving import Served
 from scenekb.cli.session import connect
 from scenekb.client.gate import KeyframeGate
 from scenekb.client.upload import upload

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from benchmarks.serving import Served
+from harness.serving import Served
 from scenekb.client.upload import send_frame, upload
 from scenekb.errors import Conflict, InvalidInput
 from scenekb.geometry.poses import pose_from

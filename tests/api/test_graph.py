@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from harness.floor_plans import row_of_offices, save_ros_map
 from scenekb.client import Similar
 from scenekb.client.upload import upload
 from scenekb.errors import InvalidInput
 from scenekb.exchange.ros_map import read_ros_map
 from scenekb.queries.export import Export
 from scenekb.sources.simulator import Sensor, SimulatedRecording, generate_home, small_kitchen
-from tests.floor_plans import row_of_offices, save_ros_map
 from tests.inventory import thing
 
 pytestmark = pytest.mark.slow

@@ -12,7 +12,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.errors import FailureGroup
 from schemathesis.specs.openapi import checks
 
-from benchmarks.serving import own_service
+from harness.serving import own_service
 from scenekb.client.upload import upload
 from scenekb.sources.simulator import SimulatedRecording, small_kitchen
 from tests.inventory import WORKBENCH

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import plain_bottleneck
+from harness import plain_bottleneck
 from scenekb.clustering.bottleneck import NO_PAIRS, cluster
 from scenekb.clustering.overlaps import overlap_batches, overlapping_pairs
 from scenekb.clustering.relevance import relative_threshold_bits, task_distributions

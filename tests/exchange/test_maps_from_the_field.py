@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import shapely
 
+from harness.floor_plans import nodes_of, outlines_of, row_of_offices, save_ros_map
+from harness.offline import OfflineMap
 from scenekb.exchange.ros_map import read_ros_map
 from scenekb.exchange.spark_dsg_import import from_spark_dsg
 from scenekb.ingest.commands.occupancy import ImportOccupancy, ImportPlaces
 from scenekb.ingest.space.layer import SpaceLayer
-from tests.floor_plans import nodes_of, outlines_of, row_of_offices, save_ros_map
-from tests.offline import OfflineMap
 
 pytestmark = pytest.mark.slow
 

@@ -5,9 +5,9 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from harness.floor_plans import save_ros_map
 from scenekb.errors import InvalidInput, TooLarge
 from scenekb.exchange.ros_map import read_ros_map
-from tests.floor_plans import save_ros_map
 
 SHADES = np.array([[254, 0], [205, 254], [0, 205]])  # [x, y]
 OCCUPANCY = [[0, 100], [-1, 0], [100, -1]]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from harness.offline import OfflineMap
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.commands.edits import EditObject, UndoEdit
@@ -15,7 +16,6 @@ from scenekb.scene.events import Event
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.objects import SceneObject
 from scenekb.sources.simulator import Sensor, SimulatedRecording, look_at, small_kitchen
-from tests.offline import OfflineMap
 
 BEFORE, LATER = time.time_ns() - 10**12, time.time_ns() + 10**13
 

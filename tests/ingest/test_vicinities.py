@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.offline import KeptRecords
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.relations.layer import RelationLayer
@@ -19,7 +20,6 @@ from scenekb.scene.objects import SceneObject
 from scenekb.scene.working_graph import WorkingGraph
 from scenekb.settings import Settings
 from scenekb.sources.simulator import generate_home
-from tests.offline import KeptRecords
 
 
 def thing(key, x, y, size, z=0.0, keyframes=()):

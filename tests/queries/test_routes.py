@@ -8,6 +8,7 @@ import pytest
 import shapely
 from scipy.spatial.distance import pdist
 
+from harness.floor_plans import office_center, row_of_offices, save_ros_map
 from scenekb.errors import InvalidInput, Missing
 from scenekb.exchange.ros_map import read_ros_map
 from scenekb.exchange.ros_map_export import cells_of
@@ -16,7 +17,6 @@ from scenekb.ingest.space.grid import CELL_M, cell_of
 from scenekb.ingest.space.shapes import outline_of
 from scenekb.queries.answers import GoalPose
 from scenekb.queries.routes import in_deployment_frame
-from tests.floor_plans import office_center, row_of_offices, save_ros_map
 from tests.inventory import thing
 
 FREE = row_of_offices(4, door_cells=(20, 20, 12, 0))  # 1 m, 1 m, 0.6 m and walled up

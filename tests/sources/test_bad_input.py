@@ -12,6 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness import writers
+from harness.bag_writers import rvl, usual_robot
+from harness.formats import WRITERS
+from harness.writers import save
 from scenekb.errors import InvalidInput, ScenekbError, TooLarge
 from scenekb.sources.bags.rvl import decode_rvl
 from scenekb.sources.binary import expand, zstd
@@ -19,10 +23,6 @@ from scenekb.sources.lzfse_blocks import expand_lzfse
 from scenekb.sources.recording import open_recording
 from scenekb.sources.report import make_report
 from scenekb.sources.source import Unusable
-from tests.sources import writers
-from tests.sources.bag_writers import rvl, usual_robot
-from tests.sources.formats import WRITERS
-from tests.sources.writers import save
 
 
 def test_bad_frames_are_skipped_and_counted_by_reason(frames, tmp_path):

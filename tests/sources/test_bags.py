@@ -10,6 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from harness.bag_writers import MAP_T_ODOM, Robot, rvl, usual_robot
+from harness.formats import assert_reads_as
+from harness.writers import BASE_T_OPTICAL, BODY_T_OPTICAL, coefficients, matrix, xyz_xyzw
 from scenekb.errors import InvalidInput
 from scenekb.geometry.poses import pose_from
 from scenekb.sources.bags.cameras import calibration
@@ -17,9 +20,6 @@ from scenekb.sources.bags.pixels import color_of
 from scenekb.sources.bags.rvl import decode_rvl
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.recording import open_recording
-from tests.sources.bag_writers import MAP_T_ODOM, Robot, rvl, usual_robot
-from tests.sources.formats import assert_reads_as
-from tests.sources.writers import BASE_T_OPTICAL, BODY_T_OPTICAL, coefficients, matrix, xyz_xyzw
 
 CONTAINERS = {
     "bag bz2": (1, lambda robot, path: robot.write(path, compression="BZ2")),

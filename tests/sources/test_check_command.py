@@ -6,9 +6,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from harness import writers
+from harness.formats import FAULTS
 from scenekb.cli.commands import check
-from tests.sources import writers
-from tests.sources.formats import FAULTS
 
 
 def run(*args):

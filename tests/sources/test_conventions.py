@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from harness import writers
+from harness.formats import FAULTS, assert_reads_as
+from harness.writers import BASE_T_OPTICAL
 from scenekb.errors import InvalidInput
 from scenekb.geometry.poses import level, pose_from
 from scenekb.sources.convention import Convention
 from scenekb.sources.options import CameraAxes, PoseDirection, QuaternionOrder, ReadOptions
 from scenekb.sources.recording import open_recording
 from scenekb.sources.up import estimate_up, flat_patches
-from tests.sources import writers
-from tests.sources.formats import FAULTS, assert_reads_as
-from tests.sources.writers import BASE_T_OPTICAL
 
 
 def moved(frames, change):

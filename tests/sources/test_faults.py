@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from harness import writers
+from harness.bag_writers import Robot, usual_robot
+from harness.formats import assert_reads_as
 from scenekb.errors import InvalidInput
 from scenekb.geometry.poses import pose_from, separation
 from scenekb.sources.options import DepthAlong, ReadOptions
 from scenekb.sources.recording import open_recording
 from scenekb.sources.trajectory import pair_by_time
-from tests.sources import writers
-from tests.sources.bag_writers import Robot, usual_robot
-from tests.sources.formats import assert_reads_as
 
 pytestmark = pytest.mark.slow
 START_NS, PERIOD_NS, MS = 1_700_000_000 * 10**9, 400_000_000, 10**6

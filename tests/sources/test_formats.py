@@ -9,14 +9,14 @@ import cv2
 import numpy as np
 import pytest
 
+from harness import writers
+from harness.bag_writers import rvl
+from harness.formats import WRITERS, assert_reads_as
+from harness.writers import save, table
 from scenekb.errors import InvalidInput
 from scenekb.sources.formats import read_source
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.recording import open_recording
-from tests.sources import writers
-from tests.sources.bag_writers import rvl
-from tests.sources.formats import WRITERS, assert_reads_as
-from tests.sources.writers import save, table
 
 
 @pytest.mark.parametrize("name", WRITERS)

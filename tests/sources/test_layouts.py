@@ -5,14 +5,14 @@ import json
 import numpy as np
 import pytest
 
+from harness import writers
+from harness.formats import assert_reads_as
+from harness.writers import BASE_T_OPTICAL, integer_depth, matrix, save, seconds, table, xyz_xyzw
 from scenekb.errors import InvalidInput
 from scenekb.sources.calibration_files import read_intrinsics
 from scenekb.sources.options import ReadOptions
 from scenekb.sources.recording import open_recording
-from tests.sources import writers
-from tests.sources.formats import assert_reads_as
 from tests.sources.test_check_command import run
-from tests.sources.writers import BASE_T_OPTICAL, integer_depth, matrix, save, seconds, table, xyz_xyzw
 
 
 def images(frames, path, color, depth, names=None, per_metre=1000):

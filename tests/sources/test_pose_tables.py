@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
+from harness import writers
+from harness.formats import assert_reads_as
 from scenekb.errors import InvalidInput
 from scenekb.sources.pose_table import PoseTable
 from scenekb.sources.trajectory import stamped_rows
-from tests.sources import writers
-from tests.sources.formats import assert_reads_as
 
 POSE = [1.0, 2.0, 3.0, 0.1, 0.7, 0.5, -0.5]
 USUAL, W_FIRST = "1 2 3 0.1 0.7 0.5 -0.5", "1,2,3,-0.5,0.1,0.7,0.5"

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from harness import writers
+from harness.formats import FAULTS, WRITERS, assert_reads_as
 from scenekb.errors import InvalidInput
 from scenekb.geometry.poses import level, pose_from
 from scenekb.sources.recording import open_recording
-from tests.sources import writers
-from tests.sources.formats import FAULTS, WRITERS, assert_reads_as
 
 pytestmark = pytest.mark.slow
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from harness import writers
+from harness.offline import map_recording
 from scenekb.geometry.poses import pose_from
 from scenekb.sources.simulator import Sensor, SimulatedRecording, small_kitchen
-from tests.offline import map_recording
-from tests.sources import writers
 
 pytestmark = pytest.mark.slow
 

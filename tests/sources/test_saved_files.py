@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from harness import writers
+from harness.formats import assert_reads_as
 from scenekb.errors import InvalidInput
 from scenekb.sources.recording import open_recording
 from scenekb.sources.text import stamp_ns
-from tests.sources import writers
-from tests.sources.formats import assert_reads_as
 
 EDITS = {
     "BOM and CRLF": lambda text: "\ufeff" + text.replace("\n", "\r\n"),

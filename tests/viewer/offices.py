@@ -1,7 +1,7 @@
 """Two floors of three offices each, as imports."""
 
+from harness.floor_plans import row_of_offices, save_ros_map
 from scenekb.exchange.ros_map import read_ros_map
-from tests.floor_plans import row_of_offices, save_ros_map
 from tests.inventory import thing
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">"

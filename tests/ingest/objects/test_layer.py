@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from harness.offline import OfflineMap
 from scenekb.geometry.box import Box
 from scenekb.geometry.poses import invert, pose_from, separation, transform
 from scenekb.geometry.prism import Prism
@@ -24,7 +25,6 @@ from scenekb.scene.events import Event
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.objects import Appearance, SceneObject
 from scenekb.sources.simulator import SimulatedRecording, Walk, small_kitchen
-from tests.offline import OfflineMap
 
 pytestmark = pytest.mark.slow
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from benchmarks.scans.__main__ import tally
-from benchmarks.scans.rooms import rooms_in
+from harness.scans import rooms_in, tally
 
 pytestmark = pytest.mark.slow
 

@@ -7,13 +7,13 @@ import pytest
 import shapely
 from scipy.spatial.transform import Rotation
 
+from harness.floor_plans import nodes_of, outlines_of, room_f1
+from harness.offline import OfflineMap
 from scenekb.geometry.poses import level, pose_from, transform
 from scenekb.ingest.space.grid import FREE, OCCUPIED, Tile, cell_of
 from scenekb.ingest.space.layer import SpaceLayer
 from scenekb.ingest.space.tile_store import TileStore
 from scenekb.sources.simulator import Sensor, SimulatedRecording, generate_home, look_at, plan_tour, small_kitchen
-from tests.floor_plans import nodes_of, outlines_of, room_f1
-from tests.offline import OfflineMap
 
 pytestmark = pytest.mark.slow
 

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import shapely
 
+from harness.floor_plans import as_grid, nodes_of, outlines_of, row_of_offices
+from harness.offline import OfflineMap
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.commands.areas import EditArea, ReportDriven
@@ -18,8 +20,6 @@ from scenekb.ingest.space.painting import from_occupancy
 from scenekb.ingest.space.plan_alignment import align_plan
 from scenekb.ingest.space.tile_store import TileStore
 from scenekb.scene.objects import SceneObject
-from tests.floor_plans import as_grid, nodes_of, outlines_of, row_of_offices
-from tests.offline import OfflineMap
 
 pytestmark = pytest.mark.slow
 

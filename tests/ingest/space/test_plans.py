@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
+from harness.floor_plans import as_grid, nodes_of, office_block, office_center, outlines_of, row_of_offices
+from harness.offline import OfflineMap
 from scenekb.errors import InvalidInput, Missing, TooLarge
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
@@ -22,8 +24,6 @@ from scenekb.ingest.space.painting import from_occupancy
 from scenekb.ingest.space.places import choose_places, clearance_cm, link_places
 from scenekb.ingest.space.shapes import outline_of
 from scenekb.scene.objects import SceneObject
-from tests.floor_plans import as_grid, nodes_of, office_block, office_center, outlines_of, row_of_offices
-from tests.offline import OfflineMap
 
 NOWHERE = np.zeros((0, 2), int)
 

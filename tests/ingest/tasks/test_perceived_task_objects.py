@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from harness.offline import keyframes_of, map_frames
 from scenekb.ingest.commands.tasks import SetTasks
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.ingest.site import Site
 from scenekb.ingest.tasks.layer import TaskLayer
 from scenekb.scene.map_state import MapState
 from scenekb.sources.simulator import SimulatedRecording, small_kitchen
-from tests.offline import keyframes_of, map_frames
 
 pytestmark = pytest.mark.slow
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.offline import KeptRecords
 from scenekb.errors import Missing
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
@@ -19,7 +20,6 @@ from scenekb.scene.graph import Edge
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import Appearance, Primitive, SceneObject
 from scenekb.scene.working_graph import WorkingGraph
-from tests.offline import KeptRecords
 
 AXES = ["set the table", "move the stack of books", "fetch the brown textbook"]
 TABLE, STACK, TEXTBOOK = AXES

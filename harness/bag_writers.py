@@ -11,7 +11,7 @@ from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from tests.sources.writers import BASE_T_OPTICAL, encoded, integer_depth, matrix, xyz_xyzw
+from harness.writers import BASE_T_OPTICAL, encoded, integer_depth, matrix, xyz_xyzw
 
 MAP_T_ODOM = np.array([[0.0, -1, 0, 2], [1, 0, 0, -1], [0, 0, 1, 0], [0, 0, 0, 1]])
 TF = "tf2_msgs/msg/TFMessage"

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from harness.offline import OfflineMap, keyframes_of
 from scenekb.ingest.objects.layer import ObjectLayer
 from scenekb.perception.label_lists import alike_labels
 from scenekb.sources.recording import open_recording
-from tests.offline import OfflineMap, keyframes_of
 
+SURE = 0.8
 # The annotators' words that are not among the built-in labels.
 _OUR_WORDS = {"papers": "paper", "board": "bulletin board", "doorframe": "door", "shower walls": "shower"}
 _OUR_WORDS |= {"couch": "sofa", "tv": "television", "trash bin": "trash can", "doors": "door", "mat": "rug"}
@@ -61,3 +62,19 @@ def is_right(label, true_label):
     true_label = _OUR_WORDS.get(true_label, true_label)
     is_alike = any({label, true_label} <= set(family) for family in alike_labels())
     return is_alike or label.split()[-1] == true_label.split()[-1]
+
+
+def tally(room, objects):
+    """Pairs of right and out of."""
+    overlaps, partners = paired([thing.box for thing in objects], room.boxes)
+    named = [(objects[i], true) for i, true, o in zip(partners, room.labels, overlaps, strict=True) if o >= 0.25]
+    named = [(is_right(thing.label, true), thing.confidence) for thing, true in named if true != "object"]
+    counts = {
+        "mapped at 0.25": ((overlaps >= 0.25).sum(), len(overlaps)),
+        "at 0.5": ((overlaps >= 0.5).sum(), len(overlaps)),
+        "objects per true": (len(objects), len(overlaps)),
+    }
+    if room.kind == "real":
+        sure = [right for right, confidence in named if confidence >= SURE]
+        counts |= {"named right": (sum(r for r, _ in named), len(named)), "sure and right": (sum(sure), len(sure))}
+    return {key: np.array(pair, float) for key, pair in counts.items()}

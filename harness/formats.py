@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from harness import writers
+from harness.bag_writers import usual_robot
 from scenekb.geometry.poses import level
 from scenekb.sources.recording import open_recording
-from tests.sources import writers
-from tests.sources.bag_writers import usual_robot
 
 WRITERS = {
     "7-Scenes": writers.seven_scenes,
