@@ -1,9 +1,9 @@
 """One pass that copies a map's rows, or those newer than a revision, from PostgreSQL into Neo4j."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import neo4j
@@ -12,7 +12,7 @@ from neo4j.exceptions import TransientError
 from scenekb.graphstore import delta_statements as statements
 from scenekb.graphstore.catalog import MapRow
 from scenekb.graphstore.postgres import Connection, rows
-from scenekb.scene.graph import Properties, public_id
+from scenekb.scene.graph import Node, Properties, public_id
 from scenekb.scene.packing import pack, unpack
 
 # A delta up to this size appears in Neo4j at once. A larger one is cut up to fit Neo4j's heap, and readers wait for it.
@@ -39,16 +39,38 @@ class DeltaTransfer:
         self._is_whole = after_revision is None
         self._wanted = "properties IS NOT NULL" if after_revision is None else f"revision > {after_revision:d}"
         self._created: dict[str, int] = {}  # Neo4j's numbers for the nodes of this pass, which can have no edges yet
+        self._ahead: dict[tuple[str, str], int] = {}  # by kind and key, a hash of what was written ahead
+
+    def write_ahead(self, nodes: Mapping[str, Node]) -> None:
+        """Before a whole `run` and its snapshot, creates the nodes that it is expected to find. `run` corrects them."""
+
+        def pieces() -> Iterator[list[Step]]:
+            rest = iter(nodes.items())
+            while piece := [(kind, key, pack(values)) for key, (kind, values) in islice(rest, _NODES_PER_PIECE)]:
+                self._ahead.update(((kind, key), hash(body)) for kind, key, body in piece)
+                yield self._node_steps(piece, may_create=True)
+
+        self._commit_all(pieces())
 
     def run(self, last: Step) -> None:
         """`last` commits with all of a small delta, or after all of a large one."""
         first = f"WHERE map_id = %s AND {self._wanted} LIMIT {ROWS_PER_TRANSACTION + 1}"
         nodes, edges = (rows(self._connection, f"{table} {first}", self._map.id) for table in (_NODES, _EDGES))
-        if len(nodes) + len(edges) <= ROWS_PER_TRANSACTION:
+        if len(nodes) + len(edges) <= ROWS_PER_TRANSACTION and not self._ahead:
             return self._commit([*self._node_steps(nodes, may_create=False), *self._edge_steps(edges), last])
-        self._commit_all(self._node_steps(piece, may_create=True) for piece in self._pieces(_NODES, _NODES_PER_PIECE))
+        self._commit_all(self._node_transactions())
         self._commit_all(map(self._edge_steps, self._pieces(_EDGES, ROWS_PER_TRANSACTION)))
         return self._commit([last])
+
+    def _node_transactions(self) -> Iterator[list[Step]]:
+        for piece in self._pieces(_NODES, _NODES_PER_PIECE):
+            written = {(kind, key): self._ahead.pop((kind, key), None) for kind, key, _ in piece}
+            if due := [(kind, key, body) for kind, key, body in piece if written[kind, key] != hash(body)]:
+                outdated = [(kind, key, None) for kind, key, _ in due if written[kind, key] is not None]
+                yield self._node_steps(outdated + due, may_create=True)
+        never_committed = iter(self._ahead)
+        while piece := [(kind, key, None) for kind, key in islice(never_committed, _NODES_PER_PIECE)]:
+            yield self._node_steps(piece, may_create=True)
 
     def _pieces(self, table: str, size: int) -> Iterator[list[Any]]:
         with self._connection.cursor("delta", binary=True) as cursor:

@@ -1,19 +1,23 @@
 """Copies committed graph deltas to Neo4j. Any process may do it, any number of times."""
 
+import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import get_args
 
 import neo4j
 
+from scenekb.errors import ScenekbError
 from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.delta_transfer import DeltaTransfer, Step
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
 from scenekb.graphstore.turns import Turns
 from scenekb.migrations.runner import migrate_neo4j
-from scenekb.scene.graph import NodeKind
+from scenekb.scene.graph import Node, NodeKind
+
+log = logging.getLogger(__name__)
 
 _MAPS_AT_ONCE = 8  # half of the pool
 _FORMAT = 2  # of a map's nodes in Neo4j. A copy in another counts as none, and so is written afresh
@@ -46,12 +50,36 @@ class Projector:
             map_row = find_map(connection, name)
             done = self.projected_revision(map_row)
             if rebuild or not done or done > map_row.revision:
-                migrate_neo4j(self._driver)
-                self._wipe(name)
-                self._apply(connection, map_row, None)
+                self._afresh(connection, map_row).run(_mark(map_row))
             elif done < map_row.revision:
-                self._apply(connection, map_row, done)
+                DeltaTransfer(connection, self._driver, map_row, done).run(_mark(map_row))
             yield connection
+
+    @contextmanager
+    def ahead(self, map_row: MapRow, nodes: Mapping[str, Node]) -> Iterator[None]:
+        """Starts a fresh copy with these nodes, on another core, while the block derives the rest and commits it.
+
+        No one reads the copy meanwhile, and it has no mark. It then becomes what PostgreSQL holds, committed or not.
+        """
+        ended = threading.Event()
+        threading.Thread(target=self._project_ahead, args=(map_row, dict(nodes), ended), daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
+    def _project_ahead(self, map_row: MapRow, nodes: dict[str, Node], ended: threading.Event) -> None:
+        try:
+            with self._turn(map_row.name) as connection:
+                if ended.is_set() or find_map(connection, map_row.name).uid != map_row.uid:
+                    return
+                (transfer := self._afresh(connection, map_row)).write_ahead(nodes)
+                ended.wait()
+                with snapshot(connection):
+                    if (now := find_map(connection, map_row.name)).uid == map_row.uid:
+                        transfer.run(_mark(now))
+        except ScenekbError as error:  # the next projection starts afresh
+            log.info("Map %r was not copied to Neo4j ahead of its commit. %s", map_row.name, error)
 
     def forget_deleted(self) -> None:
         for uid, name in self._postgres.rows("SELECT uid::text, name FROM deleted_maps"):
@@ -71,9 +99,10 @@ class Projector:
             finally:
                 rows(connection, "SELECT pg_advisory_unlock(1, hashtext(%s))", name)
 
-    def _apply(self, connection: Connection, map_row: MapRow, after_revision: int | None) -> None:
-        mark = Step(_MARK, [map_row.uid, map_row.revision, _FORMAT])
-        DeltaTransfer(connection, self._driver, map_row, after_revision).run(mark)
+    def _afresh(self, connection: Connection, map_row: MapRow) -> DeltaTransfer:
+        migrate_neo4j(self._driver)
+        self._wipe(map_row.name)
+        return DeltaTransfer(connection, self._driver, map_row, None)
 
     def _wipe(self, name: str) -> None:
         with self._driver.session(database="neo4j") as session:
@@ -83,3 +112,7 @@ class Projector:
             statement = f"{some} CALL (n) {{ DETACH DELETE n }} IN TRANSACTIONS OF 1000 ROWS"
             while session.run(statement, map=name).consume().counters.nodes_deleted:
                 pass
+
+
+def _mark(map_row: MapRow) -> Step:
+    return Step(_MARK, [map_row.uid, map_row.revision, _FORMAT])

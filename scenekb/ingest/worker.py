@@ -92,7 +92,8 @@ class Worker:
         with _surviving(f"Writing map {name!r}"), self._store.postgres.own_connection() as connection:
             map_row = catalog.find_map(connection, name)
             if ledger.try_lock(connection, map_row):
-                self._write(MapWriter(connection, catalog.find_map(connection, name), self._models), due)
+                writer = MapWriter(connection, catalog.find_map(connection, name), self._models, self._store.projector)
+                self._write(writer, due)
             else:
                 time.sleep(_POLL_S)
         del self._writers[name]

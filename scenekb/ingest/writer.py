@@ -1,9 +1,10 @@
 """The one writer of one map: works through its queue, and commits at points that the queue alone decides."""
 
+import gc
 import logging
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from scenekb.graphstore import ledger, queue
 from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection
+from scenekb.graphstore.projector import Projector
 from scenekb.ingest import arrears
 from scenekb.ingest.arrears import GuardedSite, LayerFailed, cause_of
 from scenekb.ingest.command import CatchUp, Command, Settle, command_kind
@@ -32,6 +34,9 @@ log = logging.getLogger(__name__)
 SUSPECT_STRIKES = 8
 MAX_STRIKES = 12
 _CATCH_UP_EVERY_S = 60.0
+_BULKY_BYTES = 2**20  # of a command
+# A command that makes this many nodes, and this share of the map's, has them copied to Neo4j while the layers follow.
+_AHEAD_NODES, _AHEAD_SHARE = 5000, 0.9
 _REPORT = "The service's log has the traceback; please report it."
 
 # By map: entries whose strike could not be taken back because PostgreSQL, and not this process, went down.
@@ -45,8 +50,10 @@ class _Withdrawn(Exception):
 class MapWriter:
     """After `step` raises, the memory may be half changed: make a new writer, which replays from the last commit."""
 
-    def __init__(self, connection: Connection, map_row: MapRow, models: Models) -> None:
-        self._connection, self._map, self._models = connection, map_row, models
+    def __init__(
+        self, connection: Connection, map_row: MapRow, models: Models, projector: Projector | None = None
+    ) -> None:
+        self._connection, self._map, self._models, self._projector = connection, map_row, models, projector
         self._seq = 0
         if map_row.uid in _owed_pardon:
             queue.strike(connection, map_row.id, _owed_pardon[map_row.uid], -1)
@@ -167,16 +174,19 @@ class MapWriter:
         if first_frames:
             return  # they are at the head of the queue again, and the command's turn comes after them
         try:
-            with self._last_try(entry), self._sparing_frames(), self._on_trial([entry.seq]):
-                self._apply(entry)
+            with self._last_try(entry), self._sparing_frames(), self._on_trial([entry.seq]), ExitStack() as until_done:
+                if len(entry.arguments or b"") > _BULKY_BYTES:
+                    until_done.enter_context(_collector_paused())
+                self._apply(entry, until_done)
         except _Withdrawn:
             del self.site
 
-    def _apply(self, entry: queue.Entry) -> None:
+    def _apply(self, entry: queue.Entry, until_done: ExitStack) -> None:
         assert entry.command and entry.arguments
         site, command = self.site, command_kind(entry.command).model_validate_json(entry.arguments)
         try:
             result = command.apply(site)
+            until_done.enter_context(self._projecting_ahead())
             if command.moves_evidence:
                 site.state.put_record(*queue.RESEND_RECORD, entry.seq)
             delta = site.checkpoint(settled=True)
@@ -196,6 +206,13 @@ class MapWriter:
             with self._committing(delta):
                 if not self._finish(entry.seq, {"result": result}):
                     raise _Withdrawn
+
+    def _projecting_ahead(self) -> AbstractContextManager[None]:
+        graph = self.site.state.graph
+        made = sum(node is not None for node in graph.pending.nodes.values())
+        if self._projector and made >= max(_AHEAD_NODES, _AHEAD_SHARE * len(graph.nodes)):
+            return self._projector.ahead(self._map, graph.nodes)
+        return nullcontext()
 
     def _finish(self, seq: int, outcome: dict[str, Any]) -> bool:
         return queue.finish_command(self._connection, self._map.id, seq, outcome)
@@ -253,6 +270,17 @@ class MapWriter:
             _owed_pardon[self._map.uid] = list(seqs)
             queue.strike(self._connection, self._map.id, seqs, further)
             del _owed_pardon[self._map.uid]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python's would search an import's millions of new objects for cycles twice, and most of them do not last."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        gc.collect(1)  # now, and not under some later query
 
 
 def _is_blamed(error: Exception) -> bool:

@@ -121,6 +121,30 @@ def test_a_large_delta_mixes_new_old_and_removed_rows(store, writing, small_piec
     assert store.audit(writing.name) == (3, [])
 
 
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_what_is_written_ahead_is_never_read_and_ends_as_the_record(store, writing, small_pieces, is_committed):
+    place_ids(before := writing.chain(3))
+    graph, count = writing.state.graph, "MATCH (p:Place {map: $map}) RETURN count(p)"
+    for number in range(3, 12):
+        graph.put_node("Place", f"p{number}", {"name": "early"})
+    with ThreadPoolExecutor(1) as pool:
+        with store.projector.ahead(writing.row, graph.nodes):
+            deadline = time.monotonic() + 60
+            while store.driver.execute_query(count, map=writing.name).records[0][0] < 12:
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
+            meanwhile = pool.submit(place_ids, store.reader_of(before.row))
+            graph.put_node("Place", "p5", {"name": "late"})
+            graph.drop_node("p6")
+            graph.put_node("Room", "r", {})
+            for number in (4, 5):
+                graph.put_edge(Edge("r", "CONTAINS", f"p{number}"))
+            if is_committed:
+                writing.commit()
+        assert len(meanwhile.result()) == (11 if is_committed else 3)
+    assert store.audit(writing.name) == (1 + is_committed, [])
+
+
 def test_the_copy_in_memory_finds_what_pgvector_finds_as_the_map_changes(store, writing, monkeypatch):
     monkeypatch.setattr(mirrors, "LEAST_MIRRORED", 100)
     random = np.random.default_rng(0)

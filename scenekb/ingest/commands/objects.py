@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from operator import attrgetter
+from operator import attrgetter, gt
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -34,7 +34,7 @@ class GivenBox(BaseModel):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if any(low > high for low, high in zip(self.min, self.max, strict=True)):
+        if any(map(gt, self.min, self.max)):
             raise ValueError("min must not exceed max on any axis")
         return self
 
@@ -58,12 +58,12 @@ class GivenObject(BaseModel):
     prism: GivenPrism | None = None
     confidence: float = Field(default=1.0, ge=0, le=1)
     name: Label | None = None
-    attributes: dict[AttributeName, AttributeValue] = Field(default={}, max_length=MAX_ATTRIBUTES)
+    attributes: dict[AttributeName, AttributeValue] = Field(default_factory=dict, max_length=MAX_ATTRIBUTES)
 
     @model_validator(mode="before")
     @classmethod
     def _keep_other_fields(cls, given: Any) -> Any:
-        if not isinstance(given, dict) or not (others := given.keys() - cls.model_fields.keys() - _DERIVED_OF_OBJECT):
+        if not isinstance(given, dict) or not (others := given.keys() - _KNOWN_OF_OBJECT):
             return given
         if not isinstance(attributes := given.get("attributes", {}), dict):
             return given
@@ -81,6 +81,9 @@ class GivenObject(BaseModel):
         return SceneObject(
             self.id, self.label, box, prism, "imported", self.confidence, name=self.name, attributes=self.attributes
         )
+
+
+_KNOWN_OF_OBJECT = GivenObject.model_fields.keys() | _DERIVED_OF_OBJECT
 
 
 class ImportObjects(Command):
