@@ -1,6 +1,6 @@
 """What task objects are made of: the primitives of perceived objects, all other objects whole, and parts."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -32,9 +32,16 @@ class Pieces:
         self._state = state
         self._parts = cache(lambda: Parts(state))
 
-    def __iter__(self) -> Iterator[str]:
+    def keys(self, labels: Collection[str], ids: Collection[str]) -> Iterator[str]:
+        """Imported objects may be very many, so only those with one of these labels or ids are read."""
+        wholes = [
+            key
+            for key, node in self._state.object_nodes()
+            if node["source"] != "perceived" and (node["source"] != "imported" or node["label"] in labels or key in ids)
+        ]
+        self._state.objects.read(wholes)
         yield from (_PRIMITIVE + key for key in self._state.primitives)
-        yield from (_WHOLE + key for key, thing in self._state.objects.items() if _is_whole(thing))
+        yield from (_WHOLE + key for key in wholes)
         yield from (_PART + key for key in self._state.record_keys(PART))
 
     def get(self, key: str) -> Piece | None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 
@@ -49,7 +50,9 @@ class TaskObjects(Grouping):
         )
 
     def _all_pieces(self) -> Iterable[str]:
-        return self._pieces
+        labels = sorted({node["label"] for _, node in self.state.object_nodes() if node["source"] == "imported"})
+        is_relevant = self._labels.scores(labels).max(1) >= MATCH
+        return self._pieces.keys(set(compress(labels, is_relevant)), self._verdicts())
 
     def _scores(self, pieces: list[str]) -> Floats:
         present = {row: piece for row, key in enumerate(pieces) if (piece := self._pieces.get(key))}
