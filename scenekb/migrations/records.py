@@ -12,7 +12,7 @@ import numpy as np
 from scenekb.errors import Conflict
 from scenekb.scene.map_state import MapState
 
-FORMAT = 2
+FORMAT = 3
 
 _POSITION = [("point", "<f4", 3), ("normal", "<f2", 3), ("lab", "<f2", 3), ("weight", "<f2"), ("range_m", "<f2")]
 _HISTORY = [("born", "<u4"), ("keyframe", "<u4"), ("support", "i1")]
@@ -28,7 +28,15 @@ def migrate_records(state: MapState) -> None:
         raise Conflict(f"The map has record format {version}, but this scenekb knows only up to {FORMAT}. Upgrade it.")
     if version == 1:
         _pieces_to_bodies(state)
-        state.put_record("objects", "format", 2)
+    if version <= 2:
+        _segment_vectors(state)
+    state.put_record("objects", "format", FORMAT)
+
+
+def _segment_vectors(state: MapState) -> None:
+    """Segments had their looks only in their records, where no search reaches."""
+    for key, primitive in state.primitives.items():
+        state.put_appearance("segment", key, primitive.appearance)
 
 
 def _pieces_to_bodies(state: MapState) -> None:

@@ -1,5 +1,5 @@
 """Each zip file here is a map as that release stored it. All hold the same: four frames of `small_kitchen`, an imported
-drill, a mug relabelled as a pen pot, and a task set."""
+drill, a mug relabelled as a pen pot, and a task set. From 0.3.0 on, the drill has been reported as moved."""
 
 from pathlib import Path
 
@@ -22,6 +22,8 @@ def test_a_released_map_opens_whole_and_takes_more(scene, backup):
     table = scene.find("table")["matches"][0]["id"]
     scene.undo(scene.set_name(table, "Herman")["id"])  # by now its writer has converted it
     assert len(scene.points_of(table)) > 500 and scene.view(table)["shown"]
+    seen = "MATCH (o:Object {map: $map, id: $id}), (d:Deployment {map: $map}) RETURN o.last_seen <= d.last_frame"
+    assert scene.cypher(f"{seen}, o.last_seen < datetime(), o.box_max.z > 0.5", id=table)["rows"] == [[True] * 3]
 
     home, tour = small_kitchen()
     later = SimulatedRecording(home, tour, masks="labelled", sensor=Sensor(width=240), start_ns=1_800_000_000 * 10**9)
