@@ -18,72 +18,29 @@ from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.graphstore import ledger
 from scenekb.perception.models import Models
-from scenekb.queries.matching import match_objects
+from scenekb.queries.find import segment_scores, thing_scores
 from scenekb.scene.graph import MapDelta, Vector
-from scenekb.scene.object_records import object_properties
-from scenekb.scene.objects import SceneObject
+from scenekb.scene.object_records import object_properties, primitive_record
+from scenekb.scene.objects import Appearance, Primitive, SceneObject
 from scenekb.scene.packing import pack
 from scenekb.scene.working_graph import WorkingGraph
 from scenekb.settings import load_settings
 
-PRESENT = (
-    *(
-        "mug",
-        "office chair",
-        "table",
-        "computer screen",
-        "potted plant",
-        "cardboard box",
-        "white door",
-        "a place to sit",
-    ),
-    *(
-        "black keyboard",
-        "bath towel",
-        "row of books",
-        "wooden cabinet",
-        "paperwork",
-        "washbasin",
-        "settee",
-        "red chair",
-    ),
-)
+PRESENT = """mug, office chair, table, computer screen, potted plant, cardboard box, white door, a place to sit,
+    black keyboard, bath towel, row of books, wooden cabinet, paperwork, washbasin, settee, red chair"""
 # Nothing of the kind is in an office, a kitchen or a bathroom.
-ABSENT = (
-    *(
-        "anvil",
-        "canoe",
-        "parrot",
-        "trombone",
-        "wheelbarrow",
-        "traffic cone",
-        "snowboard",
-        "chainsaw",
-        "pumpkin",
-        "harp",
-    ),
-    *(
-        "motorcycle",
-        "telescope",
-        "birdcage",
-        "sewing machine",
-        "tractor",
-        "violin",
-        "lobster",
-        "saddle",
-        "tent",
-        "kite",
-    ),
-    *("forklift", "microscope", "surfboard", "horse", "accordion", "lawn mower", "beehive", "cannon", "zebra", "sled"),
-)
+ABSENT = """anvil, canoe, parrot, trombone, wheelbarrow, traffic cone, snowboard, chainsaw, pumpkin, harp, motorcycle,
+    telescope, birdcage, sewing machine, tractor, violin, lobster, saddle, tent, kite, forklift, microscope, surfboard,
+    horse, accordion, lawn mower, beehive, cannon, zebra, sled"""
+PRESENT, ABSENT = ([text.strip() for text in texts.split(",")] for texts in (PRESENT, ABSENT))
 BATCH = 10_000
 CHANGED = 100
 
 
 class MadeUpMap:
-    def __init__(self, store, models, looks, count):
-        self.store, self.models, self.looks, self.count = store, models, looks, count
-        self.name, self.random = f"site of {count}", np.random.default_rng(count)
+    def __init__(self, store, models, looks, count, segments):
+        self.store, self.models, self.looks, self.count, self.segments = store, models, looks, count, segments
+        self.name, self.random = f"site of {count} x {segments}", np.random.default_rng(count)
         if store.create_map(self.name, models.embedder_name):
             names = sorted(set(looks.labels.tolist()))
             labels = MapDelta(records={("label", name): pack(True) for name in names})
@@ -97,12 +54,19 @@ class MadeUpMap:
         graph, delta = WorkingGraph(), MapDelta()
         drawn = self.looks.draw(len(numbers), self.random)
         for number, label, confidence, embedding, baseline in zip(numbers, *drawn, strict=True):
-            y, x = divmod(number, 1000)
-            box = Box((x, y, 0.0), (x + 0.5, y + 0.5, 0.5))
+            box = box_of(number)
             thing = SceneObject(f"o{number}", label, box, Prism.of_box(box), "perceived", float(confidence))
             graph.put_node("Object", thing.id, object_properties(thing))
             vector = Vector(self.models.embedder_name, embedding, baseline)
             delta.vectors["object", thing.id] = delta.vectors["surroundings", thing.id] = vector
+        for layer in range(self.segments):
+            for number, _, _, embedding, baseline in zip(
+                numbers, *self.looks.draw(len(numbers), self.random), strict=True
+            ):
+                unread = Appearance(embedding[:0], baseline)  # a search has no use for the record's copy
+                segment = Primitive(f"s{number * self.segments + layer}", box_of(number), unread, f"o{number}")
+                delta.records["primitive", segment.id] = pack(primitive_record(segment))
+                delta.vectors["segment", segment.id] = Vector(self.models.embedder_name, embedding, baseline)
         delta.graph = graph.take_delta()
         self._commit(delta)
 
@@ -115,8 +79,17 @@ class MadeUpMap:
             ledger.commit(connection, row.id, delta, self.models.embedder_name)
 
 
+def box_of(number):
+    y, x = divmod(number, 1000)
+    return Box((x, y, 0.0), (x + 0.5, y + 0.5, 0.5))
+
+
 def recall(found, exact):
     return len(set(found) & set(exact)) / len(exact) if exact else float(not found)
+
+
+def exact_best(reader, models, text):
+    return list(thing_scores(reader, models, text, None) or segment_scores(reader, models, text, None))[:10]
 
 
 def wait_until_idle(served):
@@ -146,13 +119,14 @@ def report(served, site, checked):
     false = {text: found[0]["label"] for text, found in zip(ABSENT, matches[len(PRESENT) :], strict=True) if found}
     print(f"  falsely found: {len(false)} of {len(ABSENT)} that they lack {false}")
     with site.store.reader(site.name).snapshot() as exact:  # which scans in pgvector, and keeps every candidate
-        best = [list(match_objects(exact, site.models, text))[:10] for text in texts[:checked]]
+        best = [exact_best(exact, site.models, text) for text in texts[:checked]]
     print(f"  recall@10 against exact scans of {checked}: {np.mean(list(map(recall, answers, best))):.3f}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--objects", type=int, nargs="+", default=[10_000, 100_000])
+    parser.add_argument("--segments", type=int, default=1, help="For each object")
     parser.add_argument("--photos", type=Path, default=os.environ.get("SCENEKB_TEST_DATA"), help="Searched for JPEGs")
     parser.add_argument("--home", type=Path)
     parser.add_argument("--checked", type=int, default=len(PRESENT), help="The phrases whose recall is measured")
@@ -164,7 +138,7 @@ def main():
     # With no worker nothing is copied to Neo4j, which `find` does not use.
     with own_service(options.home, worker=False) as served, served.store() as store:
         store.mirrors.request = lambda *_: None  # this process is the exact one
-        for site in [MadeUpMap(store, models, looks, count) for count in [*options.objects, 100]]:
+        for site in [MadeUpMap(store, models, looks, count, options.segments) for count in [*options.objects, 100]]:
             report(served, site, options.checked)
         print(f"The service holds {served.processes()[0].memory_info().rss / 2**30:.2f} GB.")
 

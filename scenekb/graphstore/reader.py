@@ -14,7 +14,7 @@ from scenekb.errors import Missing, other_embedder
 from scenekb.graphstore import queue
 from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.failures import explained
-from scenekb.graphstore.mirrors import VectorMirrors
+from scenekb.graphstore.mirrors import LEAST_MIRRORED, VectorMirrors
 from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
 from scenekb.graphstore.projector import Projector
 from scenekb.graphstore.revision_cache import RevisionCache
@@ -175,7 +175,10 @@ class MapReader:
         return self._scan(kind, vector, model, limit, ids, least_margin, by_margin)
 
     def prepare_search(self, kind: str) -> None:
-        self._mirrors.request(self.row, kind, self.vector_count(kind))
+        self._mirrors.request(self.row, kind, count := self.vector_count(kind))
+        if kind == "object" and count >= LEAST_MIRRORED:  # a search that finds no object goes on to these
+            self.prepare_search("segment")
+            self.prepare_search("surroundings")
 
     def vector_count(self, kind: str) -> int:
         if not self._pinned and (mirror := self._mirrors.current(self.row, kind)):

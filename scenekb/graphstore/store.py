@@ -62,7 +62,7 @@ class Store:
         with suppress(Unavailable):
             for reader in map(self.reader_of, self.maps()):
                 reader.prepare_search("object")
-                reader.prepare_search("surroundings")
+                reader.prepare_search("segment")
 
     def create_map(self, name: str, model: str) -> bool:
         with self.postgres.connection() as connection:

@@ -42,7 +42,16 @@ def luck_among(count: int) -> float:
 
 
 def margins_above(reader: MapReader, models: Models, text: str, kind: str, least: float) -> Mapping[str, float]:
+    """For vectors that belong to nodes, since only those are followed as the map changes."""
     return reader.followed(("margins", text, kind, least), partial(_above, reader, models, text, kind, least))
+
+
+def best_margins(
+    reader: MapReader, models: Models, text: str, kind: str, least: float, most: int | None
+) -> Mapping[str, float]:
+    """Best first, for any kind of vector."""
+    search = partial(_above, reader, models, text, kind, least, None, most)
+    return reader.cached(("best margins", text, kind, least, most), search)
 
 
 def margins_of(reader: MapReader, models: Models, text: str, ids: Collection[str]) -> dict[str, float]:

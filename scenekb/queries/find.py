@@ -10,7 +10,7 @@ from scenekb.ingest.tasks.wording import stems
 from scenekb.perception.calibration import MATCH
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer, Match
-from scenekb.queries.appearance_matching import NEAR_MISS, luck_among, margins_above
+from scenekb.queries.appearance_matching import NEAR_MISS, best_margins, luck_among
 from scenekb.queries.matches import describe, whereabouts
 from scenekb.queries.matching import best_first, match_objects, scored
 from scenekb.queries.objects import object_json, objects_called
@@ -23,17 +23,32 @@ _PLAIN_SEGMENT = 0.03  # of cosine
 
 
 def find(reader: MapReader, models: Models, text: str, limit: int) -> Answer:
-    scores = _serving_a_need(reader, models, text, limit) or _with_look(
-        reader, text, match_objects(reader, models, text, limit)
-    )
-    if matches := _first(reader, scores, limit) or _segments(reader, models, text, limit):
+    if matches := _first(reader, thing_scores(reader, models, text, limit), limit) or _segments(
+        reader, models, text, limit
+    ):
         said = f"The best match for {text!r} is the {matches[0].label} {whereabouts(matches[0])}."
         return Answer(status="found", matches=matches, text=said, revision=reader.revision)
-    near = _first(reader, _hinted(reader, models, text), min(limit, _MOST_NEAR))
+    near = _first(reader, _hinted(reader, models, text, limit), min(limit, _MOST_NEAR))
     said = f"Nothing in the map matches {text!r}."
     if near:
         said += f" Something like it may be near the {near[0].label} {whereabouts(near[0])}."
     return Answer(status="not_found", near=near, text=said, revision=reader.revision)
+
+
+def thing_scores(reader: MapReader, models: Models, text: str, limit: int | None) -> Mapping[str, float]:
+    """Objects and parts, best first."""
+    return _serving_a_need(reader, models, text, limit) or _with_look(
+        reader, text, match_objects(reader, models, text, limit)
+    )
+
+
+def segment_scores(reader: MapReader, models: Models, text: str, limit: int | None) -> Mapping[str, float]:
+    """Best first. Segments are many and small, so a likeness must be plain. A closer look knows better."""
+    least = _PLAIN_SEGMENT + luck_among(reader.vector_count("segment"))
+    margins = {key: margin for key, margin in _alike_segments(reader, models, text, limit).items() if margin >= least}
+    if not margins or look_for(text, reader.record):
+        return {}
+    return best_first(scored({key: margin - least for key, margin in margins.items()}))
 
 
 def is_open_question(reader: MapReader, models: Models, text: str) -> bool:
@@ -65,27 +80,29 @@ def _with_look(reader: MapReader, text: str, scores: Mapping[str, float]) -> Map
 
 
 def _segments(reader: MapReader, models: Models, text: str, limit: int) -> list[Match]:
-    """Segments are many and small, so a likeness must be plain. A closer look knows better."""
-    least = _PLAIN_SEGMENT + luck_among(reader.vector_count("segment"))
-    margins = margins_above(reader, models, text, "segment", least)
-    if not margins or look_for(text, reader.record):
-        return []
-    best = best_first(scored({key: margin - least for key, margin in margins.items()}))
+    best = segment_scores(reader, models, text, limit)
     return [match.model_copy(update={"label": plain_phrase(text)}) for match in _first(reader, best, limit)]
 
 
-def _hinted(reader: MapReader, models: Models, text: str) -> Mapping[str, float]:
+def _alike_segments(reader: MapReader, models: Models, text: str, limit: int | None) -> Mapping[str, float]:
+    """One search serves both the matches and the hints."""
+    return best_margins(reader, models, text, "segment", -NEAR_MISS, limit and max(limit, _MOST_HINTS))
+
+
+def _hinted(reader: MapReader, models: Models, text: str, limit: int) -> Mapping[str, float]:
     """The objects with a segment, or else with surroundings, that look a little like it."""
-    margins = best_first(margins_above(reader, models, text, "segment", -NEAR_MISS))
+    margins = _alike_segments(reader, models, text, limit)
     segments = reader.records("primitive", list(islice(margins, _MOST_HINTS)))
     owners = {
-        primitive_from(segments[key]).object_id or "": margins[key] for key in reversed(margins) if key in segments
+        primitive_from(segments[key]).object_id or "": margins[key]
+        for key in reversed(list(margins))
+        if key in segments
     }
     owners.pop("", None)
-    return best_first(scored(owners or margins_above(reader, models, text, "surroundings", 0)))
+    return best_first(scored(owners or best_margins(reader, models, text, "surroundings", 0, _MOST_NEAR)))
 
 
-def _serving_a_need(reader: MapReader, models: Models, text: str, limit: int) -> dict[str, float]:
+def _serving_a_need(reader: MapReader, models: Models, text: str, limit: int | None) -> dict[str, float]:
     need = _NEED.search(text)
     scores: dict[str, float] = {}
     for name, fit in (names_for(models.words, need[1]) if need else {}).items():

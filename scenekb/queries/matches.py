@@ -13,9 +13,6 @@ from scenekb.queries.things import thing_nodes
 from scenekb.scene.attributes import PROPERTY_PREFIX
 from scenekb.scene.graph import Properties
 
-_MIDDLE_PLACE = """MATCH (r:Room {map: $map, id: $room})-[:CONTAINS]->(p:Place)
-    RETURN [p.position.x, p.position.y, r.position.z] AS position ORDER BY p.clearance_m DESC, p.id LIMIT 1"""
-
 
 def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
     """Objects, parts, rooms and floors, in the order given. One that has gone since it was scored is left out."""
@@ -72,14 +69,17 @@ def _spaces(reader: MapReader, scores: Mapping[str, float]) -> dict[str, Match]:
                 kind="room" if kind == "Room" else "floor",
                 score=round(float(scores[key]), 4),
                 box=BoxJson(min=(x0, y0, z), max=(x1, y1, z)),
-                goal=_middle_of(reader, key) if kind == "Room" else None,
+                goal=_middle_of(reader, key, z) if kind == "Room" else None,
             )
     return matches
 
 
-def _middle_of(reader: MapReader, room: str) -> GoalPose | None:
-    places = reader.cypher(_MIDDLE_PLACE, room=room)
-    return GoalPose(position=places[0]["position"], yaw_rad=0) if places else None
+def _middle_of(reader: MapReader, room: str, floor_z: float) -> GoalPose | None:
+    places = reader.nodes("Place", reader.edge_ends("CONTAINS", [room])[1])
+    roomiest = max(places.values(), key=lambda place: place["clearance_m"], default=None)
+    return (
+        GoalPose(position=(roomiest["position"][0], roomiest["position"][1], floor_z), yaw_rad=0) if roomiest else None
+    )
 
 
 def outline_of(space: Properties) -> shapely.Geometry:

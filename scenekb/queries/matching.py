@@ -55,6 +55,15 @@ def match_objects(reader: MapReader, models: Models, text: str, wanted: int | No
     return reader.cached(("matches", text, most), match)
 
 
+def match_among(reader: MapReader, models: Models, text: str, ids: Collection[str]) -> Mapping[str, float]:
+    """Scores `ids` as `match_objects` does, without reading every other object. They must hold all that were seen."""
+    named = labels_named(reader, models, text)
+    if not named and (called := objects_called(reader, text)):
+        return dict.fromkeys(called, 1.0)
+    surest = reader.labelled(named, 1)  # of the others, only these bear on a score
+    return _scores(text, named, _candidates(reader, models, text, named, {*ids, *surest}))
+
+
 def _candidates(
     reader: MapReader,
     models: Models,

@@ -1,10 +1,12 @@
 """What Cypher sees of a map: the page of recipes, history, NEAR, the schema, and the same relations as `ask`."""
 
+import io
 import json
 import re
 import shlex
 import time
 import uuid
+from base64 import b64encode
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -13,11 +15,23 @@ import numpy as np
 import pytest
 
 from harness.floor_plans import row_of_offices, save_ros_map
+from harness.serving import Served
 from scenekb.client import Similar
 from scenekb.client.upload import upload
 from scenekb.errors import InvalidInput
 from scenekb.exchange.ros_map import read_ros_map
+from scenekb.geometry.box import Box
+from scenekb.geometry.prism import Prism
+from scenekb.graphstore import catalog, queue
+from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.commands.inspection import Find, RecordLook, RecordLooks
+from scenekb.queries.ask import ask
 from scenekb.queries.export import Export
+from scenekb.queries.find import find
+from scenekb.queries.matches import describe
+from scenekb.queries.matching import match_among, match_objects
+from scenekb.scene.object_records import object_from
+from scenekb.scene.packing import pack
 from scenekb.sources.simulator import Sensor, SimulatedRecording, generate_home, small_kitchen
 from tests.inventory import thing
 
@@ -118,6 +132,86 @@ def test_recipes_on_frames(seen):
     assert len(alike) == 2 and table["id"] not in [match["id"] for match in alike]
     assert 1 > alike[0]["score"] >= alike[1]["score"] > 0
     assert seen.audit()["differences"] == []
+
+
+@pytest.fixture(scope="module")
+def service_store(client, service_home):
+    with Served(client, service_home).store() as opened:
+        yield opened
+
+
+def copy(source, target):
+    source.backup(file := io.BytesIO())
+    file.seek(0)
+    target.restore(file)
+
+
+def note_a_part(store, name, whole_id, phrase):
+    """As a closer look does. The part looks just like its object."""
+    reader = store.reader(name)
+    whole = object_from(reader.record("object", whole_id))
+    box = Box(corner := (*whole.box.center[:2], whole.box.min[2] + 0.1), corner).grown(0.02)
+    found = Find(
+        **{"label": phrase, "confidence": 0.9, "box": box, "footprint_xy": Prism.of_box(box).footprint_xy.tolist()},
+        **{"embedding": whole.appearance.embedding.tolist(), "views": whole.views, "deployments": whole.deployments},
+        **{"seen_ns": [whole.last_seen_ns], "crop": b64encode(reader.crop(whole_id)), "trace": b64encode(pack(None))},
+    )
+    command = RecordLooks(looks=[RecordLook(phrase=phrase, views="", finds=[found], refuted=[])])
+    with store.postgres.connection() as connection:
+        queue.add_command(connection, reader.row.id, "RecordLooks", command.model_dump_json().encode())
+
+
+def test_parts_segments_and_lessons_are_queried_copied_and_deleted(seen, scene, client, service_store):
+    copy(seen, first := client.map(f"{scene.name}-first"))
+    table = first.find("table")["matches"][0]["id"]
+    note_a_part(service_store, first.name, table, "sticker")
+    first.teach("Herman", objects=[table], one=True)
+    copy(first, scene)
+    scene.rebuild()
+    old, new = service_store.reader(first.name), service_store.reader(scene.name)
+    assert new.vectors("segment").keys() == old.vectors("segment").keys() == set(old.record_keys("primitive"))
+    assert new.vector_count("segment") and scene.lessons() == first.lessons() != []
+
+    first.delete()
+    for name in catalog.STATE_TABLES:
+        assert service_store.postgres.rows(f"SELECT 1 FROM {name} WHERE map_id = %s", old.row.id) == []
+    service_store.projector.forget_deleted()
+    assert service_store.driver.execute_query("MATCH (n {map: $map}) RETURN n", map=first.name).records == []
+
+    query = """UNWIND $found AS m MATCH (p:Part {map: $map, id: m.id})-[:PART_OF]->(o:Object {id: m.part_of})
+        RETURN p.id, o.id, o.name, p.last_seen < datetime(), p.box_max.z > p.box_min.z"""
+    [[part, *rest]] = scene.cypher(query, found=Similar(text="the sticker"))["rows"]
+    assert rest == [table, "Herman", True, True]
+    firsts = {"a": Similar(object=part), "b": Similar(text="Herman"), "c": Similar(picture=scene.crop(table))}
+    assert scene.cypher("RETURN $a[0].id, $b[0].id, $c[0].id", **firsts)["rows"] == [[table] * 3]
+    schema = scene.get("schema")
+    [parts] = [node for node in schema["nodes"] if node["label"] == "Part"]
+    assert (parts["count"], parts["properties"]["last_seen"]) == (1, "ZONED DATETIME")
+    assert ("Part", "PART_OF", "Object", 1) in [tuple(edge.values())[:4] for edge in schema["edges"]]
+    assert scene.audit()["differences"] == []
+
+
+def test_a_few_objects_among_many_imported_ones_are_scored_as_in_the_whole_map(seen, scene, service_store, models):
+    copy(seen, scene)
+    own = service_store.reader(scene.name).object_columns().ids
+    scene.import_objects([thing(f"c{x}", "chair", (x, 9, 0), (x + 0.5, 9.5, 0.9)) for x in range(3)])
+    reader = service_store.reader(scene.name)
+    for text in ("chair", "wooden table", "piano"):
+        whole, few = match_objects(reader, models, text), match_among(reader, models, text, own)
+        assert {key: few.get(key) for key in own} == pytest.approx({key: whole.get(key) for key in own})
+        assert bool(few) == bool(whole) and "c2" not in few
+
+
+def test_answers_with_rooms_and_goals_need_no_neo4j(flat, service_store, models, monkeypatch):
+    query = """MATCH (:Room {map: $map, label: 'kitchen'})-[:CONTAINS]->(p:Place)
+        RETURN p.position.x, p.position.y ORDER BY p.clearance_m DESC, p.id LIMIT 1"""
+    [middle] = flat.cypher(query)["rows"]
+    monkeypatch.setattr(MapReader, "driver", property(lambda _: pytest.fail("Neo4j was asked")))
+    reader = service_store.reader(flat.name)
+    assert find(reader, models, "mug", 1).matches[0].goal
+    [room] = ask(reader, models, "which room is the refrigerator in?").matches[:1]
+    [kitchen] = describe(reader, {(room.room or room).id: 1})
+    assert (kitchen.label, list(kitchen.goal.position[:2])) == ("kitchen", middle)
 
 
 def test_near_never_leads_through_a_wall_and_follows_the_object(flat):

@@ -11,9 +11,10 @@ from scenekb.geometry.prism import Prism
 from scenekb.graphstore import ledger
 from scenekb.ingest.label_vectors import LabelVectorLayer
 from scenekb.ingest.site import Site
+from scenekb.queries.cypher.similarity import Similar, scored_matches
 from scenekb.queries.find import find
 from scenekb.queries.matching import match_objects
-from scenekb.scene.objects import Appearance, SceneObject
+from scenekb.scene.objects import Appearance, Primitive, SceneObject
 
 pytestmark = pytest.mark.slow
 
@@ -26,12 +27,14 @@ def thing(key, label, confidence=0.9, looks=None, source="perceived", surroundin
 
 @pytest.fixture
 def change(store, models):
-    def commit(name, put=(), drop=()):
+    def commit(name, put=(), drop=(), segments=()):
         row = store.reader(name).row
         with store.postgres.connection() as connection:
             site = Site(ledger.load(connection, row), models, None, [LabelVectorLayer])
             for one in put:
                 site.state.put_object(one)
+            for segment in segments:
+                site.state.put_primitive(segment)
             for key in drop:
                 site.state.drop_object(key)
             with connection.transaction():
@@ -158,6 +161,16 @@ def test_a_phrase_asked_before_follows_every_kind_of_change(map_of, change, mode
         answers.append(([match.id for match in followed.matches], [match.id for match in followed.near]))
     assert answers == [(["a"], []), (["a", "b"], []), (["c", "b"], []), ([], []), ([], ["b"]), ([], [])]
     assert list(reader.records("label")) == ["hose", "pipe"]
+
+
+def test_a_phrase_asked_before_follows_the_segments_and_binds_them_for_cypher(map_of, change, models, like):
+    reader, answers = map_of(thing("a", "pipe", looks=like("valve", -0.05))), []
+    for margin in (-0.05, 0.01, 0.06):
+        reader = change(reader.name, segments=[Primitive("s1", BOX, like("valve", margin), "a")])
+        answer, bound = find(reader, models, "valve", 5), scored_matches(reader, models, Similar(text="valve"))
+        assert bound == [{"id": match.id, "score": match.score, "part_of": "a"} for match in answer.matches]
+        answers.append(([match.id for match in answer.matches], [match.id for match in answer.near]))
+    assert answers == [([], []), ([], ["a"]), (["s1"], [])]
 
 
 def test_no_match_is_lost_among_many(map_of, models, like):

@@ -30,7 +30,9 @@ class CypherRequest(BaseModel):
     query: str = Field(examples=["MATCH (a:Object {map: $map})-[:ON]->(b) RETURN a.label, b.label"])
     parameters: dict[str, Any] = Field(default={}, description="The values of the query's $names, other than $map")
     similar: dict[str, Similar] = Field(
-        default={}, max_length=MAX_BINDINGS, description="Binds each $name to a list of {id, score}, best first"
+        default={},
+        max_length=MAX_BINDINGS,
+        description="Binds each $name to a list of {id, score}, best first. A part also has part_of",
     )
 
 

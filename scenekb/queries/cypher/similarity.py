@@ -1,4 +1,4 @@
-"""Binds a phrase, an object or a picture to the objects that match it, for a query to go on from."""
+"""Binds a phrase, an object or a picture to the things that match it, for a query to go on from."""
 
 import base64
 from collections.abc import Mapping
@@ -10,11 +10,15 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from scenekb.errors import InvalidInput
 from scenekb.geometry.arrays import Floats
 from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.details.parts import PART
 from scenekb.perception.models import Models
+from scenekb.queries.find import segment_scores, thing_scores
 from scenekb.queries.matching import match_objects
 from scenekb.queries.objects import object_json
 from scenekb.queries.pictures import picture_score, resemblances
+from scenekb.queries.things import thing_nodes
 from scenekb.scene.fields import Id, Text
+from scenekb.scene.object_records import object_from
 from scenekb.sources.images import decode_picture
 
 MAX_BINDINGS = 8
@@ -27,7 +31,7 @@ class Similar(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     text: Text | None = Field(default=None, description="A description, as for find: only real matches are bound")
-    object: Id | None = Field(default=None, description="An object's id: the others that look most like it")
+    object: Id | None = Field(default=None, description="An object's or a part's id: the objects most like it")
     picture: str | None = Field(
         default=None, description="A JPEG or PNG, in Base64: the objects that look most like it"
     )
@@ -41,18 +45,26 @@ class Similar(BaseModel):
 
 
 def scored_matches(reader: MapReader, models: Models, similar: Similar) -> list[dict[str, Any]]:
-    """Best first."""
+    """Best first. A part or a segment also has `part_of`, the id of its object or None. A segment is no node."""
     if similar.text is not None:
-        scores = match_objects(reader, models, similar.text, similar.limit)
+        search = reader, models, similar.text, similar.limit
+        scores = thing_scores(*search) or segment_scores(*search)
     elif similar.object is not None:
         scores = _like_object(reader, models, similar.object, similar.limit)
     else:
         scores = _like_picture(reader, models, similar.picture or "")
-    return [{"id": key, "score": round(float(score), 4)} for key, score in islice(scores.items(), similar.limit)]
+    nodes = thing_nodes(reader, best := list(islice(scores, similar.limit)))
+    return [
+        {"id": key, "score": round(float(scores[key]), 4)} | ({"part_of": node["part_of"]} if "part_of" in node else {})
+        for key in best
+        if (node := nodes.get(key))
+    ]
 
 
 def _like_object(reader: MapReader, models: Models, object_id: str, limit: int) -> Mapping[str, float]:
     """One that was never seen is known by its label alone."""
+    if (part := reader.record(PART, object_id)) and (own := object_from(part).appearance):
+        return _cosines(reader, own.embedding, reader.model, limit)
     thing = object_json(reader, object_id)
     if looks := reader.vectors("object", [thing["id"]]).get(thing["id"]):
         scores = _cosines(reader, looks.values, looks.model, limit + 1)

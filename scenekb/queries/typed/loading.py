@@ -11,7 +11,7 @@ from scenekb.graphstore.reader import MapReader
 from scenekb.perception.calibration import LOGITS_PER_COSINE
 from scenekb.perception.models import Models
 from scenekb.queries.label_matching import label_cosines
-from scenekb.queries.matching import match_objects
+from scenekb.queries.matching import match_among, match_objects
 from scenekb.queries.objects import descriptions
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.scene import Room, Scene
@@ -19,6 +19,7 @@ from scenekb.queries.typed.table import ObjectTable
 from scenekb.queries.uses import names_for
 
 _REMEMBERED_PHRASES = 256
+_FEW = 1000  # objects: so many are read again in milliseconds
 
 
 def namer_of(reader: MapReader, models: Models) -> Namer:
@@ -27,10 +28,15 @@ def namer_of(reader: MapReader, models: Models) -> Namer:
 
 def _namer(reader: MapReader, models: Models) -> Namer:
     scene = _scene(reader)
+    own = np.flatnonzero(~scene.imported)  # perceived or edited
 
     @lru_cache(_REMEMBERED_PHRASES)
     def seen(phrase: str) -> Mapping[str, float]:
-        return {} if scene.imported.all() else match_objects(reader, models, phrase)
+        if not len(own):
+            return {}
+        if len(own) <= _FEW < len(scene.ids) - len(own):
+            return match_among(reader, models, phrase, [scene.ids[row] for row in own])
+        return match_objects(reader, models, phrase)
 
     return Namer(
         scene,
