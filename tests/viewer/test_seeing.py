@@ -89,3 +89,38 @@ def test_a_change_has_pictures_from_before_and_after_and_the_past_can_be_shown(v
     expect(viewer.label("mug")).to_have_count(1)
     viewer.field("Time").fill("500")
     expect(viewer.label("mug")).to_have_count(2)
+
+
+def test_a_picture_finds_its_thing_and_a_file_that_is_none_is_refused(viewer, kitchen):
+    def search(name, content):
+        viewer.field("Search by picture").set_input_files({"name": name, "mimeType": "image/jpeg", "buffer": content})
+
+    plate = kitchen.find("plate", look=False)["matches"][0]["id"]
+    viewer.open(kitchen, tab="ask", q="chair", layers="objects")
+    search("notes.jpg", b"no picture")
+    expect(viewer.panel.get_by_role("alert")).to_be_visible()
+    search("mine.jpg", kitchen.crop(plate))
+    expect(viewer.panel.locator("figure")).to_have_text("mine.jpg")
+    expect(viewer.matches).to_have_text(["plate"])
+    expect(viewer.lit).to_have_text(["plate"])
+    viewer.page.go_back()
+    expect(viewer.matches).to_have_text(["chair", "chair"])
+    expect(viewer.panel.locator("figure")).to_have_count(0)
+
+
+def test_a_closer_look_finds_a_part_which_the_card_of_its_object_then_lists(viewer, kitchen, proxy):
+    leg = "leg of the table"
+    viewer.open(kitchen, tab="ask", q="where is the table?", layers="objects")
+    expect(viewer.field("What to look for")).to_have_value("table")
+    with proxy.holding("/find"):
+        viewer.enter("What to look for", leg)
+        expect(viewer.messages).to_contain_text("Looking closer")
+    expect(viewer.matches.first).to_have_text(leg)
+    expect(viewer.messages).to_be_empty()
+    viewer.page.reload()
+    viewer.matches.first.click()
+    expect(viewer.selected).to_have_text(leg)
+    viewer.card.locator("h3:text-is('It is part of') + ul button").click()
+    expect(viewer.title).to_have_text("table")
+    listed = [part["label"] for part in kitchen.parts(viewer.address()["id"])]
+    expect(viewer.card.locator("h3:text-is('Its parts') + ul b")).to_have_text(listed)

@@ -2,7 +2,7 @@
 import { access } from "../session.js";
 import { REFRAME, adjust, go, numbersAsText, state } from "../state.js";
 import { batch, effect, signal } from "../vendor/preact.js";
-import { attempt, picture, plan, startOn } from "./answers.js";
+import { answer, attempt, picture, plan, startOn } from "./answers.js";
 import { callMap, floorOf, overview } from "./map.js";
 import { camera, floor, selected } from "./view.js";
 
@@ -25,8 +25,8 @@ effect(() => {
   notice.value = null;
 });
 
-export async function act(work) {
-  const own = (notice.value = { text: "Working…", isBusy: true });
+export async function act(work, text = "Working…") {
+  const own = (notice.value = { text, isBusy: true });
   const outcome = await work().catch((error) => ({ text: error.message, isError: true }));
   if (notice.peek() === own) notice.value = outcome ?? null;
   overview.renew();
@@ -81,10 +81,21 @@ export function finishTool() {
 
 export function ask(text, file = null) {
   batch(() => {
-    go({ tab: "ask", q: text, id: "", ...REFRAME });
+    go({ tab: "ask", q: text, by: "", id: "", ...REFRAME });
     picture.value = file;
     attempt.value++;
   });
+}
+
+// It takes seconds, and by then the user may have asked something else.
+export function lookCloser(text) {
+  const subject = () => JSON.stringify([state.map.peek(), state.tab.peek(), attempt.peek()]);
+  const asked = subject();
+  return act(async () => {
+    await callMap("find", { body: { text, limit: 1 } });
+    if (subject() === asked) go({ q: text, by: "looks", id: "", ...REFRAME });
+    answer.renew();
+  }, "Looking closer at the stored pictures. This takes some seconds.");
 }
 
 export function runCypher(query) {

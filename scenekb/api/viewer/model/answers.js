@@ -1,4 +1,5 @@
 // What the service says to each thing that the state asks.
+import { access } from "../session.js";
 import { numbersIn, state } from "../state.js";
 import { computed, effect, signal } from "../vendor/preact.js";
 import { idsIn } from "./cypher-ids.js";
@@ -24,6 +25,10 @@ effect(() => {
   if (state.q.value) picture.value = null;
 });
 effect(() => {
+  void [state.map.value, access.value.isOut];
+  picture.value = null;
+});
+effect(() => {
   void [state.map.value, state.tab.value, state.words.value, state.room.value, state.order.value, state.tasks.value];
   listPage.value = 0;
 });
@@ -36,10 +41,18 @@ async function answerInWords({ text, limit }, call, earlier) {
   return { ...(await call("query", { body: { ...asked.query, limit } })), unused: asked.unused };
 }
 
+function answerTo({ text, by, limit }, call, earlier) {
+  if (!text) return call("find-image", { body: picture.peek(), query: { limit } });
+  // A closer look writes to the map, so it is an action. Opening an address only shows what earlier ones found.
+  if (by === "looks") return call("find", { body: { text, limit, look: false } });
+  return answerInWords({ text, limit }, call, earlier);
+}
+
 export const answer = ofMap(
-  () => on("ask") && (state.q.value || picture.value) && { text: state.q.value, limit: matchLimit.value, attempt: attempt.value },
-  (wish, call, earlier) => (wish.text ? answerInWords(wish, call, earlier) : call("find-image", { body: picture.peek() })),
-  { standsIn: (old, now) => old.text === now.text && old.attempt === now.attempt },
+  () => on("ask") && (state.q.value || picture.value)
+    && { text: state.q.value, by: state.by.value, limit: matchLimit.value, attempt: attempt.value },
+  answerTo,
+  { standsIn: (old, now) => old.text === now.text && old.by === now.by && old.attempt === now.attempt },
 );
 
 export const card = ofMap(

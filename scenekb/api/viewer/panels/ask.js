@@ -1,10 +1,10 @@
 // The answer to a question or a picture, and the route to the match that is chosen.
-import { ask, pickStart } from "../model/actions.js";
+import { ask, lookCloser, pickStart } from "../model/actions.js";
 import { MOST_MATCHES, answer, matchLimit, picture, route, routeTarget } from "../model/answers.js";
-import { overview } from "../model/map.js";
+import { mayWrite, overview } from "../model/map.js";
 import { state } from "../state.js";
 import { html, useEffect, useState } from "../vendor/preact.js";
-import { Progress, Thing, counted, joined } from "./parts.js";
+import { Entry, Progress, Thing, counted, joined } from "./parts.js";
 
 export function PictureButton() {
   const chosen = ({ target }) => {
@@ -34,8 +34,15 @@ export function Ask() {
     <ol id="matches">${matches.map((match) => html`<${Match} key=${match.id} match=${match} />`)}</ol>
     ${isCut && matchLimit.value < MOST_MATCHES && html`<button onClick=${() => (matchLimit.value = MOST_MATCHES)}>Show more</button>`}
     ${near.length > 0 && html`<h3>It may be near</h3><ol>${near.map((match) => html`<${Match} match=${match} />`)}</ol>`}
+    ${answer.value && state.q.value && mayWrite.value && overview.value.deployments.length > 0 && html`<${CloserLook} />`}
   `;
 }
+
+const CloserLook = () => html`
+  <h3>Look for a small thing or a part</h3>
+  <${Entry} aria-label="What to look for" required maxlength="200" value=${answer.value.query?.find.description ?? state.q.value}
+    button="Look closer" onSubmit=${lookCloser} />
+`;
 
 export const StartButton = () => html`<button title="Or shift-click the floor" onClick=${pickStart}>Set start</button>`;
 

@@ -17,6 +17,7 @@ const WORDS = {
   ABOVE: ["It is above", "Above it"],
   UNDER: ["It is under", "Under it"],
   BESIDE: ["Beside it"], // stored both ways
+  PART_OF: ["It is part of", "Its parts"],
   OVERLAPS: ["Its objects"],
 };
 const FATES = { removed: "It was found to be gone.", withdrawn: "It was dismissed, or taken for no object after all." };

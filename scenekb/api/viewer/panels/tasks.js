@@ -31,7 +31,7 @@ function Editor({ chosen, sets }) {
     if (!chosen && sets.some((set) => set.name === name.value)) throw new Error("A task set has that name. Choose it above to change it.");
     await callMap(pathOf(name.value), { method: "PUT", body: { tasks: tasks.value.split("\n") } });
     go({ tasks: name.value, id: "" });
-  });
+  }, "Grouping, and looking closer at what the tasks name. This can take half a minute.");
   const remove = () => confirm(`Delete the task set “${chosen.name}”? This cannot be undone.`) && act(async () => {
     await callMap(pathOf(chosen.name), { method: "DELETE" });
     go({ tasks: "", id: "" });
