@@ -1,4 +1,4 @@
-# The API, the workers and the two databases, each in its own container. See docs/deployment.md.
+# The API, the workers and the two databases, each in its own container. See docs/how-to/deploy.md.
 name: scenekb
 
 x-scenekb: &scenekb

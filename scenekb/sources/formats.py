@@ -58,7 +58,8 @@ def _read(path: Path, options: ReadOptions) -> Source:
     raise InvalidInput(
         f"{path} is not a recording in a known format, nor a folder with numbered colour and depth images. These are "
         "read: ROS 1 and ROS 2 bags, MCAP, RTAB-Map databases, Record3D, Stray Scanner, Polycam, nerfstudio, "
-        "ARKitScenes, ScanNet, TUM RGB-D, 7-Scenes, Replica, and what a recording.yaml describes (docs/recordings.md)."
+        "ARKitScenes, ScanNet, TUM RGB-D, 7-Scenes, Replica, and what a recording.yaml describes "
+        "(docs/how-to/recordings.md)."
     )
 
 

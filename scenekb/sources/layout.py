@@ -68,7 +68,7 @@ def _only_color(root: Path, colors: list[Series]) -> Series:
     if len(named) > 1:
         raise InvalidInput(
             f"{root} has several runs of colour images: {', '.join(series.pattern for series in named[:8])}. Name one "
-            "recording's folder, or say which is meant in a recording.yaml (docs/recordings.md)."
+            "recording's folder, or say which is meant in a recording.yaml (docs/how-to/recordings.md)."
         )
     return named[0]
 

@@ -31,7 +31,7 @@ def no_poses(cause: str) -> InvalidInput:
         "the RTAB-Map program.\n"
         "  2. Close RTAB-Map, so that it saves its optimised poses.\n"
         "  3. Give scenekb the database: scenekb check ~/.ros/rtabmap.db\n"
-        "docs/recordings.md has the commands, also for a bag from the RealSense Viewer."
+        "docs/how-to/recordings.md has the commands, also for a bag from the RealSense Viewer."
     )
 
 

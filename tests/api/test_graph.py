@@ -37,7 +37,7 @@ from tests.inventory import thing
 
 pytestmark = pytest.mark.slow
 
-PAGE = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs" / "how-to" / "cypher-recipes.md").read_text()
 RECIPES = dict(re.findall(r"### (.+?)\n.*?```cypher\n(.*?)```", PAGE, re.DOTALL))
 DAY_NS = 86_400 * 10**9
 FURNITURE = [

@@ -1,4 +1,4 @@
-# Copy this file, and give it to the launch file as params_file. The other parameters are in docs/ros.md.
+# Copy this file, and give it to the launch file as params_file. The other parameters are in docs/how-to/ros.md.
 /**/scenekb:
   ros__parameters:
     robot_radius_m: 0.25

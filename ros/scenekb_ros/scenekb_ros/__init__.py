@@ -1,1 +1,1 @@
-"""scenekb for ROS 2. See docs/ros.md."""
+"""scenekb for ROS 2. See docs/how-to/ros.md."""

@@ -1,1 +1,1 @@
-"""BiMoSG's vicinities of objects, and zones of vicinities. See docs/vicinities.md."""
+"""BiMoSG's vicinities of objects, and zones of vicinities. See docs/how-it-works.md."""

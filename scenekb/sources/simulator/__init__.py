@@ -1,4 +1,4 @@
-"""Seeded, furnished homes with ground truth, and RGB-D tours of them. See docs/simulator.md."""
+"""Seeded, furnished homes with ground truth, and RGB-D tours of them. See docs/reference/simulator.md."""
 
 from scenekb.sources.simulator.home import Home, generate_home
 from scenekb.sources.simulator.recording import SimulatedRecording, Walk

@@ -1,4 +1,4 @@
-"""A floor under the accuracy on real scans, with the default models. The measured figures are in docs/objects.md."""
+"""A floor under the accuracy on real scans, with the default models. The measured figures are in docs/figures.md."""
 
 import pytest
 
