@@ -92,5 +92,5 @@ def test_the_examples_lead_from_a_recording_to_a_goal_and_on(reader, client):
     assert reader.ids["o12"] in reader.printed["find --image"]
     assert reader.ids["o12"] in reader.printed["objects --where"]
     assert HOME.thing("table_1").box.grown(0.05).holds(reader.names["back"]["spot"])
-    assert "Then face" in reader.printed["route the printer"]
+    assert "Then face" in reader.printed["route printer"]
     assert Path("nav2_keepout.yaml").exists()
