@@ -14,9 +14,12 @@ from scenekb.errors import Busy, Conflict, InvalidInput, Missing
 from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.graphstore import catalog, delta_transfer, ledger, mirrors, queue
+from scenekb.ingest import writer
+from scenekb.ingest.commands.objects import ImportObjects
 from scenekb.migrations.runner import migrate_neo4j, migrate_postgres
 from scenekb.scene.graph import Edge, Vector
 from scenekb.scene.objects import SceneObject
+from tests.inventory import thing
 
 pytestmark = pytest.mark.slow
 
@@ -143,6 +146,19 @@ def test_what_is_written_ahead_is_never_read_and_ends_as_the_record(store, writi
                 writing.commit()
         assert len(meanwhile.result()) == (11 if is_committed else 3)
     assert store.audit(writing.name) == (1 + is_committed, [])
+
+
+def test_only_an_import_that_is_most_of_the_map_is_written_ahead(store, models, monkeypatch):
+    store.create_map(name := uuid.uuid4().hex, models.embedder_name)
+    row, ahead, sizes = store.reader(name).row, store.projector.ahead, []
+    monkeypatch.setattr(writer, "_AHEAD_NODES", 5)
+    monkeypatch.setattr(store.projector, "ahead", lambda row, nodes: sizes.append(len(nodes)) or ahead(row, nodes))
+    with store.postgres.own_connection() as connection:
+        own = writer.MapWriter(connection, row, models, store.projector)
+        for xs in (range(20), range(20, 30)):
+            own.request(ImportObjects(objects=[thing(f"c{x}", "chair", (x, 0, 0), (x + 0.8, 1, 1)) for x in xs]))
+            assert own.step() and store.audit(name)[1] == []
+    assert sizes == [20] and store.reader(name).counts()["Object"] == 30
 
 
 def test_the_copy_in_memory_finds_what_pgvector_finds_as_the_map_changes(store, writing, monkeypatch):
