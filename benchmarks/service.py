@@ -88,6 +88,7 @@ def query(scene, commands, start):
     typed = {"find": {"description": "mug", "where": [{"kind": "on", "to": [{"description": "table"}]}]}}
     over_http("find", partial(scene.find, "chair"))
     over_http("find, of nothing", partial(scene.find, "piano"))
+    over_http("find, by a picture", partial(scene.find_image, scene.crop(seen)))
     over_http("ask", partial(scene.ask, QUESTION))
     over_http("query", partial(scene.post, "query", typed))
     over_http("cypher, one hop", partial(scene.cypher, ONE_HOP, id=mug))
@@ -105,6 +106,10 @@ def query(scene, commands, start):
         "points": {},
         "deployments/first": {},
         "crop": {"id": seen},
+        "shape": {"id": seen},
+        "view": {"id": seen},
+        "parts": {"id": seen},
+        "lessons": {},
         "timeline": {"id": mug},
         "changes": {"since": "first"},
         "past": {"at": "first"},
@@ -120,6 +125,7 @@ def query(scene, commands, start):
         ["ask", "how many mugs are on a table?"],
         ["cypher", "MATCH (o:Object {map: $map}) RETURN count(o)"],
         ["route", seen, where],
+        ["shape", seen],
         ["history", mug],
         ["changes", "--since", "first"],
         ["past", "first"],
@@ -130,6 +136,8 @@ def query(scene, commands, start):
         *([f"{group} list"] for group in ("maps", "rooms", "edit", "tasks", "plans", "tokens", "deployments")),
     ):
         commands.twice(*command)
+    commands.once("teach", "Herman", "--object", seen, "--one")
+    commands.once("teach", "Herman", "--forget", note="--forget")
     for suffix in ("json", "png", "graphml", "glb"):
         commands.once("export", "-o", f"map.{suffix}", note=f"({suffix})")
 
