@@ -88,11 +88,16 @@ class Identity(NamedTuple):
 class Names(NamedTuple):
     least_confidence: float = 0.3  # below this, a thing is just "object"
     no_object: float = 0.6  # the chance of a wall or a person, by its looks, above which it is not an object
+    whole_despite_looks: float = 0.25  # the chance of being a whole thing that outweighs looking like a wall
     without_crop: float = 0.8  # a name this sure needs no closer look
     least_share: float = 0.3  # of a thing's views, for the label of its masks to count
     supplied_confidence: tuple[float, float] = 0.75, 0.95  # if its looks do not bear the label out, and if they do
-    shared_footprint: float = 0.6  # of the smaller's, for two touching namesakes to be one thing
-    usual_size: tuple[float, float] = 0.75, 1.25  # or each is less than this share of it, and the two are within these
+    # For two touching namesakes to be one thing:
+    scrap: float = 0.3  # a chance of being whole under this, beside one
+    whole: float = 0.6  # over this, marks a piece
+    shared_footprint: float = 0.6  # of the smaller's, for one to stand over or within the other
+    unlike: float = 0.78  # a cosine: what looks so different under one name is another part
+    usual_size: float = 1.25  # times which they may be together, side by side
 
 
 POSES, ADJUSTMENT = Poses(), Adjustment()

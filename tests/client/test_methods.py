@@ -43,6 +43,9 @@ def test_every_route_has_a_method(client, scene):
         assert watched.status() and watched.health() == watched.ready() and "scenekb_store_up" in watched.metrics()
         assert watched.create_token(scene.name, [scene.name])["name"] in [grant["name"] for grant in watched.tokens()]
         watched.revoke_token(scene.name)
+        with Watched(client.url, watched.open_session(watched.viewer_link().partition("code=")[2])) as browser:
+            assert browser.session()["role"] == "write"
+            browser.end_session()
         revision = lab.import_objects(WORKBENCH)["revision"]
         assert lab.summary() in watched.maps() and len(lab.feed()["nodes"]) >= 3 and not lab.feed(revision)["nodes"]
         assert lab.route("mug", (0, 0, 0))["status"] == "unreachable" and not list(lab.points())
@@ -59,6 +62,13 @@ def test_every_route_has_a_method(client, scene):
             *[(name, "x") for name in ("find", "ask", "cypher", "object", "crop", "cancel_plan", "inspect")],
             *[(name, "x") for name in ("provenance", "dismiss", "undo", "timeline", "past", "deployment")],
             *[(name, "x") for name in ("settle", "retry", "undo_correction", "remove_deployment", "delete_tasks")],
+            *[(name,) for name in ("schema", "overview", "in_view", "listing", "surface_blocks", "lessons")],
+            *[(name, "x") for name in ("points_of", "shape", "view", "card", "parts", "forget")],
+            ("lookup", ["x"]),
+            ("surface", (0, 0, 0)),
+            ("change_picture", "x", "2020-01-01T00:00:00Z", "before"),
+            ("find_image", b"picture"),
+            ("teach", "x", [], ["x"]),
             ("query", {"find": {"description": "mug"}}),
             ("report_driven", [(0, 0, 0)], 0.2, 1),
             ("rename_room", "r1", "lab"),

@@ -61,6 +61,22 @@ def test_a_pair_stays_apart_through_what_lies_between():
     assert partition(roots) == [[0, 1, 2], [3]]
 
 
+@given(seeds, st.integers(2, 30))
+def test_a_toll_lies_between_no_bar_and_a_full_one(seed, count):
+    random = np.random.default_rng(seed)
+    rows = random.dirichlet(np.ones(3), count)
+    edges, apart = random_pairs(random, count, 2 * count), random_pairs(random, count, count // 2)
+    free, dear = (cluster(rows, edges, 1.0, apart, np.full(len(apart), toll_bits)) for toll_bits in (0.0, 1.1))
+    assert free.tolist() == cluster(rows, edges, 1.0).tolist()
+    assert dear.tolist() == cluster(rows, edges, 1.0, apart).tolist()
+
+
+def test_a_small_toll_stops_only_a_merge_that_loses_something_too():
+    rows, pairs = np.array([[0.5, 0.5], [0.5, 0.5], [0.5, 0.5], [0.7, 0.3]]), np.array([[0, 1], [2, 3]])
+    assert partition(cluster(rows, pairs, 0.1)) == [[0, 1], [2, 3]]
+    assert partition(cluster(rows, pairs, 0.1, pairs, np.full(2, 0.08))) == [[0, 1], [2], [3]]
+
+
 def test_without_edges_nothing_merges():
     assert cluster(np.full((3, 2), 0.5), NO_PAIRS, 1.0).tolist() == [0, 1, 2]
     assert cluster(np.empty((0, 2)), NO_PAIRS, 1.0).tolist() == []

@@ -1,6 +1,9 @@
+import io
 import time
+from base64 import b64encode
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import psutil
 import pytest
@@ -8,22 +11,24 @@ import skimage.data
 from scipy.spatial.transform import Rotation
 
 from scenekb.client.upload import upload
-from scenekb.errors import Forbidden, InvalidInput, Missing
+from scenekb.errors import Forbidden, InvalidInput, Missing, TooLarge
 from scenekb.geometry.box import Box
 from scenekb.geometry.camera import Camera
-from scenekb.geometry.poses import pose_from
+from scenekb.geometry.poses import invert, pose_from, transform
 from scenekb.geometry.prism import Prism
-from scenekb.ingest.commands.inspection import Caption, Find, RecordInspection
+from scenekb.ingest.commands.inspection import Caption, Find, RecordInspection, RecordLook, RecordLooks
 from scenekb.ingest.details.inspected import InspectedLayer
+from scenekb.ingest.details.layer import PartLayer
+from scenekb.ingest.details.traces import Trace
 from scenekb.ingest.site import Site
 from scenekb.perception.slow.models import SlowModels
-from scenekb.planner.inspection.finding import finds_of
 from scenekb.planner.inspection.photos import Photo
-from scenekb.planner.inspection.proposals import Proposal, embedding_of
 from scenekb.scene.frame import Frame, Keyframe
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject, View
+from scenekb.scene.packing import pack
 from scenekb.sources.recording import open_recording
+from tests.ingest.tabletop import TABLE_RGB, table_from_above
 from tests.inventory import WORKBENCH
 from tests.planner.serving import says
 
@@ -43,7 +48,7 @@ def card_photo(roll_deg, card_m=1.0):
 def test_a_mask_on_the_upright_picture_lifts_to_the_thing_alone(roll_deg):
     photo = card_photo(roll_deg)
     points, view, mask = photo.lift(photo.upright[..., 0].astype(np.float32) - 128)
-    assert np.array_equal(photo.showing_only(view, mask), np.maximum(photo.color, 128))
+    assert np.array_equal(photo.whole_mask(view, mask), photo.color[..., 0] > 0)
     assert view == View(7, 100, 20, 140, 50)
     assert points[:, 1] == pytest.approx(4e6 + 1, abs=1e-3)
     is_high_in_the_picture = photo.upright[..., 0].nonzero()[0].mean() < len(photo.upright) / 2
@@ -59,12 +64,33 @@ def perceived(key, label, box=MUG, **fields):
 
 def record(site, key, captions=(), finds=()):
     fields = {"captioner": "vlm", "maskers": ["sam"], "time": "now", "by": "robot"}
-    return RecordInspection(key=key, captions=list(captions), finds=list(finds), **fields).apply(site)
+    return RecordInspection(key=key, captions=list(captions), looks=[look_of(*finds)], **fields).apply(site)
+
+
+def look_of(*finds):
+    return RecordLook(phrase=finds[0].label if finds else "", views="", finds=list(finds), refuted=[])
+
+
+def find_of(models, label, box, keyframe=1):
+    points = np.random.default_rng(0).uniform(*box, (100, 3))
+    trace = Trace(points, np.full((100, 3), 255, np.uint8), np.array(TABLE_RGB, float), 1.25)
+    return Find(
+        label=label,
+        confidence=0.9,
+        box=box,
+        footprint_xy=Prism.of_box(box).footprint_xy.tolist(),
+        embedding=models.vocabulary.vectors[0].tolist(),
+        views=[View(keyframe, 0, 0, 9, 9)],
+        deployments=["d"],
+        seen_ns=[keyframe],
+        crop=b"",
+        trace=b64encode(pack(trace)),
+    )
 
 
 @pytest.fixture
 def site(models):
-    return Site(MapState(models.embedder_name), models, None, [InspectedLayer])
+    return Site(MapState(models.embedder_name), models, None, [InspectedLayer, PartLayer])
 
 
 def test_a_caption_replaces_only_a_guess(site):
@@ -79,9 +105,7 @@ def test_a_caption_replaces_only_a_guess(site):
 
 @pytest.mark.slow
 def test_a_find_stays_one_node(site, models):
-    seen = {"views": [View(1, 0, 0, 9, 9)], "deployments": ["d"], "seen_ns": [1], "crop": b"", "confidence": 0.9}
-    embedding, footprint = models.vocabulary.vectors[0].tolist(), Prism.of_box(MUG).footprint_xy.tolist()
-    find = Find(label="mug", box=MUG, footprint_xy=footprint, embedding=embedding, **seen)
+    find = find_of(models, "mug", MUG)
     site.state.put_object(perceived("table", "table", Box((-1, -1, 0), (1, 1, 0.76))))
     assert record(site, "first", finds=[find, find])["added"] == ["i1"]
     assert record(site, "again", finds=[find])["known"] == ["i1"]
@@ -90,6 +114,45 @@ def test_a_find_stays_one_node(site, models):
     site.checkpoint(settled=True)
     assert {key: thing.label for key, thing in site.state.objects.items()} == {"table": "table", "o5": "mug"}
     assert site.state.record("redirect", "i1") == "o5"
+
+
+def pass_over(site, first_keyframe, views, card=None):
+    """A white card lies on the table, or does not."""
+    frame = table_from_above()
+    if card:
+        corners = frame.color_camera.project(transform(invert(frame.world_T_camera), np.array(card)))
+        cv2.rectangle(frame.color, *corners.round().astype(int).tolist(), (255, 255, 255), -1)
+    for number in range(first_keyframe, first_keyframe + views):
+        site.observe(Keyframe(number, "later", number, frame.world_T_camera, frame))
+    site.checkpoint(settled=True)
+
+
+@pytest.mark.slow
+def test_what_slow_mode_added_goes_when_later_frames_lack_it_and_keeps_its_id_elsewhere(site, models):
+    card, elsewhere = (Box((x, 0, 0.75), (x + 0.1, 0.1, 0.752)) for x in (0, 0.3))
+    record(site, "first", finds=[find_of(models, "card", card)])
+    pass_over(site, 10, views=5, card=card)
+    pass_over(site, 20, views=2)
+    assert site.state.objects["i1"].deployments == ("d", "later")
+    pass_over(site, 30, views=1)
+    assert not site.state.objects
+    assert record(site, "in an old picture", finds=[find_of(models, "card", card)])["added"] == []
+    assert record(site, "in a new one", finds=[find_of(models, "card", elsewhere, 40)])["known"] == ["i1"]
+    assert sorted(event["kind"] for event in site.state.records("event").values()) == ["moved", "removed"]
+
+
+@pytest.mark.slow
+def test_a_part_belongs_to_the_smallest_thing_round_it_and_goes_when_that_leaves(site, models):
+    state, phone = site.state, Box((0, 0, 0.75), (0.25, 0.2, 0.85))
+    state.put_object(perceived("desk", "desk", Box((-1, -1, 0), (1, 1, 0.9))))
+    state.put_object(perceived("phone", "telephone", phone))
+    RecordLooks(looks=[look_of(find_of(models, "handset", Box((0, 0, 0.8), (0.05, 0.2, 0.85))))]).apply(site)
+    site.checkpoint(settled=True)
+    (part,) = state.record_keys("part")
+    assert list(state.graph.targets(part, "PART_OF")) == ["phone"] and len(state.objects) == 2
+    state.put_object(perceived("phone", "telephone", Box.around(np.add(phone, (0.5, 0, 0)))))
+    site.checkpoint(settled=True)
+    assert part not in state.graph.nodes
 
 
 @pytest.mark.slow
@@ -109,23 +172,6 @@ def test_what_cannot_be_inspected_is_refused(host, scene):
         host.holder(scene.name, "read", None).post("inspect", {"id": "mug"})
 
 
-@pytest.mark.slow
-def test_a_surface_does_not_take_the_name_of_what_stands_on_it(models):
-    color, camera = skimage.data.coffee(), Camera(600, 400, 1800, 1800, 299.5, 199.5)
-    pose = pose_from(Rotation.from_euler("X", -90, degrees=True).as_matrix(), (0, 0, 1))
-    photo = Photo(Keyframe(1, "d", 0, pose, Frame(0, color, np.ones((400, 600), np.float32), camera, camera, pose)))
-    rows, columns = np.indices((400, 600))
-    on_cup = np.hypot(rows - 205, columns - 285) < 215
-
-    def finds(mask):
-        points, view, own = photo.lift(mask.astype(np.float32) - 0.5)
-        proposal = Proposal(points, view, own, embedding_of(photo, view, models.embedder))
-        return finds_of(models, "espresso", [proposal], {1: photo})
-
-    assert [find.label for find in finds(on_cup)] == ["espresso"]
-    assert not finds(~on_cup | (rows > 390))
-
-
 @pytest.fixture(scope="module")
 def office(host, data):
     scene = host.using().client.map("inspected office")
@@ -136,7 +182,7 @@ def office(host, data):
 @pytest.mark.slow
 def test_slow_mode_adds_a_real_thing_that_fast_mode_missed_and_it_outlasts_a_restart(host, office):
     host.using()
-    assert not [match for match in office.find("pen")["matches"] if max(Box(**match["box"]).size) < 0.2]
+    assert not [match for match in office.find("pen", look=False)["matches"] if max(Box(**match["box"]).size) < 0.2]
     (pen,) = office.post("inspect", {"phrase": "the pen"})["added"]
     assert pen["on"]["label"] in ("desk", "notebook") and max(Box(**pen["box"]).size) < 0.2
     host.restart()
@@ -145,6 +191,63 @@ def test_slow_mode_adds_a_real_thing_that_fast_mode_missed_and_it_outlasts_a_res
     assert len(points) and all(map(Box(**pen["box"]).grown(0.002).holds, points)) and office.view(pen["id"])["shown"]
     assert office.get("provenance", id=pen["id"])["change"] == "added"
     assert office.post("inspect", {"phrase": "Pen"})["cached"]
+
+
+@pytest.mark.slow
+def test_find_reaches_below_objects_and_keeps_what_it_found(host, office):
+    host.using()
+    before = {thing["id"] for thing in office.export()["objects"]}
+    (keyboard, *_), reader = office.find("keyboard")["matches"], host.holder(office.name, "read", None)
+    assert keyboard["label"] == "keyboard" and 0.25 < max(Box(**keyboard["box"]).size) < 0.7
+    backrest = office.find("backrest of the teal chair")["matches"][0]
+    assert "chair" in backrest["part_of"]["label"] and backrest["box"]["min"][2] > 0.3
+    assert backrest["id"] in [part["id"] for part in office.parts(backrest["part_of"]["id"])]
+    assert reader.find("backrest of the teal chair")["matches"][0]["id"] == backrest["id"]
+    assert not office.find("toothbrush")["matches"]
+    assert {thing["id"] for thing in office.export()["objects"]} == before
+
+
+@pytest.mark.slow
+def test_two_task_sets_get_a_part_and_its_whole_from_one_map(host, office):
+    host.using()
+    boxes = {}
+    for name, task in (("part", "raise the backrest of the teal chair"), ("whole", "move the teal chair")):
+        office.set_tasks(name, [task])
+        boxes[name] = Box(**office.find(task, 1, name)["matches"][0]["box"])
+    assert boxes["whole"].holds(boxes["part"].center) and boxes["part"].volume_m3 < boxes["whole"].volume_m3 / 2
+
+
+@pytest.mark.slow
+def test_a_picture_finds_its_thing_and_a_bad_one_is_refused(host, office):
+    host.using()
+    clock = office.find("clock")["matches"][0]["id"]
+    assert office.find_image(office.crop(clock))["matches"][0]["id"] == clock
+    assert office.find_image(cv2.imencode(".png", skimage.data.chelsea()[..., ::-1])[1].tobytes())["status"] != "found"
+    with pytest.raises(InvalidInput, match="JPEG or a PNG"):
+        office.find_image(office.crop(clock)[:100])
+    with pytest.raises(TooLarge, match="Scale"):
+        office.find_image(cv2.imencode(".png", np.zeros((6000, 6000), np.uint8))[1].tobytes())
+
+
+@pytest.mark.slow
+def test_taught_names_are_used_kept_in_backups_and_forgotten(host, office):
+    host.using()
+    clock, can = (office.find(label)["matches"][0]["id"] for label in ("clock", "trash can"))
+    assert office.teach("Part 4711", [office.crop(clock)])["objects"] == [clock]
+    assert office.teach("Oscar", objects=[can], one=True)["objects"] == [can]
+    office.backup(backup := io.BytesIO())
+    backup.seek(0)
+    (copy := host.client.map("taught office")).restore(backup)
+    assert copy.lessons() == office.lessons()
+    assert copy.find("part 4711")["matches"][0]["id"] == copy.ask("where is part 4711?")["matches"][0]["id"] == clock
+    assert [(match["id"], match["label"]) for match in copy.find("oscar")["matches"]] == [(can, "trash can")]
+    copy.set_tasks("own", ["fetch part 4711"], look_s=0)
+    assert copy.find("fetch part 4711", 1, "own")["matches"][0]["objects"] == [clock]
+    for name in ("part 4711", "oscar"):
+        office.forget(name)
+    assert (office.object(clock)["label"], office.object(can).get("name")) == ("clock", None)
+    with pytest.raises(Missing):
+        office.forget("oscar")
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from scenekb.ingest.segments.cloud import TOUCH_M
 from scenekb.ingest.surfaces.surfels import joined
 from scenekb.ingest.tuning import NAMES
 from scenekb.perception.vocabulary import Vocabulary
+from scenekb.scene.objects import SceneObject
 
 
 def join_namesakes(work: Workspace, publisher: Publisher, changed: list[Body]) -> None:
@@ -38,10 +39,11 @@ def _namesake(work: Workspace, vocabulary: Vocabulary, body: Body) -> Body | Non
         if not other or other is body or not _is_free(work, other):
             continue
         doubtful, sure = sorted((thing, things[key]), key=lambda one: one.confidence)
-        if sure.confidence < NAMES.without_crop or not vocabulary.are_alike(label := sure.label, doubtful.label):
+        if sure.confidence < NAMES.without_crop or not vocabulary.are_alike(sure.label, doubtful.label):
             continue
         came_apart = (body.is_newcomer or other.is_newcomer) and body.seen_ns.keys() != other.seen_ns.keys()
-        if not came_apart and _make_one(label, body.shape.box, other.shape.box) and _touch(work, body, other):
+        is_scrap = min(chances := (body.looks.chance, other.looks.chance)) < NAMES.scrap < NAMES.whole < max(chances)
+        if not came_apart and _make_one(doubtful, sure, is_scrap) and _touch(work, body, other):
             return other
     return None
 
@@ -51,14 +53,15 @@ def _is_free(work: Workspace, body: Body) -> bool:
     return bool(body.object_id) and body.finished_with is not None and not (body.looks.supplied or work.is_pinned(body))
 
 
-def _make_one(label: str, a: Box, b: Box) -> bool:
-    """Two things of a kind stand side by side, and each is about as large as such things are."""
+def _make_one(doubtful: SceneObject, sure: SceneObject, is_scrap: bool) -> bool:
+    """Two things of a kind each seem whole, and look alike or stand side by side."""
+    assert doubtful.appearance and sure.appearance
+    a, b, both_sure = doubtful.box, sure.box, doubtful.confidence >= NAMES.without_crop
     shared_m2 = (np.minimum(a.max, b.max) - np.maximum(a.min, b.min)).clip(0)[:2].prod()
     if shared_m2 > NAMES.shared_footprint * min(math.prod(box.size[:2]) for box in (a, b)):
-        return True
-    usual_m = size_prior((label,)).usual_m[0]
-    small, large, both = sorted(max(box.size) / usual_m for box in (a, b, Box.around(np.vstack([a, b]))))
-    return bool(large < NAMES.usual_size[0] < both < NAMES.usual_size[1] and small > large / 2)
+        return is_scrap or (both_sure and doubtful.appearance.embedding @ sure.appearance.embedding < NAMES.unlike)
+    longest_m = NAMES.usual_size * size_prior((sure.label,)).usual_m[0]
+    return bool(is_scrap and both_sure and max(Box.around(np.vstack([a, b])).size) < longest_m)
 
 
 def _touch(work: Workspace, a: Body, b: Body) -> bool:

@@ -39,7 +39,10 @@ class Namer:
             return self._as_supplied(supplied, body.looks.supplied, appearance)
         label = self.guess(body, appearance)
         is_no_object = label.is_structure or label.name == _PASSER_BY
-        if (is_no_object and label.confidence > NAMES.no_object) or _commonest(body.looks.detected) == _PASSER_BY:
+        # A plain cupboard looks like a wall, but is shaped like a thing.
+        is_shaped = label.is_structure and body.looks.chance >= NAMES.whole_despite_looks
+        is_ruled_out = is_no_object and label.confidence > NAMES.no_object and not is_shaped
+        if is_ruled_out or _commonest(body.looks.detected) == _PASSER_BY:
             return None
         confidence = 0.0 if is_no_object else float(expit(fitted().named.logits(name_cues(body, label))))
         return Name(label.name if confidence >= NAMES.least_confidence else UNNAMED, confidence)

@@ -9,6 +9,7 @@ from scenekb.ingest.objects.observer import Observer
 from scenekb.ingest.objects.regrouping import Pace, regroup
 from scenekb.ingest.objects.views import candidates_for
 from scenekb.ingest.objects.workspace import Workspace
+from scenekb.ingest.surfaces.adjustment import adjusted
 from scenekb.perception.models import Models
 from scenekb.scene.frame import Frame, Keyframe
 from scenekb.scene.map_state import MapState
@@ -24,7 +25,9 @@ def warm_up() -> None:
         observer.observe(observer.locate(_table_from_above(number)), again=True)
         regrouped = regroup(context, work, observer.finish(settled=True).fused, Pace(finishing=False, may_study=False))
         candidates_for(regrouped.changed, work.sightings)
-    work.sightings[1].sees_through(np.zeros((1, 3), np.float32))
+    run = [work.sightings[number] for number in (1, 2, 3)]
+    run[0].sees_through(np.zeros((1, 3), np.float32))
+    adjusted(run, np.array([_table_from_above(one.keyframe).map_T_camera for one in run]), [])
 
 
 def _table_from_above(number: int) -> Keyframe:

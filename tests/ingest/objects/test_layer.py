@@ -263,6 +263,26 @@ def test_a_blurred_dark_and_badly_localised_pass_changes_no_id_name_or_edit(mode
     assert "blurred" in Quality(*state.record("frame_quality", "d2")).notes(0)[0]
 
 
+def test_a_loop_is_closed_back_to_its_start(models):
+    tour = [*TOUR[:11], *TOUR[13:], *TOUR[:3]]
+    drifts = [pose_from(Rotation.from_euler("z", 0.4 * n, True).as_matrix(), (0.006 * n, 0, 0)) for n in range(16)]
+    frames = [
+        replace(f, world_T_camera=d @ f.world_T_camera) for f, d in zip(frames_of(tour=tour), drifts, strict=True)
+    ]
+    offline = OfflineMap(models, (ObjectLayer,)).add(frames)
+    errors_m = [separation(offline.keyframe(key).map_T_camera, tour[key - 1])[0] for key in offline.keyframes]
+    assert max(errors_m) < 0.03 < separation(frames[6].world_T_camera, tour[6])[0]
+    assert Track(*offline.site.state.record(TRACK, "d1")).adjusted_at[0]
+    assert labels_of(offline.site.state.objects.values()).count("chair") == 2 and events(offline) == []
+
+
+def test_without_masks_a_plant_and_its_pot_are_one_object(models):
+    home = replace(HOME, things=()).adding("potted plant", (0, -0.1))
+    objects = OfflineMap(models, (ObjectLayer,)).add(frames_of(home, TOUR[:11:2], "none")).site.state.objects.values()
+    (plant,) = (thing for thing in objects if home.things[0].box.holds(thing.box.center))
+    assert iou(plant.box, home.things[0].box) > 0.5
+
+
 def test_sound_poses_are_left_as_they_are(first_run):
     assert first_run.site.state.records("pose") == {}
 

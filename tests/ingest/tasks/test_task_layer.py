@@ -14,8 +14,9 @@ from scenekb.ingest.edits import EditLayer
 from scenekb.ingest.layer import Context, Remap
 from scenekb.ingest.site import Site
 from scenekb.ingest.tasks.layer import TaskLayer
+from scenekb.ingest.tasks.quantity import SEVERAL, plurality
 from scenekb.ingest.tasks.task_set import TaskSet
-from scenekb.ingest.tasks.wording import phrases_of
+from scenekb.ingest.tasks.wording import phrases_of, subject_of
 from scenekb.scene.graph import Edge
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import Appearance, Primitive, SceneObject
@@ -207,6 +208,22 @@ def test_a_task_is_also_read_as_the_things_that_it_names(task, things):
 
 
 @pytest.mark.slow
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("task", "is_several"),
+    [
+        ("move the book pile", True),
+        ("take one book from the pile of books", False),
+        ("bring both boots", True),
+        ("carry a heap of laundry upstairs", True),
+        ("put the glasses case away", False),
+        ("lift the handset", False),
+    ],
+)
+def test_a_task_asks_for_one_thing_or_several(models, task, is_several):
+    assert (plurality(models.words, [subject_of(task)[0]])[0] >= SEVERAL) == is_several
+
+
 def test_a_new_embedder_reads_the_tasks_again(world, models):
     world.put("a", 0, CUTLERY)
     world.put("b", 5, BOOK)
