@@ -64,6 +64,8 @@ class Grouping(NamedTuple):
     first_merge: float = 3.5
     step: float = 0.5
     last_merge: float = -2.0
+    fair_merge: float = -0.5
+    against_the_odds: float = 0.5  # the share of what a merge falls short of that, which its node pays
     across_a_gap: float = 1.0  # a merge waits this much longer
     segment: float = 1.5  # what has merged by then is a segment
     structure: float = 2.5  # of being wall, floor or ceiling: a door that is lost costs more than a false panel

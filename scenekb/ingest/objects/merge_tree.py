@@ -21,7 +21,7 @@ from scenekb.ingest.tuning import GROUPING
 _MOST_LAST_ROUNDS = 12
 _HELD_WORTH = 100.0
 _SUPPLIED_IOU = 0.35
-_MOSTLY, _LARGE = 0.6, 8000  # a share, and a number of surfels
+_MUCH, _LARGE = 0.35, 4000  # a share, and a number of surfels
 
 
 class Standing(NamedTuple):
@@ -96,19 +96,21 @@ def group(patches: Evidence, fitted: Fitted, standing: Standing, least_chances: 
     parents = np.full(2 * count, -1)
     chances, worths, is_structure = np.zeros(2 * count), np.zeros(2 * count), np.zeros(2 * count, bool)
     owners: Ints = np.arange(count)
-    segments = owners
+    segments, doubts, doubt = owners, np.zeros(2 * count), 0.0
     for regions, logits, labels, nodes, (is_held, _), threshold in levels(patches, fitted.same, standing):
         # A corner of a room looks like neither a wall nor a floor, but its parts did.
-        was_structure = np.bincount(labels, patches.sizes * is_structure[owners]) > _MOSTLY * regions.sizes
+        was_structure = np.bincount(labels, patches.sizes * is_structure[owners]) > _MUCH * regions.sizes
         has_merged = owners != nodes[labels]
         parents[owners[has_merged]], owners = nodes[labels][has_merged], nodes[labels]
+        # A node made against the odds is less likely to be whole than its shape suggests.
+        doubts[owners[has_merged]], doubt = doubt, GROUPING.against_the_odds * min(threshold - GROUPING.fair_merge, 0)
         if threshold >= GROUPING.segment - GROUPING.step and threshold != np.inf:
             segments = labels
         cues, supplied = regions.thing_cues(logits), regions.outlines.by_supplied + regions.outlines.by_named
         is_named = regions.outlines.by_named > _SUPPLIED_IOU
         structural = (fitted.structure.logits(cues) > GROUPING.structure) | (was_structure & (regions.sizes > _LARGE))
         structural &= ~is_named
-        chance = np.where(supplied > _SUPPLIED_IOU, 2 * supplied**2, 0) + expit(fitted.whole.logits(cues))
+        chance = np.where(supplied > _SUPPLIED_IOU, 2 * supplied**2, 0) + expit(fitted.whole.logits(cues) + doubts[nodes])
         least = np.bincount(labels, least_chances * patches.sizes) / regions.sizes
         is_barred = structural | regions.is_underground | ((regions.sizes < GROUPING.fewest_surfels) & ~is_named)
         worths[nodes] = np.where(is_held, _HELD_WORTH + chance, np.where(is_barred, -1, chance - least))
