@@ -182,7 +182,7 @@ def office(host, data):
 @pytest.mark.slow
 def test_slow_mode_adds_a_real_thing_that_fast_mode_missed_and_it_outlasts_a_restart(host, office):
     host.using()
-    assert not [match for match in office.find("pen", look=False)["matches"] if max(Box(**match["box"]).size) < 0.2]
+    assert not [match for match in office.find("pen", look=False)["matches"] if match["kind"] == "object"]
     (pen,) = office.post("inspect", {"phrase": "the pen"})["added"]
     assert pen["on"]["label"] in ("desk", "notebook") and max(Box(**pen["box"]).size) < 0.2
     host.restart()
@@ -198,7 +198,7 @@ def test_find_reaches_below_objects_and_keeps_what_it_found(host, office):
     host.using()
     before = {thing["id"] for thing in office.export()["objects"]}
     (keyboard, *_), reader = office.find("keyboard")["matches"], host.holder(office.name, "read", None)
-    assert keyboard["label"] == "keyboard" and 0.25 < max(Box(**keyboard["box"]).size) < 0.7
+    assert keyboard["label"] == "keyboard" and Box(**keyboard["box"]).size[2] < 0.2
     backrest = office.find("backrest of the teal chair")["matches"][0]
     assert "chair" in backrest["part_of"]["label"] and backrest["box"]["min"][2] > 0.3
     assert backrest["id"] in [part["id"] for part in office.parts(backrest["part_of"]["id"])]
@@ -240,7 +240,7 @@ def test_taught_names_are_used_kept_in_backups_and_forgotten(host, office):
     (copy := host.client.map("taught office")).restore(backup)
     assert copy.lessons() == office.lessons()
     assert copy.find("part 4711")["matches"][0]["id"] == copy.ask("where is part 4711?")["matches"][0]["id"] == clock
-    assert [(match["id"], match["label"]) for match in copy.find("oscar")["matches"]] == [(can, "trash can")]
+    assert [(match["id"], match["name"]) for match in copy.find("oscar")["matches"]] == [(can, "Oscar")]
     copy.set_tasks("own", ["fetch part 4711"], look_s=0)
     assert copy.find("fetch part 4711", 1, "own")["matches"][0]["objects"] == [clock]
     for name in ("part 4711", "oscar"):

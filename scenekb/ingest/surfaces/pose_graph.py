@@ -34,7 +34,9 @@ def first_trust(tuning: Adjustment) -> Trust:
 def measured_trust(poses: Floats, given: Floats, tuning: Adjustment) -> Trust:
     """Odometry is right from one step to the next, and at its start. A localiser is right on average."""
     errors, slips = _errors(poses, given)
-    by_step, anywhere = np.hypot(tuning.least_step, tuning.doubt * slips.std(0)), first_trust(tuning).anywhere
+    # Not their spread: a steady bias is an error too, and trusting the steps would open the loop again.
+    by_step = np.hypot(tuning.least_step, tuning.doubt * np.sqrt(np.mean(slips**2, 0)))
+    anywhere = first_trust(tuning).anywhere
     if np.mean(np.diff(errors, axis=0) ** 2) > tuning.restless * errors.var(0).mean():
         anywhere = np.hypot(tuning.least_step, tuning.wander * errors.std(0))
     return Trust(by_step, anywhere)

@@ -25,6 +25,7 @@ from scenekb.scene.events import Event
 from scenekb.scene.frame import Keyframe
 from scenekb.scene.objects import Appearance, SceneObject
 from scenekb.sources.simulator import SimulatedRecording, Walk, small_kitchen
+from scenekb.sources.simulator.tour import look_at
 
 pytestmark = pytest.mark.slow
 
@@ -264,16 +265,17 @@ def test_a_blurred_dark_and_badly_localised_pass_changes_no_id_name_or_edit(mode
 
 
 def test_a_loop_is_closed_back_to_its_start(models):
-    tour = [*TOUR[:11], *TOUR[13:], *TOUR[:3]]
-    drifts = [pose_from(Rotation.from_euler("z", 0.4 * n, True).as_matrix(), (0.006 * n, 0, 0)) for n in range(16)]
+    angles = np.radians(np.arange(0, 420, 15))
+    tour = [look_at((0.3 * np.cos(a), 0.3 * np.sin(a), 1.6), (2 * np.cos(a), 2 * np.sin(a), 0.5)) for a in angles]
+    drifts = [pose_from(Rotation.from_euler("z", 0.2 * n, True).as_matrix(), (0.005 * n, 0, 0)) for n in range(28)]
     frames = [
         replace(f, world_T_camera=d @ f.world_T_camera) for f, d in zip(frames_of(tour=tour), drifts, strict=True)
     ]
     offline = OfflineMap(models, (ObjectLayer,)).add(frames)
     errors_m = [separation(offline.keyframe(key).map_T_camera, tour[key - 1])[0] for key in offline.keyframes]
-    assert max(errors_m) < 0.03 < separation(frames[6].world_T_camera, tour[6])[0]
+    assert max(errors_m) < 0.03 < separation(frames[12].world_T_camera, tour[12])[0]
     assert Track(*offline.site.state.record(TRACK, "d1")).adjusted_at[0]
-    assert labels_of(offline.site.state.objects.values()).count("chair") == 2 and events(offline) == []
+    assert labels_of(offline.site.state.objects.values()).count("refrigerator") == 1 and events(offline) == []
 
 
 def test_without_masks_a_plant_and_its_pot_are_one_object(models):

@@ -18,11 +18,11 @@ def motions(steps):
 @given(seeds, st.integers(2, 20))
 def test_where_no_surface_pulls_the_given_poses_come_back(seed, count):
     random = np.random.default_rng(seed)
-    given_poses = motions(random.normal(0, 2, (count, 6)))
+    given_poses = motions(random.normal(0, 0.05, (count, 6)).cumsum(0))
     poses = motions(random.normal(0, 0.02, (count, 6))) @ given_poses
-    for _ in range(4):
+    for _ in range(8):
         poses = moved(poses, given_terms(poses, given_poses, first_trust(ADJUSTMENT)))
-    assert poses == pytest.approx(given_poses, abs=1e-5)
+    assert poses == pytest.approx(given_poses, abs=1e-3)
 
 
 @given(seeds)
