@@ -6,11 +6,11 @@ from itertools import islice
 
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.details.looks import look_for, plain_phrase
-from scenekb.ingest.tasks.wording import stems
 from scenekb.perception.calibration import MATCH
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer, Match
 from scenekb.queries.appearance_matching import NEAR_MISS, best_margins, luck_among
+from scenekb.queries.label_matching import labels_named
 from scenekb.queries.matches import describe, whereabouts
 from scenekb.queries.matching import best_first, match_objects, scored
 from scenekb.queries.objects import object_json, objects_called
@@ -56,10 +56,9 @@ def is_open_question(reader: MapReader, models: Models, text: str) -> bool:
     if not reader.record_keys("study") or _NEED.search(text) or objects_called(reader, text):
         return False
     best = reader.nodes("Object", list(islice(match_objects(reader, models, text, 1), 1)))
-    wanted = set(stems(plain_phrase(text)).split())
+    named = labels_named(reader, models, plain_phrase(text))
     return not any(
-        node["source"] in ("imported", "edited")
-        or (node["confidence"] >= MATCH and wanted <= set(stems(node["label"]).split()))
+        node["source"] in ("imported", "edited") or (node["confidence"] >= MATCH and node["label"] in named)
         for node in best.values()
     )
 

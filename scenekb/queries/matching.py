@@ -16,8 +16,10 @@ from scenekb.queries.label_matching import labels_named
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import nouns, words_of
 from scenekb.queries.objects import objects_called
+from scenekb.scene.objects import UNNAMED
 
 _SURE_LABEL, _VERY_SURE_LABEL = 0.5, 0.85
+_LESS_SURE = 0.35
 _PLAIN_MARGIN = 0.04  # beyond this, a likeness is little plainer for being larger
 _PER_CONFIDENCE = 0.03  # of cosine, for a label of the kind that is asked for
 _RIVAL_GAP = 0.035  # of cosine: what is this much less alike than the best is something else
@@ -87,9 +89,12 @@ def _candidates(
 
 def _scores(text: str, named: Mapping[str, float], candidates: Mapping[str, _Candidate]) -> dict[str, float]:
     labelled = {key: one for key, one in candidates.items() if one.label in named and not _is_doubtful(one)}
-    if max((one.confidence for one in labelled.values()), default=0) >= _VERY_SURE_LABEL:
-        # Beside a sure one, an unsure one is mostly a piece of it.
-        labelled = {key: one for key, one in labelled.items() if one.confidence >= _SURE_LABEL or not one.is_perceived}
+    surest = max((one.confidence for one in labelled.values()), default=0)
+    if surest >= _VERY_SURE_LABEL:
+        # Beside a sure one, one that is far less sure is mostly a piece of it.
+        least = surest - _LESS_SURE
+        labelled = {key: one for key, one in labelled.items() if one.confidence >= least or not one.is_perceived}
+        candidates = {key: one for key, one in candidates.items() if one.label != UNNAMED}
     # A label that perception is unsure of makes a weaker match.
     scores = {key: MATCH + (named[one.label] - MATCH) * one.confidence for key, one in labelled.items()}
     margins = {key: one.margin for key, one in labelled.items() if one.margin is not None}
