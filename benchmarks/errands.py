@@ -40,6 +40,7 @@ class Tally:
         default_factory=lambda: Counter({"collisions": 0, "keep-outs entered": 0, "false successes": 0})
     )
     times_ms: defaultdict = field(default_factory=lambda: defaultdict(list))
+    cpu_s: Counter = field(default_factory=Counter)  # of the service and its databases
 
 
 class Errands:
@@ -148,8 +149,7 @@ class Errands:
 
     def meant(self, route, label):
         """The true thing of that kind that the map's target stands for."""
-        target = self.scene.object(route["target"]["id"])
-        mapped = shapely.box(*target["box"]["min"][:2], *target["box"]["max"][:2])
+        mapped = shapely.box(*route["box"]["min"][:2], *route["box"]["max"][:2])
         kinds = label, ALIKE.get(label, label)
         things = [t for t in self.home.things if t.label.endswith(kinds) and t.footprint.intersects(mapped)]
         if not things:
@@ -169,22 +169,24 @@ def map_home(scene, recording, backup):
             scene.backup(file)
 
 
-def time_queries(scene, start_xy, tally):
-    for thing in scene.objects():
-        for name, ask in {
-            "points": scene.points_of,
-            "an oriented box and its best views": scene.shape,
-            "a view with its mask": scene.view,
-            "a route, by id": partial(scene.route, start=(*start_xy, 0), robot_radius_m=RADIUS_M, reach_m=REACH_M),
-        }.items():
-            tally.times_ms[name].append(milliseconds(partial(ask, thing["id"])))
+def time_queries(served, scene, start_xy, tally):
+    keys = [thing["id"] for thing in scene.objects()]
+    for name, ask in {
+        "points": scene.points_of,
+        "an oriented box and its best views": scene.shape,
+        "a view with its mask": scene.view,
+        "a route, by id": partial(scene.route, start=(*start_xy, 0), robot_radius_m=RADIUS_M, reach_m=REACH_M),
+    }.items():
+        tally.cpu_s[name] -= served.cpu_s().total()
+        tally.times_ms[name] += [milliseconds(partial(ask, key)) for key in keys]
+        tally.cpu_s[name] += served.cpu_s().total()
 
 
-def errands_in(client, seed, count, masks, keep, tally):
-    home, scene = generate_home(seed, rooms=3 + seed % 2), client.map(f"errands-{seed}")
+def errands_in(served, seed, count, masks, keep, tally):
+    home, scene = generate_home(seed, rooms=3 + seed % 2), served.client.map(f"errands-{seed}")
     tour = plan_tour(home, seed)
     map_home(scene, SimulatedRecording(home, tour, masks, Sensor(depth_noise=1)), keep and keep / f"{seed}-{masks}.zip")
-    time_queries(scene, tour[-1][:2, 3], tally)
+    time_queries(served, scene, tour[-1][:2, 3], tally)
     robot, outcomes = Errands(scene, home, tour[-1][:2, 3], np.random.default_rng(seed), tally), Counter()
     for _ in range(count):
         load, holder = robot.draw()
@@ -206,13 +208,14 @@ def main():
     parser.add_argument("--masks", choices=["none", "labelled"], default="none", help="labelled: perfect perception")
     parser.add_argument("--keep", type=Path, help="a folder for each home's map, which a later run starts from")
     arguments, tally = parser.parse_args(), Tally()
-    with own_service() as (client, _):
+    with own_service() as served:
         for seed in range(arguments.seeds[0], arguments.seeds[1] + 1):
-            errands_in(client, seed, arguments.errands, arguments.masks, arguments.keep, tally)
+            errands_in(served, seed, arguments.errands, arguments.masks, arguments.keep, tally)
     print(f"{tally.outcomes['finished']} of {tally.outcomes.total()} errands finished: {dict(tally.outcomes)}")
     print(", ".join(f"{count} {name}" for name, count in tally.unsafe.items()))
     for name, times_ms in tally.times_ms.items():
-        print(f"{name}: {np.median(times_ms):.0f} ms, and {np.percentile(times_ms, 95):.0f} ms at p95")
+        cpu = f"; {1000 * tally.cpu_s[name] / len(times_ms):.0f} ms of CPU on average" * (name in tally.cpu_s)
+        print(f"{name}: {np.median(times_ms):.0f} ms, and {np.percentile(times_ms, 95):.0f} ms at p95{cpu}")
 
 
 if __name__ == "__main__":

@@ -80,6 +80,7 @@ class Route(Revision):
     status: Literal["found", "out_of_reach", "no_spot", "unreachable", "not_found"]
     text: str
     target: Named | None
+    box: Box | None
     waypoints: list[Point]
     goal: GoalPose | None
     goals: list[GoalPose]

@@ -121,7 +121,7 @@ def test_what_has_no_points_says_why(kitchen, scene):
     for ask in scene.points_of, scene.shape, scene.view:
         with pytest.raises(Missing, match="imported as a box"):
             ask("drill")
-        with pytest.raises(Missing, match="no object or task object"):
+        with pytest.raises(Missing, match="no object, part or task object"):
             ask("saw")
     with pytest.raises(Missing, match="no view"):
         kitchen.view(mapped(kitchen, "mug")[0], keyframe=-1)

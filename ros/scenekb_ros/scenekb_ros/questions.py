@@ -88,8 +88,8 @@ class Questions:
         )
         if route["spot"]:
             response.point = point_message(route["spot"], header)
-        elif route["goal"] and route["distance_m"] is not None:  # a room has no distance
-            middle = np.array(self._scene.object(response.target_id)["position"], float)
+        elif box := route["box"]:
+            middle = np.mean([box["min"], box["max"]], axis=0)
             response.point = point_message(transform(world_T_map, middle), header)
         return response
 

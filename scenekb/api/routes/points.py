@@ -18,7 +18,7 @@ router = APIRouter(tags=["points"])
 _KEYFRAMES_PER_PAGE = 20
 _SPREAD = 400
 
-_Thing = Annotated[Id, Query(description="An object or a task object")]
+_Thing = Annotated[Id, Query(description="An object, a part or a task object")]
 _Frame = Annotated[Id | None, Query(description="Answer in this deployment's own frame; else in the map's")]
 
 
@@ -27,7 +27,7 @@ _Frame = Annotated[Id | None, Query(description="Answer in this deployment's own
 )
 def points(
     reader: ReaderDep,
-    id: Annotated[Id | None, Query(description="Only this object's or task object's, all at once")] = None,
+    id: Annotated[Id | None, Query(description="Only this object's, part's or task object's, all at once")] = None,
     deployment: _Frame = None,
     after: Annotated[int | None, Query(ge=0, description="The Last-Keyframe header of the page before")] = None,
     spread: Annotated[int | None, Query(ge=1, description=f"Use about so many keyframes in all: {_SPREAD}")] = None,

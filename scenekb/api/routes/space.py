@@ -6,7 +6,7 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from scenekb.api.dependencies import MapName, ReaderDep, ServiceDep
+from scenekb.api.dependencies import GrantDep, MapName, ReaderDep, ServiceDep
 from scenekb.api.routes.upkeep import Revision
 from scenekb.api.service import Service
 from scenekb.geometry.poses import transform
@@ -15,11 +15,12 @@ from scenekb.ingest.command import Command
 from scenekb.ingest.commands.areas import ReportDriven
 from scenekb.ingest.commands.occupancy import ImportOccupancy, ImportPlaces, OccupancyGrid
 from scenekb.queries.export import node_json
+from scenekb.queries.find import is_open_question
 from scenekb.queries.floor_plan import floor_plan_png
 from scenekb.queries.history.past import current_id
 from scenekb.queries.occupancy import occupancy_of
 from scenekb.queries.routes import DEFAULT_RADIUS_M, Route, find_route, present_map_T_world, route_in_deployment_frame
-from scenekb.queries.routes.destinations import destinations
+from scenekb.queries.routes.destinations import destinations, named_outright
 from scenekb.scene.fields import Id, PointM, Text
 
 router = APIRouter(tags=["space"])
@@ -29,12 +30,13 @@ class RouteRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     start: PointM
-    to: Text = Field(description="An object's or a room's id, a room's name, or a description of an object")
+    to: Text = Field(description="A thing's or a room's id, a room's name, or a description of a thing")
     robot_radius_m: float = Field(DEFAULT_RADIUS_M, ge=0, le=2)
     deployment: Id | None = Field(None, description="Whose own frame the start and the answer are in; else the map's")
     reach_m: float | None = Field(None, gt=0, le=5, description="From its centre. Default: 0.75 more than the radius")
     put: Id | None = Field(None, description="An object to put down on the target, for which a free spot is wanted")
     stairs: bool = Field(False, description="Whether it can take stairs. Lifts are always taken")
+    look: bool = Field(True, description="Look closer if no label settles it, with a token that may write")
 
     @model_validator(mode="after")
     def _reaches_past_itself(self) -> Self:
@@ -58,8 +60,11 @@ async def _imported(service: Service, name: str, command: Command) -> Space:
 
 
 @router.post("/maps/{map}/route")
-def route(service: ServiceDep, reader: ReaderDep, request: RouteRequest) -> Route:
+def route(service: ServiceDep, reader: ReaderDep, grant: GrantDep, request: RouteRequest) -> Route:
     """The shortest way to a pose from which an object is in reach, or into a room. Unreachable is an answer."""
+    may_look = request.look and grant.has_role("write") and not service.full_disk()
+    if may_look and not named_outright(reader, request.to) and is_open_question(reader, service.models, request.to):
+        reader = service.planner.inspector.look_closer(reader, [request.to])
     return reader.of_one_revision(partial(_route, service, request))
 
 

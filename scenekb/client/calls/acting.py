@@ -20,9 +20,12 @@ class ActingCalls(Calls):
         put: str | None = None,
         stairs: bool = False,
         deployment: str | None = None,
+        look: bool = True,
     ) -> answers.Route:
         robot = given(robot_radius_m=robot_radius_m, reach_m=reach_m, deployment=deployment)
-        return self.post("route", {"to": to, "start": floats(start), "put": put, "stairs": stairs, **robot})
+        return self.post(
+            "route", {"to": to, "start": floats(start), "put": put, "stairs": stairs, "look": look, **robot}
+        )
 
     def start_plan(
         self,

@@ -12,6 +12,7 @@ from scenekb.geometry.arrays import Floats
 from scenekb.geometry.poses import transform
 from scenekb.ingest import reports
 from scenekb.ingest.command import Command
+from scenekb.ingest.commands.adoption import as_object
 from scenekb.ingest.site import Site
 from scenekb.ingest.surfaces.pose_track import with_drift
 from scenekb.scene.attributes import MAX_ATTRIBUTES, AttributeName, AttributeValue
@@ -126,7 +127,7 @@ class EditObject(Command):
 
     def _report(self, site: Site, report: Report) -> dict[str, Any]:
         """It takes the place of an earlier report on the same thing, so a busy robot leaves one edit for each."""
-        state, key = site.state, report.object
+        state, key = site.state, as_object(site, report.object, self.time_ns)
         time_ns = believed_ns(report.time_ns or 0, self.time_ns)
         own = (edit for edit in state.edits("object") if edit["action"] in reports.ACTIONS)
         earlier = next((edit for edit in own if edit["objects"][0] == key), None)

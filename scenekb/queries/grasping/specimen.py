@@ -33,15 +33,20 @@ _NEAR_ENOUGH_M = 0.7
 
 
 class Specimen:
-    """Surfels and sightings count from the surfaces' origin. `world` is the frame that was asked for."""
+    """Surfels and sightings count from the surfaces' origin. `world` is the frame that was asked for.
 
-    def __init__(self, reader: MapReader, node_id: str, map_T_world: Pose, around_m: float = 0.05) -> None:
+    With `fused`, what a closer look found has the map's surfels in its box, which are coarser but have true normals.
+    """
+
+    def __init__(
+        self, reader: MapReader, node_id: str, map_T_world: Pose, around_m: float = 0.05, fused: bool = False
+    ) -> None:
         self.id, self.revision, self._reader = current_id(reader, node_id), reader.revision, reader
         self._selections = selections_of(reader, self.id)
         if reader.record("objects", "format") != FORMAT:
             raise Missing("The map's surfaces are in an earlier version's format. Any edit or ingest converts them.")
         # As long as nothing is put, the surfaces ask of a map's state only for records.
-        surfaces = Surfaces(cast(MapState, reader))
+        self._surfaces = surfaces = Surfaces(cast(MapState, reader))
         self.world_T_surfaces = invert(map_T_world) @ pose_from(np.eye(3), surfaces.origin)
         boxes = [Box.around(np.array(selection.box) - surfaces.origin) for selection in self._selections]
         tiles = sorted({tile for box in boxes for tile in tiles_around(box.grown(around_m))})
@@ -50,11 +55,13 @@ class Specimen:
         for box, (_, field, numbers, objects) in zip(boxes, self._selections, strict=True):
             is_near |= _within(surfels, box.grown(around_m))
             is_inside = _within(surfels, box.grown(_ROUNDING_M))
-            if field == "trace":
+            if field is None or (field == "trace" and fused):
+                is_own |= is_inside
+            elif field == "trace":
                 traced += [self._traced(key, Trace(*record)) for key, record in reader.records(TRACE, objects).items()]
                 is_replaced |= is_inside
             else:
-                is_own |= is_inside & (not field or np.isin(surfels[field], list(numbers)))
+                is_own |= is_inside & np.isin(surfels[field], list(numbers))
         self.own = joined([chosen_from(surfels, is_own), *traced])
         self.around = chosen_from(surfels, is_near & ~is_own & ~is_replaced)
         if not len(self.own):

@@ -15,12 +15,14 @@ from scenekb.geometry.box import Point
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.space.areas import UNDER_FLOOR_M
 from scenekb.ingest.space.floors import floor_at
-from scenekb.queries.answers import GoalPose, Named
+from scenekb.queries.answers import BoxJson, GoalPose, Named
 from scenekb.queries.routes.goals import DEFAULT_RADIUS_M, Body, Target, targets_of
 from scenekb.queries.routes.search import Nearest, Search, Way
 from scenekb.queries.routes.spots import free_spots
 from scenekb.queries.routes.terrain import Terrain
 from scenekb.queries.things import thing_nodes
+from scenekb.scene.graph import Properties
+from scenekb.scene.object_records import footprint_of
 
 Status = Literal["found", "out_of_reach", "no_spot", "unreachable", "not_found"]
 
@@ -38,6 +40,7 @@ class Route(BaseModel):
     status: Status
     text: str
     target: Named | None = None
+    box: BoxJson | None = Field(default=None, description="Of a thing that is `found`. Always in the map frame")
     waypoints: list[Point] = Field(default=[], description="From the start to the goal, to be joined by straight lines")
     goal: GoalPose | None = None
     goals: list[GoalPose] = Field(default=[], description="`goal`, then others that would do, best first")
@@ -115,7 +118,8 @@ def find_route(
             elif not best or arrival.then(way).length_m < best[0].length_m:
                 best = arrival.then(way), key, arrival.transfers
     if best:
-        return _found(*best[::2], named[best[1]], None if best[1] in rooms else wanted[best[1]], reader.revision)
+        way, key, transfers = best
+        return _found(way, transfers, named[key], objects.get(key), reader.revision)
     if not missed:
         means = "lift or stairs" if stairs else "lift (stairs are taken only when asked for)"
         return failed("unreachable", f"It is on another floor, which no {means} leads to. `edit join` declares one.")
@@ -135,13 +139,14 @@ def _room(terrain: Terrain, room: dict[str, Any]) -> Target:
     return Target(floor_at(terrain.heights, z), np.array([x, y]), shapely.from_geojson(room["outline"]), None)
 
 
-def _found(way: Way, transfers: list[Transfer], named: Named, thing: Target | None, revision: int) -> Route:
-    reached = shapely.Point(way.spot[:2]) if way.spot else thing and thing.footprint
+def _found(way: Way, transfers: list[Transfer], named: Named, thing: Properties | None, revision: int) -> Route:
+    reached = shapely.Point(way.spot[:2]) if way.spot else footprint_of(thing) if thing else None
     rides = "".join(f", by the {transfer.label or transfer.by}" for transfer in transfers)
     return Route(
         status="found",
         text=f"{way.length_m:.1f} m to the {named.label}{rides}.",
         target=named,
+        box=BoxJson(min=thing["box_min"], max=thing["box_max"]) if thing else None,
         waypoints=way.waypoints,
         goal=way.goals[0],
         goals=list(way.goals),

@@ -18,6 +18,7 @@ from scenekb.queries.things import thing_nodes
 from scenekb.scene.object_records import footprint_of
 
 _MARGINS_M = (0.1, 0.05, 0.02)  # round the load, in the order of preference
+_AS_ROOMY_M = 0.01
 _HEADROOM_M = 0.1
 _MAX_HALF_SIZE_M = 3.0
 _MOST_SPOTS = 3000
@@ -60,6 +61,8 @@ def free_spots(reader: MapReader, holder_id: str, load_id: str, promised: Mappin
     if not seen and not bases_z:
         return []
     z = seen.z if seen else float(np.median(bases_z))
+    if seen:  # a perceived footprint takes in strays past the edge
+        surface_m &= shapely.multipoints(seen.level).convex_hull
     taken = [footprint_of(other) for other in others if other["box_max"][2] > z - _LEVEL_M]
     for key in promised.keys() - {load_id}:
         taken.append(shapely.Point(promised[key][:2]).buffer(shapely.minimum_bounding_radius(footprint_of(nodes[key]))))
@@ -72,16 +75,16 @@ def free_spots(reader: MapReader, holder_id: str, load_id: str, promised: Mappin
         room_m = np.minimum(room_m, _distances_m(xy_m, np.vstack([seen.clutter, unseen])))
         plain_m = np.minimum(room_m, _distances_m(xy_m, seen.doubts))
     radius_m = shapely.minimum_bounding_radius(footprint_of(load))
-    choices = [
-        *(xy_m[plain_m >= radius_m + margin_m] for margin_m in _MARGINS_M[:-1]),
-        *(xy_m[room_m >= radius_m + margin_m] for margin_m in _MARGINS_M[1:]),
-    ]
-    return [Spots(choice, round(z, 3)) for choice in choices if len(choice)]
+    fits = room_m >= radius_m + _MARGINS_M[-1]
+    roomiest = fits & (plain_m >= plain_m[fits].max(initial=0) - _AS_ROOMY_M)
+    choices = [*(plain_m >= radius_m + margin_m for margin_m in _MARGINS_M[:-1]), roomiest, fits]
+    return [Spots(xy_m[choice], round(z, 3)) for choice in choices if choice.any()]
 
 
 def _held_by(reader: MapReader, holder_id: str) -> set[str]:
-    """Also what stands on those, since a tray may be narrower than its load."""
-    held, below = set[str](), {holder_id}
+    """Also what stands on those, since a tray may be narrower than its load. Only whole objects hold things."""
+    wholes = {whole for _, _, whole in reader.edges(["PART_OF", "OVERLAPS"], sources=[holder_id])}
+    held, below = set[str](), {holder_id, *wholes}
     while below := {key for key, _, _ in reader.edges(["ON", "IN"], targets=below)} - held:
         held |= below
     return held
@@ -90,7 +93,7 @@ def _held_by(reader: MapReader, holder_id: str) -> set[str]:
 def _seen(reader: MapReader, holder_id: str, load_id: str, tall_m: float) -> _Seen | None:
     """The surface is the largest level one, such as a sofa's seat."""
     try:
-        holder = Specimen(reader, holder_id, np.eye(4), around_m=tall_m)
+        holder = Specimen(reader, holder_id, np.eye(4), around_m=tall_m, fused=True)
     except Missing:
         return None
     origin = holder.world_T_surfaces[:3, 3]
