@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from multiprocessing.pool import ThreadPool
@@ -12,10 +13,12 @@ from numpy.typing import ArrayLike
 
 from scenekb.client.gate import KeyframeGate
 from scenekb.client.http import MapClient, segment
-from scenekb.errors import InvalidInput, TooLarge
+from scenekb.errors import Busy, InvalidInput, TooLarge
 from scenekb.geometry.arrays import Floats, Pose
 from scenekb.scene.frame import Frame
 from scenekb.scene.frame_codec import check_frame, encode_frame
+
+_SETTLE_TRIES = 10
 
 
 class FrameSource(Protocol):
@@ -79,11 +82,19 @@ def upload(
         receipts.append(send_frame(scene, deployment, f"{recording.identity}:{index}", encode_frame(frame)))
         on_sent(index)
     with ThreadPool(1) as pool:  # its thread is a daemon, so Ctrl-C does not wait for the answer
-        settled = pool.apply_async(scene.post, [f"{path}/settle"])
+        settled = pool.apply_async(_settle, [scene, deployment])
         while not settled.ready():
             on_backlog(min(scene.get()["backlog"], len(receipts)), len(receipts))
             settled.wait(1.0)
         return Upload(**settled.get(), keyframes=len(receipts), new_keyframes=sum(receipts), refused=refused)
+
+
+def _settle(scene: MapClient, deployment: str) -> Any:
+    """On a slow machine one batch of frames can outlast the service's patience, while all is well."""
+    for _ in range(_SETTLE_TRIES - 1):
+        with suppress(Busy):
+            return scene.settle(deployment)
+    return scene.settle(deployment)
 
 
 def _sound(frames: Iterator[tuple[int, Frame]], refused: Counter[str]) -> Iterator[tuple[int, Frame]]:

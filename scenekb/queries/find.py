@@ -75,6 +75,8 @@ def _with_look(reader: MapReader, text: str, scores: Mapping[str, float]) -> Map
     wholes = {edge.target for edge in reader.edges(["PART_OF"], sources=look.hits)}
     rest = {key: score for key, score in scores.items() if key not in {*wholes, *look.refuted, *look.hits}}
     least = max([MATCH, *rest.values()])
+    if look.likeliest in rest:
+        rest = {look.likeliest or "": least} | {key: rest[key] for key in rest if key != look.likeliest}
     return {key: least + (1 - least) * confidence for key, confidence in look.hits.items()} | rest
 
 

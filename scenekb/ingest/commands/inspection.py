@@ -65,6 +65,7 @@ class RecordLook(BaseModel):
     views: str
     finds: list[Find]
     refuted: list[str]
+    likeliest: str | None = None
     is_news: bool = Field(default=True, description="False if no picture was worth loading")
 
 
@@ -87,7 +88,7 @@ def _note_look(site: Site, look: RecordLook, as_object: Callable[[Find], str | N
             twins = (part.id for part in near if part and part.label == find.label and same_place(part.box, find.box))
             layer.parts.put(_kept(site, key := next(twins, None) or state.new_id("part"), find))
         hits.setdefault(key, find.confidence)
-    layer.note(look.phrase, Look(look.views, hits, [key for key in look.refuted if key not in hits]))
+    layer.note(look.phrase, Look(look.views, hits, [key for key in look.refuted if key not in hits], look.likeliest))
     return hits
 
 

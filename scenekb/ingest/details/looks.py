@@ -11,6 +11,7 @@ class Look(NamedTuple):
     views: str  # stands for the views that were searched
     hits: dict[str, float]  # objects and parts, best first, each with the chance that it is the thing
     refuted: list[str]  # objects that seemed to be it, and are not
+    likeliest: str | None = None  # of the objects that match anyway
 
 
 def plain_phrase(text: str) -> str:

@@ -23,6 +23,7 @@ from scenekb.ingest.surfaces.surfels import tiles_of
 from scenekb.perception.crops import jpeg_of, object_crop
 from scenekb.perception.models import Models
 from scenekb.planner.inspection.checking import Wanted
+from scenekb.planner.inspection.hues import color_fit
 from scenekb.planner.inspection.photos import Photo
 from scenekb.planner.inspection.proposals import Proposal, embedding_of
 from scenekb.scene.objects import View
@@ -37,7 +38,7 @@ _MOST_TRIED = 6
 _SAME_M = 0.01
 _OTHER_VIEW_M = 0.15
 _LATER_NS = 60 * 10**9
-_WRONG_SIZE_LOGITS = -4.0
+_WRONG_SIZE_LOGITS, _WRONG_COLOR_LOGITS = -4.0, -3.0
 _PER_QUALITY = 2.5
 _PER_SIZE = 0.25  # logits for each e-fold of a view's area: half a keyboard looks as much like one as all of it does
 
@@ -56,12 +57,21 @@ class Judge:
                 continue
             tried.append(box)
             if find := self._confirmed(proposal, box):
-                finds.append((logit(find.confidence) + self._fit(proposal) + proposal.quality, find))
+                finds.append((logit(find.confidence) + self._fit(proposal), find))
         finds.sort(key=lambda pair: -pair[0])
         return [find for score, find in finds if score > finds[0][0] - _AS_SURE]
 
     def refuted(self, proposals: Sequence[Proposal]) -> list[str]:
         return [one.object_id for one in proposals if one.object_id and self._confidence(one) < _REFUTED]
+
+    def likeliest(self, proposals: Sequence[Proposal]) -> str | None:
+        """Of the mapped objects, the one that is or holds the best proposal, however unsure that is."""
+        things = {one.object_id: Box.around(one.points) for one in proposals if one.object_id}
+        for proposal in sorted(proposals, key=self._confidence, reverse=True):
+            center = Box.around(proposal.points).center
+            if key := proposal.object_id or next((key for key, box in things.items() if box.holds(center)), None):
+                return key
+        return None
 
     def _confidence(self, proposal: Proposal, second: Floats | None = None) -> float:
         crop, pooled, other = logit(
@@ -69,7 +79,13 @@ class Judge:
                 0.003, 0.93
             )
         )
-        return float(expit(_CROP_SHARE * (2 * crop + other) / 3 + (1 - _CROP_SHARE) * pooled))
+        return float(expit(_CROP_SHARE * (2 * crop + other) / 3 + (1 - _CROP_SHARE) * pooled + self._color(proposal)))
+
+    def _color(self, proposal: Proposal) -> float:
+        keyframe, left, top, right, bottom = proposal.view
+        pixels = self._photo(keyframe).color[top:bottom, left:right]
+        own = pixels if proposal.mask is None else pixels[proposal.mask]
+        return _WRONG_COLOR_LOGITS * (1 - color_fit(self._wanted.phrase, own.reshape(-1, 3)[::7]))
 
     def _is_plausible(self, proposal: Proposal) -> bool:
         fits = SizePrior([self._wanted.phrase]).logits(Box.around(proposal.points), math.nan)[0] > _WRONG_SIZE_LOGITS

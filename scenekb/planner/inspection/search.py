@@ -60,8 +60,14 @@ class Search:
         proposals = [proposal for own in on_all_cores(lambda job: job(), jobs) for proposal in own]
         judge = Judge(self._models, wanted, self._work, self.photo)
         stamp = f"{self._digest(views)} {0 if bounds else spots}"
-        finds, refuted = judge.finds(proposals), judge.refuted(proposals)
-        return RecordLook(phrase=phrase, views=stamp, finds=finds, refuted=refuted, is_news=bool(jobs))
+        return RecordLook(
+            phrase=phrase,
+            views=stamp,
+            finds=judge.finds(proposals),
+            refuted=judge.refuted(proposals),
+            likeliest=judge.likeliest(proposals),
+            is_news=bool(jobs),
+        )
 
     def _digest(self, views: list[int]) -> str:
         return hashlib.sha256(repr((views, self._reader.model)).encode()).hexdigest()[:16]

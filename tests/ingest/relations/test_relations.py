@@ -72,6 +72,14 @@ def test_a_bin_on_the_floor_is_under_the_table(label):
     assert found == {("bin", "UNDER", "table"), ("table", "ABOVE", "bin")}
 
 
+def test_a_mug_at_the_edge_of_a_magazine_is_on_the_table():
+    magazine, mug = (
+        thing("magazine", (0.2, 0.2, 0.74), (0.56, 0.6, 0.76)),
+        thing("mug", (0.5, 0.3, 0.75), (0.65, 0.4, 0.85)),
+    )
+    assert holders(TABLE, magazine, mug) == {("magazine", "ON", "table"), ("mug", "ON", "table")}
+
+
 def test_the_holder_is_the_direct_one():
     bowl, apple = (
         thing("bowl", (0.2, 0.2, 0.75), (0.45, 0.45, 0.83)),

@@ -1,0 +1,44 @@
+"""Whether pixels have the colours that a phrase gives its thing. The embedder reads them loosely."""
+
+from itertools import takewhile
+
+import cv2
+import numpy as np
+from PIL.ImageColor import colormap, getrgb
+
+from scenekb.geometry.arrays import Bools, Floats, Image
+from scenekb.queries.nouns import nouns, words_of
+
+# All are wide, as lamps and cameras tint and dim. They rule a colour out, and prove none.
+_HUE_DEG = 42
+_TINTED = 0.07  # a chroma, as what is nearly black has any saturation
+_PLAIN = 0.35  # a saturation
+_BLACK, _WHITE, _LIGHT = 0.4, 0.5, 0.62  # values
+_ENOUGH = 0.25  # of the pixels: a blue book has a white title and white edges
+_SHADES = {"light": True, "pale": True, "dark": False, "deep": False}
+
+
+def color_fit(phrase: str, rgb: Image) -> float:
+    """From 0 to 1, which it is for a phrase with no colour. `rgb` has a row for each pixel."""
+    words = list(takewhile(lambda word: word not in ("of", "with", "on", "in"), words_of(phrase)))[:-1]
+    hsv, fit = _hsv(rgb), 1.0
+    for before, word in zip(["", *words], words, strict=False):
+        if word in nouns().colors - nouns().things_too and word in colormap:
+            shows = _shows(word, hsv)
+            if before in _SHADES:
+                shows &= (hsv[:, 2] > _LIGHT) == _SHADES[before]
+            fit = min(fit, float(shows.mean()) / _ENOUGH)
+    return fit
+
+
+def _shows(color: str, hsv: Floats) -> Bools:
+    (hue_deg, saturation, value), (hues_deg, saturations, values) = _hsv(np.array(getrgb(color)))[0], hsv.T
+    if not value:
+        return values < _BLACK
+    if saturation * value < _TINTED:
+        return (saturations < _PLAIN) & (values > _WHITE * (value > 0.9))
+    return (saturations * values > _TINTED) & (np.abs((hues_deg - hue_deg + 180) % 360 - 180) < _HUE_DEG)
+
+
+def _hsv(rgb: np.ndarray) -> Floats:
+    return cv2.cvtColor(np.reshape(rgb, (1, -1, 3)).astype(np.float32) / 255, cv2.COLOR_RGB2HSV)[0]
