@@ -1,11 +1,14 @@
 """Things that match a description."""
 
+import math
 import re
 from collections.abc import Mapping
 from itertools import islice
 
+from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.details.looks import look_for, plain_phrase
+from scenekb.ingest.objects.sizes import size_prior
 from scenekb.perception.calibration import MATCH
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer, Match
@@ -15,6 +18,7 @@ from scenekb.queries.matches import describe, whereabouts
 from scenekb.queries.matching import best_first, match_objects, scored
 from scenekb.queries.objects import object_json, objects_called
 from scenekb.queries.uses import names_for
+from scenekb.scene.graph import Properties
 from scenekb.scene.object_records import primitive_from
 
 _NEED = re.compile(r"\b(?:something|anything|somewhere|anywhere) (?:to|for) (.+)", re.IGNORECASE)
@@ -58,9 +62,15 @@ def is_open_question(reader: MapReader, models: Models, text: str) -> bool:
     best = reader.nodes("Object", list(islice(match_objects(reader, models, text, 1), 1)))
     named = labels_named(reader, models, plain_phrase(text))
     return not any(
-        node["source"] in ("imported", "edited") or (node["confidence"] >= MATCH and node["label"] in named)
+        node["source"] in ("imported", "edited") or (node["label"] in named and _is_borne_out(node))
         for node in best.values()
     )
+
+
+def _is_borne_out(node: Properties) -> bool:
+    """An object that is too large for its label has taken the name of something on it."""
+    box = Box(node["box_min"], node["box_max"])
+    return bool(node["confidence"] >= MATCH and size_prior((node["label"],)).logits(box, math.nan)[0] == 0)
 
 
 def parts_of(reader: MapReader, object_id: str) -> list[Match]:

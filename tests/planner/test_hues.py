@@ -19,7 +19,7 @@ NAVY, SKY, BRICK, SOOT, PAPER = (25, 35, 90), (110, 165, 225), (150, 45, 40), (3
     ],
 )
 def test_pixels_rule_out_the_colours_that_they_lack(phrase, fitting):
-    assert {rgb for rgb in (NAVY, SKY, BRICK, SOOT, PAPER) if color_fit(phrase, np.array([rgb]))} == fitting
+    assert {rgb for rgb in (NAVY, SKY, BRICK, SOOT, PAPER) if color_fit(phrase, np.array([rgb])) != 0} == fitting
 
 
 def test_a_good_part_of_a_thing_is_enough():

@@ -168,7 +168,7 @@ def misfit_m(p: Pairs) -> Floats:
         _all(to_top_m, to_base_m, unseen_m)
         + 0.004 * size
         + 0.02 * (1 - p.cover)
-        + 0.03 * (p.cover < 0.5)  # it would tip off
+        + 0.03 * (p.cover < 0.6)  # it would about tip off
         + 0.03 * expit(-p.held_margin)
         - 0.01 * contained
     )

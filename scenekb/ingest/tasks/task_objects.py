@@ -67,9 +67,10 @@ class TaskObjects(Grouping):
         things = {row: thing for row in seen if (thing := present[row].of_object or present[row].whole)}
         sure = {row: thing.label for row, thing in things.items() if thing.confidence >= MATCH}
         verdicts = self._verdicts()
-        # Beside what a closer look has found, a mere likeness counts only if it is plain.
+        # Beside what a closer look has found, a mere likeness counts only if it is plain and no label denies it.
         answered = sorted({task for own in verdicts.values() for task, score in own.items() if score})
         scores[:, answered] = np.where(scores[:, answered] > _PLAINEST, _UNCHECKED, 0)
+        scores[np.ix_(list(sure), answered)] = 0
         scores[list(sure)] = np.maximum(scores[list(sure)], self._labels.by_name(list(sure.values())))
         scores[list(named)] = self._labels.scores(list(named.values()))
         for row, piece in present.items() if verdicts else ():

@@ -41,6 +41,7 @@ class Wanted:
         embed, self.phrase = models.embedder.embed_texts, phrase
         (self.vector,), (self._rivals, self._handicaps) = embed([phrase]), _rivals_of(models, phrase)
         self.is_part = bool(named := _part_and_whole(phrase, models.vocabulary.names))
+        self.whole = named[1] if named else None
         if named:
             # The model reads "seat of the teal chair" much as it reads "teal chair".
             self._meant, whole = embed(named)

@@ -34,11 +34,12 @@ _CROP_SHARE = 0.6
 _WORTH_A_SECOND_LOOK, _FOUND, _SURE, _REFUTED = 0.1, 0.2, 0.7, 0.02
 _LEAST_OF_EACH = 0.06, 0.02
 _AS_SURE = 1.5  # logits below the best find
-_MOST_TRIED = 6
+_MOST_TRIED, _TRIES_AT_A_PLACE = 6, 2
 _SAME_M = 0.01
 _OTHER_VIEW_M = 0.15
 _LATER_NS = 60 * 10**9
-_WRONG_SIZE_LOGITS, _WRONG_COLOR_LOGITS = -4.0, -3.0
+_WRONG_SIZE_LOGITS = -4.0
+_COLOR_LOGITS = -3.0, 0.5  # if its pixels lack the colour that is asked for, and if they have it
 _PER_QUALITY = 2.5
 _PER_SIZE = 0.25  # logits for each e-fold of a view's area: half a keyboard looks as much like one as all of it does
 
@@ -53,7 +54,9 @@ class Judge:
         tried: list[Box] = []
         for proposal in sorted(filter(self._is_plausible, proposals), key=lambda proposal: -self._rank(proposal)):
             box = trimmed(proposal.points)[1]
-            if len(tried) == _MOST_TRIED or any(_are_nested(box, other) for other in tried):
+            if len(tried) == _MOST_TRIED or any(_are_nested(box, find.box) for _, find in finds):
+                continue
+            if sum(_are_nested(box, other) for other in tried) == _TRIES_AT_A_PLACE:
                 continue
             tried.append(box)
             if find := self._confirmed(proposal, box):
@@ -85,7 +88,8 @@ class Judge:
         keyframe, left, top, right, bottom = proposal.view
         pixels = self._photo(keyframe).color[top:bottom, left:right]
         own = pixels if proposal.mask is None else pixels[proposal.mask]
-        return _WRONG_COLOR_LOGITS * (1 - color_fit(self._wanted.phrase, own.reshape(-1, 3)[::7]))
+        fit = color_fit(self._wanted.phrase, own.reshape(-1, 3)[::7])
+        return 0 if fit is None else float(np.interp(fit, (0, 1), _COLOR_LOGITS))
 
     def _is_plausible(self, proposal: Proposal) -> bool:
         fits = SizePrior([self._wanted.phrase]).logits(Box.around(proposal.points), math.nan)[0] > _WRONG_SIZE_LOGITS

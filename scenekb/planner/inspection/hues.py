@@ -18,17 +18,18 @@ _ENOUGH = 0.25  # of the pixels: a blue book has a white title and white edges
 _SHADES = {"light": True, "pale": True, "dark": False, "deep": False}
 
 
-def color_fit(phrase: str, rgb: Image) -> float:
-    """From 0 to 1, which it is for a phrase with no colour. `rgb` has a row for each pixel."""
+def color_fit(phrase: str, rgb: Image) -> float | None:
+    """From 0 to 1; None for a phrase with no colour. `rgb` has a row for each pixel."""
     words = list(takewhile(lambda word: word not in ("of", "with", "on", "in"), words_of(phrase)))[:-1]
-    hsv, fit = _hsv(rgb), 1.0
+    hsv, fits = _hsv(rgb), []
     for before, word in zip(["", *words], words, strict=False):
         if word in nouns().colors - nouns().things_too and word in colormap:
             shows = _shows(word, hsv)
-            if before in _SHADES:
-                shows &= (hsv[:, 2] > _LIGHT) == _SHADES[before]
-            fit = min(fit, float(shows.mean()) / _ENOUGH)
-    return fit
+            if before in _SHADES and shows.any():  # by the most colourful pixels, as glare lightens the others
+                value = np.average(hsv[shows, 2], weights=hsv[shows, 1] ** 2 + 1e-3)
+                shows &= (value > _LIGHT) == _SHADES[before]
+            fits.append(min(float(shows.mean()) / _ENOUGH, 1))
+    return min(fits, default=None)
 
 
 def _shows(color: str, hsv: Floats) -> Bools:

@@ -23,9 +23,10 @@ from scenekb.queries.matching import match_objects
 from scenekb.scene.object_records import object_from
 from scenekb.scene.objects import SceneObject
 
-_OBJECT_QUALITY = 1.3  # many views agree on its outline
+_OBJECT_QUALITY = 0.6, 1.3  # as its label is less or more sure: many views agree on its outline
 _ALIKE_OBJECTS, _MATCHED_OBJECTS = 8, 2
-_AT_A_SPOT_M = 0.04
+_AT_A_SPOT_M, _ON_A_WHOLE_M = 0.04, 0.12
+_MOST_WHOLES = 20
 
 
 Grounder = Callable[[Image, str], Floats]  # boxes in pixels
@@ -54,7 +55,8 @@ class Search:
     def look(self, phrase: str, spots: int, bounds: Box | None = None) -> RecordLook:
         wanted = Wanted(self._models, phrase)
         views = views_for(self._reader, self._models, wanted, bounds)
-        found = spots_in(list(filter(None, map(self._sketch, views))), wanted, bounds, spots)
+        within = [bounds] if bounds else self._wholes(wanted)
+        found = spots_in(list(filter(None, map(self._sketch, views))), wanted, within, spots)
         things = self._objects(wanted, found) if not (bounds or wanted.is_part) else []
         jobs = [*(partial(self._at, spot, wanted) for spot in found), *(partial(self._as_it_is, one) for one in things)]
         proposals = [proposal for own in on_all_cores(lambda job: job(), jobs) for proposal in own]
@@ -68,6 +70,13 @@ class Search:
             likeliest=judge.likeliest(proposals),
             is_news=bool(jobs),
         )
+
+    def _wholes(self, wanted: Wanted) -> list[Box]:
+        """A part lies on the thing that it is named after, so a fridge's handle is never a door's."""
+        keys = list(match_objects(self._reader, self._models, wanted.whole))[:_MOST_WHOLES] if wanted.whole else []
+        return [
+            object_from(record).box.grown(_ON_A_WHOLE_M) for record in self._reader.records("object", keys).values()
+        ]
 
     def _digest(self, views: list[int]) -> str:
         return hashlib.sha256(repr((views, self._reader.model)).encode()).hexdigest()[:16]
@@ -112,4 +121,5 @@ class Search:
         assert thing.appearance
         view = thing.views[0]
         crop = embedding_of(self.photo(view.keyframe), view, self._models)
-        return [Proposal(np.array(thing.box), view, None, _OBJECT_QUALITY, crop, thing.appearance.embedding, thing.id)]
+        quality = float(np.interp(thing.confidence, (0, 1), _OBJECT_QUALITY))
+        return [Proposal(np.array(thing.box), view, None, quality, crop, thing.appearance.embedding, thing.id)]

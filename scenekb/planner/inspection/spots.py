@@ -87,12 +87,12 @@ def sketch_of(work: Workspace, models: Models, keyframe: int) -> Sketch | None:
     return Sketch(keyframe, embeddings.reshape(rows, columns, -1), means.reshape(rows, columns, 3))
 
 
-def spots_in(sketches: list[Sketch], wanted: Wanted, bounds: Box | None, most: int) -> list[Spot]:
-    """The likeliest first, each in the view where it is plainest."""
+def spots_in(sketches: list[Sketch], wanted: Wanted, within: list[Box], most: int) -> list[Spot]:
+    """The likeliest first, each in the view where it is plainest. With no box, they may be anywhere."""
     cosines, cells = [sketch.embeddings @ wanted.vector for sketch in sketches], []
     for view, (sketch, own) in enumerate(zip(sketches, cosines, strict=True)):
-        low, high = np.array(bounds) if bounds else (-np.inf, np.inf)
-        rows, columns = np.nonzero(((sketch.points >= low) & (sketch.points <= high)).all(2))
+        inside = [((sketch.points >= low) & (sketch.points <= high)).all(2) for low, high in within]
+        rows, columns = np.nonzero(np.any(inside, 0) if within else np.isfinite(sketch.points[..., 0]))
         peaks = (own + cv2.GaussianBlur(own, (3, 3), 0))[rows, columns] / 2
         cells.append(np.column_stack([peaks, np.full(len(rows), view), rows, columns]))
     table, spots, tried = np.concatenate([np.zeros((0, 4)), *cells]), list[Spot](), list[Floats]()
