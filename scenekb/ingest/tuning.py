@@ -99,7 +99,7 @@ class Names(NamedTuple):
     whole: float = 0.6  # over this, marks a piece
     shared_footprint: float = 0.6  # of the smaller's, for one to stand over or within the other
     unlike: float = 0.78  # a cosine: what looks so different under one name is another part
-    usual_size: float = 1.25  # times which they may be together, side by side
+    usual_size: float = 1.4  # times which they may be together, side by side
 
 
 POSES, ADJUSTMENT = Poses(), Adjustment()

@@ -87,7 +87,8 @@ class TaskObjects(Grouping):
                 for key in (*look.refuted, *(filter(None, map(self._pieces.whole_of, look.hits)) if is_one else ())):
                     verdicts[key][task] = 0
                 for key, confidence in look.hits.items():
-                    verdicts[key][task] = _PLAIN + (1 - _PLAIN) * confidence
+                    # A thing that one task needs by itself does not vanish into another's heap.
+                    verdicts[key][task] = _PLAIN + (1 - _PLAIN) * (confidence + is_one) / 2
         return verdicts
 
     def _neighbours(self, piece: str, scores: Floats) -> Iterable[str]:
