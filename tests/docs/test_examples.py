@@ -19,6 +19,7 @@ from tests.docs.pages import DOCS, blocks_of
 from tests.inventory import thing
 
 HOME, TOUR = small_kitchen()
+NAMED = "mug", "chair", "refrigerator"
 # In an order in which each finds the map that it speaks of.
 PAGES = ["tutorial", "recordings", "finding", "tasks", "revisits", "robots", "viewer", "floor-plans"]
 
@@ -82,14 +83,14 @@ def test_the_examples_lead_from_a_recording_to_a_goal_and_on(reader, client):
         for words in block.commands() if block.language == "sh" else ():
             reader.type(words)
             if words[1] == "ingest" and not reader.ids:
-                mug, chair = (lab.find(text, look=False)["matches"][0]["id"] for text in ("mug", "chair"))
+                mug, chair, shown = (lab.find(text, look=False)["matches"][0]["id"] for text in NAMED)
                 reader.ids = {"o12": mug, "o31": chair}
-                Path("photo.jpg").write_bytes(lab.crop(mug))
+                Path("photo.jpg").write_bytes(lab.crop(shown))
 
     goal, refrigerator = reader.names["route"]["goal"], HOME.thing("refrigerator_1").box
     assert math.dist(goal["position"][:2], refrigerator.center[:2]) < 1.5
     assert "removed" in reader.printed["changes --since"]
-    assert reader.ids["o12"] in reader.printed["find --image"]
+    assert f" {shown} " in reader.printed["find --image"]
     assert reader.ids["o12"] in reader.printed["objects --where"]
     assert HOME.thing("table_1").box.grown(0.05).holds(reader.names["back"]["spot"])
     assert "Then face" in reader.printed["route printer"]

@@ -72,7 +72,7 @@ export const route = ofMap(
   () => {
     const target = routeTarget.value;
     const start = target && overview.value.floors.length && startOn(floorOf(target));
-    return start && { start, to: target.id };
+    return start && { start, to: target.id, look: false };
   },
   (body, call) => call("route", { body }),
 );
