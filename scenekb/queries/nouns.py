@@ -9,6 +9,8 @@ from importlib.resources import files
 
 from inflection import singularize
 
+from scenekb.perception.label_lists import built_in_labels, part_labels
+
 Name = tuple[str, ...]  # lower-case words in the singular
 
 
@@ -37,7 +39,8 @@ class Nouns:
     kinds: dict[Name, list[Name]]
     stand_ins: dict[Name, list[Name]]
     colors: frozenset[str]
-    looks: frozenset[str]  # colours too
+    legible: frozenset[str]  # colours and materials. Of open, switched on or tidy, the embedder knows little
+    looks: frozenset[str]  # all of those, and more
     things_too: frozenset[str]
     parts: frozenset[str]
     rooms: frozenset[Name]
@@ -64,6 +67,13 @@ class Nouns:
 
 
 @cache
+def thing_nouns() -> frozenset[str]:
+    """The nouns that are known to name things or rooms, whatever a map holds."""
+    table = nouns()
+    return frozenset(name[-1] for name in (*map(name_of, built_in_labels()), *table.same, *table.kinds, *table.rooms))
+
+
+@cache
 def nouns() -> Nouns:
     table = tomllib.loads(files(__package__).joinpath("nouns.toml").read_text("utf-8"))
     states = {kind: [value.split(", ") for value in values] for kind, values in table["states"].items()}
@@ -72,9 +82,10 @@ def nouns() -> Nouns:
         kinds={name_of(name): list(map(name_of, kinds)) for name, kinds in table["kinds"].items()},
         stand_ins={name_of(name): list(map(name_of, others)) for name, others in table["stand_ins"].items()},
         colors=frozenset(word for value in states["color"] for word in value),
+        legible=frozenset(word for kind in ("color", "shade", "material") for value in states[kind] for word in value),
         looks=frozenset([*table["looks"], *(word for values in states.values() for value in values for word in value)]),
         things_too=frozenset(table["things_too"]),
-        parts=frozenset(table["parts"]),
+        parts=frozenset([*table["parts"], *part_labels()]),
         rooms=frozenset(map(name_of, table["rooms"])),
         structure=frozenset(map(name_of, table["structure"])),
         states=states,

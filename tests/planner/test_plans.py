@@ -1,3 +1,4 @@
+import base64
 import json
 import math
 import os
@@ -11,10 +12,15 @@ from scipy.spatial.transform import Rotation
 
 from scenekb.client.upload import placement, send_frame, upload
 from scenekb.errors import Forbidden, InvalidInput, Missing
+from scenekb.geometry.box import Box
 from scenekb.geometry.poses import pose_from, transform
+from scenekb.geometry.prism import Prism
+from scenekb.ingest.commands.inspection import Find, RecordLook, RecordLooks
 from scenekb.planner.llm.client import Llm
 from scenekb.planner.llm.dialect import Dialect
 from scenekb.scene.frame_codec import encode_frame
+from scenekb.scene.objects import View
+from scenekb.scene.packing import pack
 from scenekb.sources.simulator import SimulatedRecording, generate_home, plan_tour, small_kitchen
 from tests.inventory import WORKBENCH, thing
 from tests.planner.serving import ended, planned, says, until, watching
@@ -197,6 +203,43 @@ def test_a_room_is_a_subject_and_a_goal(kitchen):
     answer = kitchen.ask("how big is the kitchen?")
     assert answer["matches"][0]["kind"] == "room" and answer["area_m2"] == pytest.approx(KITCHEN.outline.area, rel=0.3)
     assert KITCHEN.outline.contains(shapely.Point(answer["matches"][0]["goal"]["position"][:2]))
+
+
+def test_ask_looks_closer_only_for_what_it_is_unsure_of_and_plans_use_the_find(host, kitchen, models, monkeypatch):
+    """The pictures show no thimble, so the look's result is given."""
+    (island,), looked = kitchen.find("kitchen island", look=False)["matches"][:1], []
+    x, y, _ = Box(**island["box"]).center
+    box = Box((x, y, island["box"]["max"][2] - 0.01), (x + 0.03, y + 0.03, island["box"]["max"][2] + 0.02))
+    seen = {"views": [View(1, 0, 0, 9, 9)], "deployments": ["tour"], "seen_ns": [1], "confidence": 0.9, "crop": b"anBn"}
+    seen |= {"footprint_xy": Prism.of_box(box).footprint_xy.tolist(), "trace": base64.b64encode(pack(None))}
+    find = Find(label="thimble", box=box, embedding=models.vocabulary.vectors[0].tolist(), **seen)
+
+    def look_closer(reader, phrases):
+        looked.extend(phrases)
+        look = RecordLook(phrase="thimble", views="given 4", finds=[find], refuted=[])
+        host.service.run(reader.name, RecordLooks(looks=[look]))
+        return host.service.store.reader(reader.name)
+
+    monkeypatch.setattr(host.service.planner.inspector, "look_closer", look_closer)
+    assert kitchen.ask("where is the fridge?")["status"] == "found"
+    assert not kitchen.ask("the thimble", look=False)["matches"]
+    assert not host.holder(kitchen.name, "read", None).ask("the thimble")["matches"] and not looked
+    (thimble,) = kitchen.ask("where is Ann's thimble?")["matches"]
+    assert (looked, thimble["kind"]) == (["thimble"], "part")
+    assert kitchen.find("thimble", look=False)["matches"][0]["id"] == thimble["id"]
+    assert kitchen.ask("is the thimble in the kitchen?")["yes"] and looked == ["thimble"]
+    assert kitchen.ask("how tall is the thimble?")["value_m"] == pytest.approx(0.03)
+    plan = planned(kitchen, "put the apple next to the thimble", inspect=False)
+    assert (plan["status"], plan["steps"][1]["target"]["id"]) == ("found", thimble["id"])
+    assert "next to the thimble" in plan["text"]
+
+
+def test_a_group_that_a_task_set_made_is_one_target(scene):
+    books = [thing(f"b{n}", "book", (0, 0, 0.04 * n), (0.2, 0.3, 0.04 * (n + 1))) for n in range(3)]
+    scene.import_objects([*books, FRIDGE])
+    scene.set_tasks("tidy", ["get the pile of books"])
+    (pile,) = planned(scene, "get the pile of books")["matches"]
+    assert sorted(pile["objects"]) == ["b0", "b1", "b2"]
 
 
 def test_bad_requests_store_nothing(scene):

@@ -6,8 +6,9 @@ from scenekb.geometry.box import Box
 from scenekb.geometry.prism import Prism
 from scenekb.ingest.relations.relate import relate
 from scenekb.queries.typed.naming import Namer
-from scenekb.queries.typed.scene import Room, Scene
+from scenekb.queries.typed.scene import PART_LABEL, Room, Scene
 from scenekb.queries.typed.table import ObjectTable
+from scenekb.scene.graph import Edge
 from scenekb.scene.object_columns import ObjectColumns
 from scenekb.scene.objects import SceneObject
 
@@ -46,12 +47,18 @@ ROOMS = [Room("r1", "kitchen", 0, 25, ["r2"]), Room("r2", "office", 0, 24, ["r1"
 ROOM_OF = {key: room.id for room, things in zip(ROOMS, (KITCHEN, OFFICE, BEDROOM), strict=True) for key in things}
 
 
-def namer_of(things=THINGS, rooms=ROOMS, seen=None, confidences=None):
-    """With no embeddings, so names match by their words alone. `seen` makes the objects perceived ones."""
+def namer_of(things=THINGS, rooms=ROOMS, seen=None, confidences=None, wholes=None):
+    """With no embeddings, so names match by their words alone. `seen` makes the objects perceived ones.
+
+    `wholes` has the object that each part lies in, or None.
+    """
     ids = sorted(things)
     labels, boxes = [things[key][0] for key in ids], [Box(*things[key][1]) for key in ids]
     objects = [SceneObject(*each, Prism.of_box(each[2]), "imported") for each in zip(ids, labels, boxes, strict=True)]
-    edges = list(relate(objects, objects))
+    wholes = wholes or {}
+    objects = [each for each in objects if each.id not in wholes]
+    edges = [*relate(objects, objects), *(Edge(key, "PART_OF", whole) for key, whole in wholes.items() if whole)]
+    labels = [PART_LABEL if key in wholes else label for key, label in zip(ids, labels, strict=True)]
     chances = np.array([(confidences or {}).get(key, 1) for key in ids], float)
     columns = ObjectColumns(ids, labels, np.reshape(boxes, (-1, 2, 3)), chances, np.full(len(ids), seen is None))
 

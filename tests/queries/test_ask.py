@@ -135,3 +135,13 @@ def test_names_and_attributes_can_be_asked_for_and_what_has_gone_is_told(scene):
     scene.report_missing("table")
     answer = scene.ask("where is the table?")
     assert (answer["status"], answer["gone"][0]["id"]) == ("not_found", "table") and "had gone by" in answer["text"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("my mug", "where is my mug?"), ("my tea mug", "the tea mug on the table"), ("Big Bertha", "find Big Bertha")],
+)
+def test_a_given_name_may_hold_the_words_of_a_question(scene, name, text):
+    scene.import_objects([TABLE, MUG | {"name": name}, thing("other", "mug", (0.6, 0.2, 0.75), (0.7, 0.3, 0.85))])
+    assert (scene.ask(text)["status"], ids(scene.ask(text))) == ("found", ["mug"])
+    assert scene.ask("how many mugs are there?")["count"] == 2

@@ -1,11 +1,20 @@
 """Kinds of request beyond "where is it", and what a status promises."""
 
+from dataclasses import replace
+
 import pytest
 
+from scenekb.ingest.details.looks import Look
+from scenekb.queries.typed.wording import counted, thing_words
 from scenekb.queries.words.interpretation import interpret
 from tests.queries.flat import THINGS, box, namer_of
 
 FLAT = namer_of()
+
+
+@pytest.fixture(scope="module")
+def embedding(models):
+    return replace(FLAT, embed=models.words.embed_texts)
 
 
 def outcome(text, namer=FLAT):
@@ -113,11 +122,38 @@ def test_counting(text, count):
         ("the distance between the sofa and the kitchen", "distance", "kitchen"),
     ],
 )
-def test_a_measure_is_read_with_its_ends(text, answer, to):
-    reading, _ = interpret(FLAT, text)
+@pytest.mark.slow
+def test_a_measure_is_read_with_its_ends(embedding, text, answer, to):
+    reading, _ = interpret(embedding, text)
     query = reading.query
     assert (query.find.description, query.answer, query.to and query.to.description) == ("sofa", answer, to)
     assert not reading.unused
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "answer", "thing"),
+    [
+        ("give me the depth of the tall lamp by the sofa", "depth", "tallest lamp near the sofa"),
+        ("roughly how long would the bed be", "length", "bed"),
+        ("tally up the mugs on the table", "count", "mugs on the table"),
+        ("can you verify that the apple is in the bowl", "whether", "apple in the bowl"),
+        ("have you come across a piano", "exists", "piano"),
+        ("what's the distance between the lamps", "distance", "lamps"),
+        ("where is the tape measure", "one", "tape measure"),
+        ("gray long table near the wall", "one", "longest gray table near the wall"),
+    ],
+)
+def test_other_ways_of_asking_are_read_by_embedding(embedding, text, answer, thing):
+    query = interpret(embedding, text)[0].query
+    assert (query.answer, thing_words(query.find)) == (answer, thing)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("text", ["how heavy is the sofa", "what is the price of the bed", "the sofa's former width"])
+def test_a_question_that_is_only_like_a_known_one_is_not_sure(embedding, text):
+    interpreted = interpret(embedding, text)
+    assert not interpreted or interpreted[0].unused or interpreted[1].status != "found"
 
 
 def test_a_substance_is_found_in_its_package():
@@ -157,5 +193,81 @@ def test_a_doubtful_object_or_landmark_is_a_guess_and_scores_less():
 def test_looks_alone_make_a_guess_and_widen_a_count():
     namer = namer_of(seen={"backpack": {"w1": 0.99}, "bowl": {"b1": 0.9, "m1": 0.6}})
     assert (outcome("the backpack", namer).status, list(outcome("the backpack", namer).scores)) == ("ambiguous", ["w1"])
-    counted = outcome("how many bowls are there", namer)
-    assert (counted.status, counted.count, counted.at_most) == ("ambiguous", 1, 2)
+    found = outcome("how many bowls are there", namer)
+    assert (found.status, found.count, found.at_most) == ("ambiguous", 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("count", "noun", "said"), [(1, "cups", "1 cup"), (2, "cup", "2 cups"), (2, "box of tea", "2 boxes of tea")]
+)
+def test_a_noun_agrees_with_its_count(count, noun, said):
+    assert counted(count, noun) == said
+
+
+def perceived(things, confidences=(), alike=(), looks=(), wholes=None):
+    seen = {label: {key: 0.9 for key in things if things[key][0] == label} for label, _ in things.values()}
+    namer = namer_of(things, [], seen | dict(alike), dict(confidences), wholes)
+    return replace(namer, looked=dict(looks).get)
+
+
+DESK = {"d": ("desk", box(0, 0, 0, 1.5, 0.8, 0.75)), "m": ("mug", box(0.5, 0, 0.75, 0.1, 0.1, 0.1))}
+
+
+def test_a_scrap_is_neither_counted_nor_the_nearest_but_still_carries_things():
+    things = DESK | {"door": ("door", box(3, 0, 0, 0.1, 0.9, 2)), "far": ("desk", box(-4, 0, 0, 1.5, 0.8, 0.75))}
+    things |= {"end": ("desk", box(1, 0, 0.5, 0.5, 0.8, 0.25)), "top": ("desk", box(-4, 0, 0.75, 1, 0.5, 0.3))}
+    namer = perceived(
+        things | {"b": ("book", box(1.1, 0, 0.75, 0.2, 0.2, 0.03))}, {"end": 0.65, "top": 0.9, "far": 0.9}
+    )
+    assert next(iter(outcome("the desk closest to the door", namer).scores)) == "d"
+    assert (outcome("how many desks", namer).count, outcome("how many desks", namer).at_most) == (2, 4)
+    assert outcome("is the book on the desk?", namer).yes
+
+
+def test_a_landmark_may_go_by_a_like_name_and_the_thing_wanted_only_as_a_guess():
+    namer = perceived(DESK, alike={"table": {"d": 0.6}})
+    assert (outcome("the mug on the table", namer).status, outcome("the table", namer).status) == ("found", "ambiguous")
+
+
+@pytest.mark.parametrize(("confidence", "status", "yes"), [(0.95, "not_found", False), (0.5, "ambiguous", None)])
+def test_a_holder_that_the_map_lacks_may_be_a_doubtful_one_that_it_has(confidence, status, yes):
+    namer = perceived(DESK, {"d": confidence})
+    assert (outcome("the mug on the cart", namer).status, outcome("is there a mug on the cart", namer).yes) == (
+        status,
+        yes,
+    )
+
+
+PEN = DESK | {"p": ("", box(0.3, 0, 0.75, 0.14, 0.01, 0.01))}
+
+
+def test_what_a_closer_look_found_is_a_thing_like_any_other_under_that_name_alone():
+    namer = perceived(PEN, looks={"pen": Look("", {"p": 0.8}, [])}, wholes={"p": None})
+    for text, sure in [
+        ("the pen on the desk", {"p"}),
+        ("the mug beside the pen", {"m"}),
+        ("what is on the desk", {"m"}),
+    ]:
+        assert (outcome(text, namer).status, outcome(text, namer).sure) == ("found", sure), text
+    assert outcome("the pen under the desk", namer).status != "found"
+    for text in ("Bob's pen", "how many pen are there"):
+        assert (outcome(text, namer).status, list(outcome(text, namer).scores)) == ("ambiguous", ["p"])
+
+
+@pytest.mark.parametrize(
+    ("text", "look", "status", "ids"),
+    [
+        ("the pen", {"pen": Look("", {"p": 0.3}, [])}, "ambiguous", ["p"]),
+        ("the handle of the desk", {}, "ambiguous", ["d"]),
+        ("the handle of the desk", {"desk handle": Look("", {"p": 0.8}, [])}, "found", ["p"]),
+        ("the desk", {"desk": Look("", {"p": 0.8}, ["d"])}, "found", ["d"]),
+        ("the vase", {}, "ambiguous", ["m"]),
+        ("the vase", {"vase": Look("", {}, ["m"])}, "not_found", []),
+        ("the vase", {"vase": Look("", {"m": 0.9}, [])}, "ambiguous", ["m"]),
+        ("the white mug", {"white mug": Look("", {"m": 0.9}, [])}, "found", ["m"]),
+        ("the chipped mug", {"chipped mug": Look("", {"m": 0.9}, [])}, "ambiguous", ["m"]),
+    ],
+)
+def test_what_a_closer_look_settles(text, look, status, ids):
+    found = outcome(text, perceived(PEN, alike={"vase": {"m": 0.6}}, looks=look, wholes={"p": "d"}))
+    assert (found.status, list(found.scores)) == (status, ids)

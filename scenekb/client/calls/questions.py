@@ -54,9 +54,11 @@ class QuestionCalls(Calls):
         deployment: str | None = None,
         robot_radius_m: float | None = None,
         reach_m: float | None = None,
+        look: bool = True,
     ) -> Json:
         """In the shape of `answers.Answer`."""
-        return self.post("ask", given(text=text, deployment=deployment, robot_radius_m=robot_radius_m, reach_m=reach_m))
+        robot = given(deployment=deployment, robot_radius_m=robot_radius_m, reach_m=reach_m)
+        return self.post("ask", {"text": text, "look": look, **robot})
 
     def query(self, typed: Json) -> answers.Answer:
         return self.post("query", typed)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.tasks.wording import stems
 from scenekb.perception.models import Models
-from scenekb.planner.plans.details import details_for
+from scenekb.planner.plans.groups import groups_for
 from scenekb.planner.plans.plan import Goal
 from scenekb.queries.answers import Match
 from scenekb.queries.matches import describe, whereabouts
@@ -19,7 +19,7 @@ from scenekb.queries.words.readings import Reading
 
 MOST_CANDIDATES = 8
 MOST_OF_EACH = 50
-_SURE_DETAIL = 0.4
+_SURE_GROUP = 0.4
 
 
 @dataclass(frozen=True)
@@ -45,22 +45,21 @@ def candidates_for(reader: MapReader, models: Models, goal: Goal, by_llm: bool) 
     scores = dict([*outcome.scores.items()][: most // 2 if by_llm else most])
     scores |= {key: score for key, score in triggered.items() if key not in scores}
     matches = describe(reader, dict([*scores.items()][:most]))
-    details = details_for(reader, goal)
-    objects = [_judged(namer, goal, use, match, outcome) for match in matches if match.id not in details.replaced]
+    groups = groups_for(reader, goal)
+    grouped = {key for group in groups for key in group.objects or ()}
+    objects = [_judged(namer, goal, use, match, outcome) for match in matches if match.id not in grouped]
     thing = interpreted and interpreted[0].query.find
-    others = [
-        _judged_detail(goal, match, is_placed=bool(thing and (thing.where or thing.room))) for match in details.matches
-    ]
+    others = [_judged_group(goal, match, is_placed=bool(thing and (thing.where or thing.room))) for match in groups]
     found = sorted(others + objects, key=lambda each: not each.confirmed)[:most]
     return found, [] if others and found[0] is others[0] and others[0].confirmed else unused
 
 
-def _judged_detail(goal: Goal, match: Match, is_placed: bool) -> Candidate:
-    """The graph has no relations for it. What the words say of its place counts only if they name what it lies in."""
+def _judged_group(goal: Goal, match: Match, is_placed: bool) -> Candidate:
+    """The graph has no relations for it. What the words say of its place counts only if they name what it lies on."""
     where = f"The {match.label} {whereabouts(match)}"
-    places = (f" {stems(place.label)} " for place in (match.part_of, match.on, match.room) if place)
+    places = (f" {stems(place.label)} " for place in (match.on, match.room) if place)
     is_there = not is_placed or any(place in f" {stems(goal.wanted)} " for place in places)
-    if is_there and match.score >= _SURE_DETAIL:
+    if is_there and match.score >= _SURE_GROUP:
         return Candidate(match, f"{where} fits “{goal.wanted}”.", confirmed=True)
     return Candidate(match, f"{where} is only a guess for “{goal.wanted}”.", confirmed=False, plausible=True)
 
@@ -92,5 +91,5 @@ def _judged(namer: Namer, goal: Goal, use: str | None, match: Match, outcome: Ou
         return Candidate(match, " ".join([f"{where} is a guess.", *doubts_of(outcome)]), False, plausible=is_possible)
     if match.id in outcome.sure:
         return Candidate(match, f"{where} {f'serves to {use}' if use else f'fits “{goal.wanted}”'}.", confirmed=True)
-    is_perceived = match.id in namer.scene.rows and not namer.scene.imported[namer.scene.rows[match.id]]
+    is_perceived = match.kind == "object" and not namer.scene.imported[namer.scene.rows[match.id]]
     return Candidate(match, f"{where} is only a weak match for “{goal.wanted}”.", False, is_perceived, is_possible)

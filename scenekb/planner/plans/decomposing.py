@@ -4,12 +4,14 @@ import json
 from functools import cache
 
 from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.tasks.wording import subject_of
 from scenekb.perception.models import Models
 from scenekb.planner.llm import prompts
 from scenekb.planner.llm.client import Budget, Llm
 from scenekb.planner.llm.prompts import Decomposition
 from scenekb.planner.plans.candidates import reading_of
 from scenekb.planner.plans.errands import Errands
+from scenekb.planner.plans.groups import groups_for
 from scenekb.planner.plans.loads import is_too_large
 from scenekb.planner.plans.plan import Goal, PlanRequest
 from scenekb.queries.label_matching import label_cosines
@@ -44,7 +46,8 @@ def decompose(reader: MapReader, models: Models, request: PlanRequest) -> tuple[
             is_unknown_need = thing.use and not (best or namer.serving(thing.use))
             if request.watch_s or not (is_unknown_need or names_no_thing(namer, models, thing, interpreted[1])):
                 goal.triggers = _triggers(namer, thing)
-            if goal.count == 1 and goal.action != "place" and _are_several(namer, goal.wanted, thing, best):
+            is_each = goal.count == 1 and goal.action != "place" and _are_several(namer, goal.wanted, thing, best)
+            if is_each and not _is_one_group(reader, goal):
                 goal.count = None
     understood = [goal for goal in errands.goals if goal.triggers or goal.action == "deliver"]
     unused = [goal.wanted for goal in errands.goals if goal not in understood]
@@ -78,6 +81,11 @@ def _triggers(namer: Namer, thing: Thing) -> list[str]:
     if thing.use and not thing.description:
         return list(namer.serving(thing.use)) or [thing.use]
     return [thing.description or ANYTHING, *thing.alternatives]
+
+
+def _is_one_group(reader: MapReader, goal: Goal) -> bool:
+    """ "The pile of books" is one thing, if a task set has made it so. "The books" are each of them."""
+    return not is_plural(subject_of(goal.wanted)[1]) and bool(groups_for(reader, goal))
 
 
 def _are_several(namer: Namer, wanted: str, thing: Thing, best: str | None) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from scenekb.errors import Busy, InvalidInput, Missing, Unavailable
-from scenekb.ingest.tasks.wording import subject_of
 from scenekb.planner.inspection.inspector import Inspect, Inspection
 from scenekb.planner.llm import prompts
 from scenekb.planner.llm.client import Budget, Llm
@@ -15,6 +14,9 @@ from scenekb.planner.plans.conclusion import conclude
 from scenekb.planner.plans.decomposing import decompose, decompose_by_llm
 from scenekb.planner.plans.plan import EventKind, Goal, StoredPlan
 from scenekb.planner.tools import Tools
+from scenekb.queries.ask import can_be_looked_for
+from scenekb.queries.typed.loading import namer_of
+from scenekb.queries.typed.looks import visible_phrase
 from scenekb.queries.typed.wording import quoted
 
 _MOST_CAPTIONS = 6  # for a whole plan, as are the next two
@@ -114,7 +116,9 @@ class Round:
         stored = self._stored
         if not (self._plan.request.inspect and self._reader.record_keys("study")):
             return False
-        phrases = goal.triggers if stored.by_llm else [subject_of(goal.wanted)[1]] * bool(goal.triggers)
+        phrases, namer = goal.triggers, namer_of(self._reader, self._tools.models)
+        if not stored.by_llm:
+            phrases = [one for one in map(visible_phrase, phrases[:1]) if can_be_looked_for(namer, one)]
         if (new := [one for one in phrases if one not in stored.searched]) and len(stored.searched) < _MOST_SEARCHES:
             stored.searched.append(new[0])
             if seen := self._inspect(Inspect(phrase=new[0][:_LONGEST_PHRASE])):

@@ -82,7 +82,7 @@ class Robot:
             Suggestion(
                 kind="named",
                 id=place.id,
-                text=f"{'At' if place.kind == 'object' else 'In'} {located(place)}",
+                text=f"{'At' if place.is_thing else 'In'} {located(place)}",
                 position=self.own_point(Box(place.box.min, place.box.max).center),
                 goal=self.own(self.pose_at(place)),
             )
@@ -169,7 +169,7 @@ class _Walk:
         match = by_id[route.target.id] if route and route.target else choices[0]
         pose = route.goal if route and (route.goal or robot.start) else robot.pose_at(match)
         if carried:
-            text = f"Put the {carried.label} {goal.way if match.kind == 'object' else 'in'} {located(match)}."
+            text = f"Put the {carried.label} {goal.way if match.is_thing else 'in'} {located(match)}."
         else:
             purpose = f", to {goal.purpose}" * bool(goal.purpose and goal.action == "go")
             text = f"{'Pick up' if goal.action == 'pick' else 'Go to'} {located(match)}{purpose}."

@@ -45,7 +45,7 @@ def keepers_of(namer: Namer, models: Models, description: str) -> dict[str, floa
     rows: list[int] = []
     for keeper in dict.fromkeys(keepers[at] for at in (-cosines).argsort() if cosines[at] >= _KEPT_COSINE):
         named = namer.things(Thing(description=keeper))
-        rows += named.rows[named.labelled][(-named.weights[named.labelled]).argsort()[:_MOST]].tolist()
+        rows += named.rows[named.labelled][(-(named.weights * named.trust)[named.labelled]).argsort()[:_MOST]].tolist()
     return {namer.scene.ids[row]: MATCH * 0.9 for row in rows[:_MOST]}
 
 

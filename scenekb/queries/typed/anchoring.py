@@ -34,9 +34,9 @@ def related(scene: Scene, kind: str, rows: Ints, anchors: list[Ranking], viewer:
         degrees, evidence = related(scene, "near", rows, anchors, viewer)
         fits = np.zeros(len(scene.ids))
         fits[anchors[0].rows] = _trust(anchors[0])[0]
-        return np.stack(
-            [np.maximum(relations.beside(scene, fits)[rows], degrees.clip(max=relations.LOOSELY)), evidence]
-        )
+        has_edges = ~scene.is_part[rows] & ~scene.is_part[anchors[0].rows].any()
+        degrees = np.where(has_edges, degrees.clip(max=relations.LOOSELY), degrees)
+        return np.stack([np.maximum(relations.beside(scene, fits)[rows], degrees), evidence])
     subjects, (others, trust) = rows[:, None], _around(scene, rows, anchors[0])
     if kind == "between":
         seconds, second_trust = _around(scene, rows, anchors[1])
@@ -86,5 +86,7 @@ def _around(scene: Scene, rows: Ints, anchor: Ranking) -> tuple[Ints, Floats]:
 
 def _trust(anchor: Ranking) -> Floats:
     # An anchor that fits counts in full: two relations that each just hold should not make a miss.
-    fits = anchor.fits
-    return np.stack([np.where(fits >= 0.5, 1, fits), anchor.weights / np.sqrt(anchor.weights.max())])
+    fits = np.where(anchor.fits >= 0.5, 1, anchor.fits)
+    if anchor.labelled.any():  # then what only looks the part settles nothing
+        fits = np.where(anchor.labelled, fits, fits.clip(max=relations.LOOSELY))
+    return np.stack([fits, anchor.weights / np.sqrt(anchor.weights.max())])

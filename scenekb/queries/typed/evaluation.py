@@ -10,17 +10,22 @@ from scenekb.ingest.relations.degrees import HOLDS
 from scenekb.queries.nouns import name_of, nouns
 from scenekb.queries.typed import anchoring, relations, traits
 from scenekb.queries.typed.language import ORDERINGS, Condition, Thing, Viewpoint
+from scenekb.queries.typed.looks import visible_phrase, vouched_for
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.ranking import Ranking
 from scenekb.queries.typed.states import CONFIRMED_LOGITS, DENIED_LOGITS, state_logits
 from scenekb.queries.typed.viewing import Viewer, has_known_front
 from scenekb.queries.typed.wording import condition_words, name_words, room_words, storey_words
 
+HELD = ("on", "in", "from")
+
 _TIE = 0.15  # of a noticeable difference: about 2 cm, which is as well as boxes are known
 _MISSTATED = 0.05  # how often a condition is false of the thing meant; it orders the objects that all miss
+_MISSEEN = 0.15  # and how often a speaker and the embedder differ on a colour
 _SIDES = ("left", "right", "front", "behind")
 _ENDS = ("leftmost", "rightmost", "frontmost", "backmost")
 _MOST_COMPARED = 8
+_DOUBTFUL_HOLDER = 0.3
 # The degree below which a condition is plainly false. Nearness fades slowly, but what is not on a thing is far from it.
 _FALSE_BELOW = dict.fromkeys([*relations.STACKED, "from", *traits.COMPARISONS, *ORDERINGS], 0.1)
 _USUALLY_FALSE_BELOW = 0.42
@@ -36,30 +41,37 @@ class Evaluation:
 
     def __post_init__(self) -> None:
         self._scene = self.namer.scene
-        self._rankings: dict[Thing, Ranking] = {}
+        self._rankings: dict[tuple[Thing, bool], Ranking] = {}
+        self.may_lack_landmark = False  # it may be there under another name, so a miss rules nothing out
         self._viewer = Viewer()
         if self.viewpoint:
             self._viewer = self._viewer_at(self.viewpoint)
 
-    def rank(self, thing: Thing) -> Ranking:
-        if thing not in self._rankings:
-            named = self.namer.things(thing)
+    def rank(self, thing: Thing, as_landmark: bool = False) -> Ranking:
+        if (key := (thing, as_landmark)) not in self._rankings:
+            named = self.namer.things(thing, as_landmark)
             # Conditions tell like things apart, so one object with the very label has little claim over its kin.
             lone = thing.where and np.count_nonzero(named.weights > HOLDS) == 1 and named.labelled.all()
-            chances = named.labelled * self._scene.confidences[named.rows]
-            priors = named.weights ** (0.15 if lone else 1)
-            ranking = self._rankings[thing] = Ranking(named.rows, named.scores, priors, named.labelled, chances)
+            priors = named.weights ** (0.15 if lone else 1) * named.trust
+            ranking = self._rankings[key] = Ranking(named.rows, named.scores, priors, named.labelled, named.chances)
+            ranking.is_complete = not self._scene.is_part[named.rows].any()
             self.note_unseen(thing)
             if len(ranking.rows):
                 self._require_all(ranking, thing, [*named.dropped, *filter(None, [thing.state])])
-        return self._rankings[thing]
+        return self._rankings[key]
 
     def _require_all(self, ranking: Ranking, thing: Thing, states: list[str]) -> None:
         logits = {word: state_logits(self.namer, ranking.rows, word) for word in states}
+        if vouchable := nouns().legible.intersection(states) - {thing.state}:
+            look = self.namer.looked(visible_phrase(thing.description or ""))
+            is_vouched = np.isin(ranking.rows, vouched_for(self._scene, look))
+            for odds in map(logits.__getitem__, vouchable):
+                odds[is_vouched & (odds > DENIED_LOGITS) & (odds < CONFIRMED_LOGITS)] = CONFIRMED_LOGITS
+        is_seen = ~self._scene.imported[ranking.rows]
         for word, odds in logits.items():
             # A view may mislead, so what it denies stays a guess.
             degrees = np.where(odds > DENIED_LOGITS, 1, relations.NEAR_MISS * expit(odds - DENIED_LOGITS))
-            ranking.require(word, degrees, _MISSTATED + expit(odds))
+            ranking.require(word, degrees, np.where(is_seen, _MISSEEN, _MISSTATED) + expit(odds))
         self._require_room(ranking, thing.room, inside=True)
         self._require_room(ranking, thing.not_room, inside=False)
         self._require_floor(ranking, thing.floor)
@@ -93,7 +105,7 @@ class Evaluation:
             self.unseen.append(f"It is not known what serves for “{thing.use}”.")
         for condition in thing.where:
             if condition.kind in ("in", "from") and not condition.negated:
-                holders = [row for row in self.rank(condition.to[0]).rows[:_MOST_COMPARED] if self._is_closed(row)]
+                holders = filter(self._is_closed, self.rank(condition.to[0], as_landmark=True).rows[:_MOST_COMPARED])
                 self.unseen += [f"The inside of the {scene.label_of[row]} was not seen." for row in holders]
 
     def _is_closed(self, row: int) -> bool:
@@ -112,8 +124,8 @@ class Evaluation:
     def _landmark(self, thing: Thing | None) -> Ints | None:
         if thing is None:
             return None
-        if len(self.rank(thing).rows):
-            return self.rank(thing).likeliest
+        if len((landmark := self.rank(thing, as_landmark=True)).rows):
+            return landmark.likeliest
         self.unchecked.append(f"seen from the {name_words(thing)}")
         return None
 
@@ -138,13 +150,15 @@ class Evaluation:
             self.unchecked.append(words)
 
     def _require(self, ranking: Ranking, condition: Condition) -> None:
-        words, anchors = condition_words(condition), [self.rank(anchor) for anchor in condition.to]
+        words, anchors = condition_words(condition), [self.rank(anchor, as_landmark=True) for anchor in condition.to]
         for thing, anchor in zip(condition.to, anchors, strict=True):
             if not len(anchor.rows):
                 if condition.negated or name_of(name_words(thing))[-1:] in nouns().structure:
                     self.unchecked.append(words)
                 else:
                     ranking.absent[words] = name_words(thing)
+                    if condition.kind in HELD:
+                        self._weigh_holders(ranking)
                 return
             if condition.negated:
                 self.unchecked += anchor.absent
@@ -154,6 +168,7 @@ class Evaluation:
                 ranking.chances = ranking.chances * anchor.chances[anchor.is_likely].max()
                 if not anchor.sure[anchor.is_likely].any():
                     self.doubts.append(f"The map is not sure of the {name_words(thing)}.")
+                    self.may_lack_landmark = True
         self._note_viewpoint(condition.kind, anchors)
         otherwise: Floats | float = _MISSTATED
         degrees: Floats
@@ -174,6 +189,15 @@ class Evaluation:
         false_below = _FALSE_BELOW.get(condition.kind, _USUALLY_FALSE_BELOW)
         ranking.require(words, degrees, evidence + otherwise * (1 - evidence), false_below)
 
+    def _weigh_holders(self, ranking: Ranking) -> None:
+        """The map has no such holder. But a thing may be on one that perception was unsure how to name."""
+        scene, doubts = self._scene, np.zeros(len(self._scene.ids))
+        for held, holders in (scene.edges("ON"), scene.edges("IN")):
+            doubts[held] = np.where(scene.imported[holders], 0, 1 - scene.confidences[holders])
+        if doubts[ranking.rows[ranking.labelled]].max(initial=0) > _DOUBTFUL_HOLDER:
+            ranking.evidence = ranking.evidence * np.where(doubts[ranking.rows] > _DOUBTFUL_HOLDER, 1, _MISSTATED)
+            self.may_lack_landmark = True
+
     def _note_viewpoint(self, kind: str, anchors: list[Ranking]) -> None:
         if self._viewer.is_known or kind not in (*_SIDES, *_ENDS):
             return
@@ -186,7 +210,7 @@ class Evaluation:
         if anchors:
             merits = anchoring.distances_m(self._scene, rows, anchors[0].likeliest) / traits.NOTICEABLE_M
             rivals &= np.isfinite(merits)  # nothing is closest to itself, or farthest
-            self._note_several(condition, rows[rivals], anchors[0].likeliest)
+            self._note_several(condition, rows[rivals], anchors[0].conceivable)
             merits = np.where(np.isfinite(merits), merits if condition.kind == "farthest" else -merits, -np.inf)
         else:
             merits = traits.merit(self._scene, condition.kind, rows, rows[rivals], self._viewer)

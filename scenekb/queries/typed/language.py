@@ -136,10 +136,18 @@ class Query(_Part):
     )
     limit: int = Field(default=10, ge=1, le=1000, description="The most matches to list. It does not cap a count.")
 
+    @property
+    def things(self) -> list[Thing]:
+        """All that it describes, the one wanted first."""
+        return [thing for thing, _ in self._nested()]
+
+    def _nested(self) -> list[tuple[Thing, int]]:
+        roots = [self.find, self.to, *((self.viewpoint.at, self.viewpoint.facing) if self.viewpoint else ())]
+        return [entry for root in roots if root for entry in root.nested()]
+
     @model_validator(mode="after")
     def _is_bounded(self) -> Self:
-        roots = [self.find, self.to, *((self.viewpoint.at, self.viewpoint.facing) if self.viewpoint else ())]
-        things = [entry for root in roots if root for entry in root.nested()]
+        things = self._nested()
         if max(depth for _, depth in things) > MAX_DEPTH or len(things) > MAX_THINGS:
             raise ValueError(f"a query may describe {MAX_THINGS} things, nested {MAX_DEPTH} deep: split it up")
         if any(thing.layer != "objects" and thing not in (self.find, self.to) for thing, _ in things):

@@ -65,7 +65,7 @@ def shapes_of(reader: MapReader, ids: Collection[str], lowest_z: float) -> dict[
     """`lowest_z` stands in for the floor of a map that has only objects."""
     heights = {key: node["position"][2] for key, node in reader.nodes("Floor").items()}
     shapes = {}
-    for key, node in reader.nodes("Object", ids).items():
+    for key, node in (reader.nodes("Object", ids) | reader.nodes("Part", ids)).items():
         footprint = footprint_of(node)
         bottom_z, top_z = node["box_min"][2], node["box_max"][2]
         floor_z = heights[floor_at(heights, bottom_z + UNDER_FLOOR_M)] if heights else lowest_z

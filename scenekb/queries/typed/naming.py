@@ -6,12 +6,18 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from scenekb.geometry.arrays import Bools, Floats, Ints
+from scenekb.geometry.arrays import Floats, Ints
+from scenekb.ingest.details.looks import Look
 from scenekb.perception.calibration import MATCH
 from scenekb.queries.labels import KIND, Cosines
 from scenekb.queries.nouns import name_of, nouns, singular
 from scenekb.queries.typed.language import Thing
+from scenekb.queries.typed.lookalikes import labels_alike
+from scenekb.queries.typed.looks import visible_phrase, with_look
+from scenekb.queries.typed.named import LOOKS_WEIGHT, Named
+from scenekb.queries.typed.ranking import SURE
 from scenekb.queries.typed.scene import Scene
+from scenekb.queries.typed.scraps import scraps_among
 
 Scores = Callable[[str], Mapping[str, float]]
 Likeness = Callable[[Sequence[str], Sequence[str]], Floats]
@@ -21,39 +27,12 @@ ANYTHING = "object"  # the noun of "the red thing"
 _SURE_SCORE = 0.7  # past this, a better likeness makes it no more a mug
 _KIN_WEIGHT = 0.1
 _PERCEIVED_KIN_WEIGHT = 0.9  # perception may call any chair an office chair
-_LOOKS_WEIGHT = 0.3  # of what only looks the part, next to what is labelled so
-_LEAST_CONFIDENCE = 0.2
+_PRESUMED = 0.9
 _JOINTS = ("of", "with")
 _STAND_IN_SCORE = 0.45
 _MOST_DROPPED_WORDS = 4
 _SURE_NEED = 0.8  # below this, a use is only on the same topic: "light a candle" and "light up the room"
 _NEED_COSINE = 0.5  # between a need and the label of a thing that the table of uses lacks
-
-
-@dataclass(frozen=True, eq=False)
-class Named:
-    rows: Ints
-    scores: Floats  # how well each fits the words; a real match from 0.5 up
-    weights: Floats  # how likely each is to be the one meant, next to the others
-    labelled: Bools  # its label bears the words out, and not only its looks
-    dropped: tuple[str, ...] = ()
-
-    def among(self, rows: Ints) -> "Named":
-        return self._at(np.isin(self.rows, rows))
-
-    def union(self, other: "Named") -> "Named":
-        """Of an object that both name, the better fit is kept."""
-        columns = [np.concatenate(pair) for pair in zip(self._columns, other._columns, strict=True)]
-        both = Named(columns[0], columns[1], columns[2], columns[3], self.dropped + other.dropped)
-        order = np.lexsort((-both.weights, ~both.labelled))
-        return both._at(order[np.unique(both.rows[order], return_index=True)[1]])
-
-    @property
-    def _columns(self) -> tuple[Ints, Floats, Floats, Bools]:
-        return self.rows, self.scores, self.weights, self.labelled
-
-    def _at(self, picks: Ints | Bools) -> "Named":
-        return Named(self.rows[picks], self.scores[picks], self.weights[picks], self.labelled[picks], self.dropped)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,20 +45,22 @@ class Namer:
     serving: Scores  # the names of things that serve a need
     # Logits of texts for the stored views of objects; all equal for an object that has none.
     likeness: Likeness = lambda ids, texts: np.zeros((len(ids), len(texts)))
+    looked: Callable[[str], Look | None] = lambda _: None  # what a closer look for a phrase came to
+    embed: Callable[[Sequence[str]], Floats] | None = None  # the sentence embedding
 
-    def things(self, thing: Thing) -> Named:
+    def things(self, thing: Thing, as_landmark: bool = False) -> Named:
         parts = [self._either([thing.description, *thing.alternatives])] if thing.description else []
         parts += [self._useful(thing.use)] if thing.use else []
         parts += [self._exactly(self.scene.rows_of([thing.id]))] if thing.id else []
         named = parts[0] if parts else self._anything()
         for other in parts[1:]:
             named = named.among(other.rows)
-        confidences = self.scene.confidences[named.rows]
-        return replace(
-            named,
-            scores=np.minimum(named.scores, MATCH + (1 - MATCH) * confidences),
-            weights=named.weights * np.where(named.labelled, confidences.clip(_LEAST_CONFIDENCE), 1),
-        )
+        if as_landmark:  # what stands on a scrap of a desk is on the desk
+            named = self._presumed(named, thing.description or "")
+        elif (thing.description or thing.use) and not thing.id:
+            named = named.doubting(np.isin(named.rows, scraps_among(self.scene, named.rows[named.labelled])))
+        confidences = np.maximum(self.scene.confidences[named.rows], named.chances)
+        return replace(named, scores=np.minimum(named.scores, MATCH + (1 - MATCH) * confidences))
 
     def exists(self, description: str) -> bool:
         return len(self._described(description).rows) > 0
@@ -96,6 +77,16 @@ class Namer:
         best = feature.rows[feature.scores.argmax()]
         return not self.scene.imported[best] and best in self._described(of).rows
 
+    def _presumed(self, named: Named, description: str) -> Named:
+        """Whoever says "on the table" knows of one. Where none is labelled so, it is the desk."""
+        if (named.labelled & (~self.scene.is_part[named.rows] | (named.chances >= SURE))).any():
+            return named
+        scene, noun = self.scene, " ".join(word for word in description.split() if word not in nouns().looks)
+        is_meant = np.isin(scene.label_of[named.rows], labels_alike(noun, scene.labelled)) & ~scene.imported[named.rows]
+        chances = np.where(is_meant, _PRESUMED * scene.confidences[named.rows], named.chances)
+        weights = np.where(is_meant, 1, named.weights)
+        return replace(named, weights=weights, chances=chances, labelled=named.labelled | is_meant)
+
     def _either(self, descriptions: list[str]) -> Named:
         named = self._described(descriptions[0])
         for other in descriptions[1:]:
@@ -103,22 +94,17 @@ class Namer:
         return named
 
     def _anything(self) -> Named:
-        return self._exactly(np.flatnonzero(~self.scene.is_building))
+        return self._exactly(np.flatnonzero(~self.scene.is_building & ~self.scene.is_part))
 
-    @staticmethod
-    def _exactly(rows: Ints) -> Named:
-        return Named(rows, np.ones(len(rows)), np.ones(len(rows)), np.ones(len(rows), bool))
+    def _exactly(self, rows: Ints) -> Named:
+        ones = np.ones(len(rows))
+        return Named(rows, ones, ones, self.scene.confidences[rows], ones.astype(bool))
 
     @cached_property
     def _described(self) -> Callable[[str], Named]:
         return lru_cache(32)(self._describe)  # each reading of a sentence names the same things
 
     def _describe(self, description: str) -> Named:
-        """Drops words until a label bears out the rest, and says which. It never drops the noun.
-
-        An image model finds a likeness to "Bob's broken printer" in any printer, so looks vouch for no word. They only
-        favour an object, or stand in where no label fits.
-        """
         last = "".join(description.casefold().split()[-1:])
         if last not in self.scene.labels.words and (row := self.scene.coded(last)) is not None:
             return self._exactly(np.array([row]))
@@ -127,14 +113,24 @@ class Namer:
             range(len(name)) if self.scene.called and not self.scene.labels.spelled(name) else ()
         ):  # "Herman", or "the chair Herman"
             if rows := self.scene.called.get(name[start:]):
-                return self._exactly(np.array(rows))
+                ones = np.ones(len(rows))  # a name is no less sure for a doubtful label
+                return replace(self._exactly(np.array(rows)), chances=ones)
+        named, look = self._by_labels(description), self.looked(visible_phrase(description))
+        return with_look(self.scene, named, description, look) if look else named
+
+    def _by_labels(self, description: str) -> Named:
+        """Drops words until a label bears out the rest, and says which. It never drops the noun.
+
+        An image model finds a likeness to "Bob's broken printer" in any printer, so looks vouch for no word. They only
+        favour an object, or stand in where no label fits.
+        """
         alike = None
         for kept, dropped in _shortenings(description.lower().split()):
             is_vague = kept == ANYTHING and dropped
             named = self._anything() if is_vague else self._collect(self._labels(kept, dropped), self._alike(kept))
             named = replace(named, dropped=tuple(dropped))
             if named.labelled.any():
-                return _favouring(named, alike) if alike else named
+                return named.favouring(alike.rows).union(replace(alike, dropped=())) if alike else named
             alike = alike or (named if len(named.rows) else None)
         related = self._related(description)
         return related.union(alike) if alike else related
@@ -150,8 +146,8 @@ class Namer:
             label: 1.0 for other in table.stand_ins.get(name[-1:], []) for label in self._labels(" ".join(other), [])
         }
         rows = np.array(sorted(row for label in labels for row in self.scene.labelled[label]), int)
-        scores, weights = np.full(len(rows), _STAND_IN_SCORE), np.full(len(rows), _LOOKS_WEIGHT)
-        return Named(rows, scores, weights, np.zeros(len(rows), bool))
+        scores, weights = np.full(len(rows), _STAND_IN_SCORE), np.full(len(rows), LOOKS_WEIGHT)
+        return Named(rows, scores, weights, np.zeros(len(rows)), np.zeros(len(rows), bool))
 
     def _labels(self, kept: str, dropped: list[str]) -> dict[str, float]:
         scene, table = self.scene, nouns()
@@ -173,8 +169,8 @@ class Namer:
             seen |= {row: max(seen.get(row, 0), 0.5 + score * fit / 2) for row, fit in self._alike(name).items()}
         named = self._collect(labels, seen)
         if len(named.rows):
-            weights = named.scores**4 * np.where(named.labelled, 1, _LOOKS_WEIGHT)
-            return replace(named, weights=weights, labelled=named.labelled & (max(serving.values()) >= _SURE_NEED))
+            weights = named.scores**4 * np.where(named.labelled, 1, LOOKS_WEIGHT)
+            return replace(named, weights=weights).doubting(named.labelled & (max(serving.values()) < _SURE_NEED))
         said, names = set(name_of(need)), self.scene.labels.names
         guesses = {
             row: MATCH
@@ -195,7 +191,7 @@ class Namer:
 
     def _collect(self, labels: Mapping[str, float], seen: Mapping[int, float]) -> Named:
         scene = self.scene
-        scores, weights = np.zeros(len(scene.ids)), np.full(len(scene.ids), _LOOKS_WEIGHT)
+        scores, weights = np.zeros(len(scene.ids)), np.full(len(scene.ids), LOOKS_WEIGHT)
         best = max(labels.values(), default=1)
         for label, score in labels.items():
             rows = scene.labelled[label]
@@ -208,13 +204,7 @@ class Namer:
         scores[list(seen)] = likeness
         weights[list(seen)] *= np.minimum(likeness / _SURE_SCORE, 0.9 + 0.1 * likeness)
         found = np.flatnonzero(scores)
-        return Named(found, scores[found], weights[found], labelled[found])
-
-
-def _favouring(named: Named, alike: Named) -> Named:
-    """`alike` look like the whole description, where the labels of `named` bear out only a part of it."""
-    weights = named.weights * np.where(np.isin(named.rows, alike.rows), 1, 0.5)
-    return replace(named, weights=weights).union(replace(alike, dropped=()))
+        return Named(found, scores[found], weights[found], (scene.confidences * labelled)[found], labelled[found])
 
 
 def _shortenings(words: list[str]) -> Iterator[tuple[str, list[str]]]:

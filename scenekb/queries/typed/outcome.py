@@ -8,7 +8,7 @@ import numpy as np
 from scenekb.geometry.arrays import Bools, Ints
 from scenekb.ingest.relations.degrees import HOLDS
 from scenekb.queries.answers import Status
-from scenekb.queries.typed.evaluation import Evaluation
+from scenekb.queries.typed.evaluation import HELD, Evaluation
 from scenekb.queries.typed.language import ABOUT_ONE, YES_OR_NO, Query
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.ranking import SURE, Ranking
@@ -18,7 +18,6 @@ from scenekb.queries.typed.wording import condition_words
 
 _FAILS = 0.05  # below this a condition is plainly false; up to HOLDS it is a near miss
 _FAILS_UNNAMED = 0.2  # something or other is always close to an empty table
-_HELD = ("on", "in", "from")
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def _chosen(evaluation: Evaluation, ranking: Ranking, ids: Sequence[str], query:
     if query.answer == "count":
         listed = np.r_[order[counted[order]], order[(possible & ~counted)[order]]]
     else:
-        listed = _worth_listing(ranking, order, holds[order], query)
+        listed = _worth_listing(ranking, order, holds[order], query, evaluation.may_lack_landmark)
     best = listed[0] if len(listed) else order[0]
     outcome = Outcome(
         "not_found",
@@ -73,10 +72,9 @@ def _chosen(evaluation: Evaluation, ranking: Ranking, ids: Sequence[str], query:
     as_good = (ranking.evidence >= HOLDS * ranking.evidence[best]) & ranking.labelled
     as_good &= ranking.chances >= HOLDS * ranking.chances[best]
     rivals = len({best, *listed[as_good[listed]]}) if query.answer in ABOUT_ONE else 1
-    is_count = query.answer == "count"
-    is_sure = (
-        (counted == possible).all() and ranking.chances[counted].prod() >= SURE if is_count else ranking.sure[best]
-    )
+    is_sure = bool(ranking.sure[best])
+    if query.answer == "count":
+        is_sure = ranking.is_complete and (counted == possible).all() and ranking.chances[counted].prod() >= SURE
     doubts = tuple(dict.fromkeys(evaluation.doubts))
     listed = listed[: query.limit]
     scores = np.minimum.accumulate((ranking.scores * ranking.fits)[listed])
@@ -94,14 +92,15 @@ def _chosen(evaluation: Evaluation, ranking: Ranking, ids: Sequence[str], query:
     )
 
 
-def _worth_listing(ranking: Ranking, order: Ints, holds: Bools, query: Query) -> Ints:
+def _worth_listing(ranking: Ranking, order: Ints, holds: Bools, query: Query, may_lack_landmark: bool) -> Ints:
     """Those that fit; and near misses, where nothing fits or the one thing asked for is likelier a near miss."""
     is_named = bool(query.find.description or query.find.use or query.find.id)
     guesses = query.best_effort and is_named
     # A small landmark may have been missed, but what carried the thing would have been seen with it.
-    carriers = {condition_words(one) for one in query.find.where if one.kind in _HELD}
+    carriers = {condition_words(one) for one in query.find.where if one.kind in HELD}
     degrees = [degrees[order[0]] for degrees in ranking.degrees.values()]
     degrees += [HOLDS * (guesses and words not in carriers) for words in ranking.absent]
+    degrees += [HOLDS] * (guesses and may_lack_landmark)
     if (max if guesses else min)(degrees, default=1) < (_FAILS if is_named else _FAILS_UNNAMED):
         return order[holds]
     if holds.any():
@@ -112,7 +111,7 @@ def _worth_listing(ranking: Ranking, order: Ints, holds: Bools, query: Query) ->
 def _decided(evaluation: Evaluation, ranking: Ranking, ids: Sequence[str], query: Query, outcome: Outcome) -> Outcome:
     """The matches are the evidence: what bears a yes out, or the things of which the answer is no."""
     yes, evidence = truth_of(ranking, query, is_checked=not (evaluation.unchecked or evaluation.doubts))
-    if yes is None or (yes is False and evaluation.unseen):
+    if yes is None or (yes is False and (evaluation.unseen or evaluation.may_lack_landmark)):
         lacks_subject = outcome.status == "not_found" and not outcome.exists
         return replace(outcome, status="not_found" if lacks_subject else "ambiguous")
     listed = evidence[np.argsort(-ranking.weights[evidence], kind="stable")][: query.limit]

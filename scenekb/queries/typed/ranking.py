@@ -20,6 +20,7 @@ class Ranking:
     degrees: dict[str, Floats] = field(default_factory=dict)  # of each condition, by its words
     refuted: dict[str, Bools] = field(default_factory=dict)  # where a condition is plainly false, not a near miss
     absent: dict[str, str] = field(default_factory=dict)  # conditions on something that the map lacks, with its name
+    is_complete: bool = True  # a closer look stops at the first few that it finds
 
     def __post_init__(self) -> None:
         self.evidence: Floats = np.ones(len(self.rows))  # of the conditions together
@@ -52,6 +53,14 @@ class Ranking:
     @property
     def likeliest(self) -> Ints:
         return self.rows[self.is_likely]
+
+    @property
+    def conceivable(self) -> Ints:
+        """Also those that fit as well, and are only less sure."""
+        fits_as_well = (
+            self.sure & (self.evidence >= 0.7 * self.evidence.max()) & (self.priors >= 0.3 * self.priors.max())
+        )
+        return self.rows[self.is_likely | fits_as_well]
 
     def require(self, words: str, degrees: Floats, evidence: Floats | None = None, false_below: float = HOLDS) -> None:
         """`degrees` say whether the condition holds; `evidence`, how much it suggests that an object is the one."""

@@ -63,6 +63,10 @@ def stacked(scene: Scene, kind: str, rows: Ints, anchors: Ints) -> Floats:
     else:
         stored = scene.has_edge(rows, "IN" if kind == "in" else "ON", anchors)
         likely = _held(pairs, kind, stored)
+        if scene.is_part.any():  # a handle is on its door, and a key may be said to be in its keyboard
+            likely = np.maximum(likely, scene.has_edge(rows, "PART_OF", anchors))
+    is_unstored = scene.is_part[rows] | scene.is_part[anchors]  # the graph has no relations for a part
+    stored = np.logical_or(stored, is_unstored)
     return np.stack([np.where(stored, likely, np.minimum(likely, LOOSELY)), likely])
 
 

@@ -62,7 +62,7 @@ def _degrees(evaluation: Evaluation, ranking: Ranking, condition: Condition, spa
     elif condition.kind in ("with", "contains") and other.room and is_room:
         rooms = scene.rooms_named(other.room)
     elif condition.kind in ("with", "contains", "supports"):
-        held = evaluation.rank(other)
+        held = evaluation.rank(other, as_landmark=True)
         rooms = scene.room_of[held.rows[held.holds & held.labelled]].tolist()
         if not held.sure[held.holds & held.labelled].all():
             evaluation.doubts.append(f"The map is not sure of every {other.description or 'object'}.")

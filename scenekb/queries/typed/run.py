@@ -67,7 +67,7 @@ def _measure(reader: MapReader, namer: Namer, query: Query, answer: Answer) -> N
         shape = _shapes(reader, namer, [first.id]).get(first.id)
         size_m = shape.size_m(query.answer) if shape else None
         answer.value_m, is_known = None if size_m is None else round(size_m, 3), size_m is not None
-        answer.area_m2 = round(shape.footprint.area, 2) if shape and first.kind != "object" else None
+        answer.area_m2 = round(shape.footprint.area, 2) if shape and not first.is_thing else None
         answer.text = sentences.size(first, shape, query.answer)
     if not is_known:
         answer.status = "ambiguous"

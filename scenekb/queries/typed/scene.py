@@ -17,6 +17,9 @@ from scenekb.queries.nouns import Name, name_of
 from scenekb.queries.typed.table import ObjectTable
 from scenekb.scene.attributes import Value
 
+PART_LABEL = ""  # a part is named only by the look that found it
+
+_ARTICLES = ("the", "my", "our")
 _ADJOINING_M = 0.8  # past this gap between footprints, nothing is even roughly on, in or under another
 
 
@@ -49,6 +52,8 @@ class Scene:
         counts = np.bincount(codes, minlength=len(names))
         by_label = np.split(np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable"), counts.cumsum())
         self.labelled: dict[str, Ints] = {name: rows for name, rows in zip(names, by_label, strict=False) if len(rows)}
+        self.is_part = np.zeros(len(self.ids), bool)
+        self.is_part[self.labelled.pop(PART_LABEL, [])] = True
         self.labels = indexed(tuple(sorted(self.labelled)))
         self.forms: Ints = np.array(list(map(form_of, names)), int)[codes]
         self.is_building = np.array(list(map(is_building, names)), bool)[codes]
@@ -57,6 +62,20 @@ class Scene:
         numbers = {room.id: number for number, room in enumerate(rooms)}
         # The objects outside every room count as one more.
         self.room_of = np.array([numbers.get(key, len(rooms)) for key in table.rooms.names], int)[table.rooms.codes]
+        if rooms and 0 < self.is_part.sum() < len(self.ids):
+            self._place_parts()
+
+    def _place_parts(self) -> None:
+        """Each is in the room of its object, or else of the nearest one."""
+        parts, objects = np.flatnonzero(self.is_part), np.flatnonzero(~self.is_part)
+        nearest = objects[KDTree(self.centers[objects], balanced_tree=False).query(self.centers[parts])[1]]
+        self.room_of[parts] = self.room_of[np.where((wholes := self.wholes_of(parts)) < 0, nearest, wholes)]
+
+    def wholes_of(self, rows: Ints) -> Ints:
+        """The object that each lies within; -1 for what is no part of any."""
+        wholes, (parts, objects) = np.full(len(self.ids), -1), self.edges("PART_OF")
+        wholes[parts] = objects
+        return wholes[rows]
 
     @cached_property
     def _descriptions(self) -> list[tuple[int, tuple[str | None, dict[str, Value]]]]:
@@ -71,7 +90,10 @@ class Scene:
     def called(self) -> dict[Name, list[int]]:
         called = defaultdict(list)
         for row, name in sorted((row, name) for row, (name, _) in self._descriptions if name):
-            called[name_of(name)].append(row)
+            words = name_of(name)  # "my tea mug" is also "the tea mug", but "my mug" is not "the mug"
+            is_told = len(words) > 2 and words[0] in _ARTICLES and not self.labels.spelled(words[1:])
+            for each in (words, words[1:])[: 1 + is_told]:
+                called[each].append(row)
         return dict(called)
 
     def holds(self, holders: Ints, rows: Ints) -> Bools:

@@ -152,7 +152,7 @@ def _count(query: Query, outcome: Outcome) -> str:
 
 
 def _some(matches: list[Match], total: int) -> str:
-    named = [located(match) for match in matches[:_NAMED]]
+    named = [located(match) for match in matches[: min(total, _NAMED) or _NAMED]]
     return listed([*named, f"{total - _NAMED} more"] if total > _NAMED <= len(matches) else named)
 
 

@@ -12,7 +12,8 @@ from scenekb.scene.attributes import Value
 CONFIRMED_LOGITS = 1.5
 DENIED_LOGITS = -3.0  # a thing may have several colours, so it takes more to deny one
 # The embedder reads colours and materials. Of open, switched on or tidy it knows little more than chance.
-_LEGIBLE = ("color", "material")
+# For each: how it is asked, and the lead over every rival, in logits, from which it is seldom wrong.
+_LEGIBLE = {"color": ("{} color", 0.5), "material": (f"{{}} {ANYTHING}", 1.0)}
 _MOST_HINTED_LOGITS = 1.0
 _CERTAIN_LOGITS = 10.0
 _MOST_LOOKED_AT = 200
@@ -23,10 +24,7 @@ def state_logits(namer: Namer, rows: Ints, word: str) -> Floats:
     scene, logits = namer.scene, np.zeros(len(rows))
     same, rivals = nouns().contrast(word)
     if rivals and len(seen := np.flatnonzero(~scene.imported[rows])[:_MOST_LOOKED_AT]):
-        likeness = _likeness(namer, rows[seen], [*same, *rivals])
-        logits[seen] = likeness[:, : len(same)].max(1) - likeness[:, len(same) :].max(1)
-        if not any(word in value for kind in _LEGIBLE for value in nouns().states[kind]):
-            logits = logits.clip(-_MOST_HINTED_LOGITS, _MOST_HINTED_LOGITS)
+        logits[seen] = _by_views(namer, rows[seen], word)
     for words, logit in (rivals, -_CERTAIN_LOGITS), (same, _CERTAIN_LOGITS):
         labels = [label for label, name in scene.labels.names.items() if not set(words).isdisjoint(name[:-1])]
         logits[np.isin(rows, [row for label in labels for row in scene.labelled[label]])] = logit
@@ -59,7 +57,17 @@ def color_of(namer: Namer, row: int) -> str | None:
     return best if logits[best] >= CONFIRMED_LOGITS else None
 
 
-def _likeness(namer: Namer, rows: Ints, words: list[str]) -> Floats:
+def _by_views(namer: Namer, rows: Ints, word: str) -> Floats:
+    """Each rival has one word: with all of its synonyms, it would win by luck."""
+    kind, values = next(pair for pair in nouns().states.items() if any(word in value for value in pair[1]))
+    same = list(dict.fromkeys([word, *(value[0] for value in values if word in value)]))
+    rivals = [value[0] for value in values if word not in value]
     # Colours look the same on anything, so their texts are embedded once. An open door is not like an open book.
-    noun = ANYTHING if words[0] in nouns().colors else namer.scene.label_of[rows[0]]
-    return namer.likeness([namer.scene.ids[row] for row in rows], [f"{word} {noun}" for word in words])
+    prompt, sure_lead = _LEGIBLE.get(kind, ("", 0))
+    noun = namer.scene.label_of[rows[0]] or ANYTHING
+    texts = [prompt.format(each) or f"{each} {noun}" for each in (*same, *rivals)]
+    likeness = namer.likeness([namer.scene.ids[row] for row in rows], texts)
+    leads = likeness[:, : len(same)].max(1) - likeness[:, len(same) :].max(1)
+    if not sure_lead:
+        return leads.clip(-_MOST_HINTED_LOGITS, _MOST_HINTED_LOGITS)
+    return np.where(leads > 0, leads * CONFIRMED_LOGITS / sure_lead, leads)

@@ -1,10 +1,12 @@
 """A typed query in words, for the text of an answer."""
 
+import re
 from collections.abc import Iterable
 from typing import get_args
 
 from inflection import ordinalize, pluralize
 
+from scenekb.queries.nouns import singular
 from scenekb.queries.typed.language import Condition, Superlative, Thing
 from scenekb.queries.typed.traits import COMPARISONS
 
@@ -27,7 +29,9 @@ def quoted(items: Iterable[str]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun if count == 1 else pluralize(noun)}"
+    first, *rest = re.split("(?= (?:of|with) )", noun, maxsplit=1)
+    *before, last = first.split(" ")
+    return " ".join([str(count), *before, singular(last) if count == 1 else pluralize(last)]) + "".join(rest)
 
 
 def name_words(thing: Thing) -> str:

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 from scenekb.queries.typed.language import Query, Thing, Wanted
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.typed.outcome import Outcome, outcome_of
-from scenekb.queries.words.forms import form_of
+from scenekb.queries.words.forms import Form, form_of
+from scenekb.queries.words.intents import intended_form
 from scenekb.queries.words.readings import Reading, readings_of
 
 _FLAT_BIAS = 1.1  # a condition is a little likelier to be about the thing wanted than about a landmark
@@ -18,6 +19,20 @@ _ASKS_A_FACT = re.compile(r"what(?:'s| is| are) (?:the|my|our|your|an?) ")
 def interpret(namer: Namer, text: str) -> tuple[Reading, Outcome] | None:
     """None if the text cannot be put as a typed query."""
     form = form_of(text)
+    plainly = _in_form(namer, form)
+    if (plainly and _is_whole(*plainly)) or not (intended := intended_form(namer, text)):
+        return plainly
+    if not (meant := _in_form(namer, intended[0])):
+        return plainly
+    reading = replace(meant[0], unused=(*meant[0].unused, *intended[1]))
+    return (reading, meant[1]) if not form.answer or _is_whole(reading, meant[1]) else plainly
+
+
+def _is_whole(reading: Reading, outcome: Outcome) -> bool:
+    return outcome.exists and not (reading.unused or outcome.unchecked or outcome.absent)
+
+
+def _in_form(namer: Namer, form: Form) -> tuple[Reading, Outcome] | None:
     if not (best := _best(namer, form.thing, form.answer)):
         return None
     reading, outcome = best

@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from spellchecker import SpellChecker
 
 from scenekb.queries.labels import Labels
-from scenekb.queries.nouns import name_of, nouns
+from scenekb.queries.nouns import Name, name_of, nouns
 from scenekb.queries.words.patterns import with_parts
 
 _LONGEST_NAME_WORDS = 6
@@ -25,8 +25,9 @@ class Token(NamedTuple):
     text: str
 
 
-def tokens_of(text: str, labels: Labels) -> list[Token]:
-    tokens = list(_scan(text, labels))
+def tokens_of(text: str, labels: Labels, called: Container[Name] = ()) -> list[Token]:
+    """`called` are the names that users gave to single things."""
+    tokens = list(_scan(text, labels, called))
     looks = [False, *(token.text in nouns().looks for token in tokens), False]
     # "The red and white towel" is one phrase.
     tokens = [
@@ -41,32 +42,32 @@ def tokens_of(text: str, labels: Labels) -> list[Token]:
     return tokens
 
 
-def _scan(text: str, labels: Labels) -> Iterator[Token]:
+def _scan(text: str, labels: Labels, called: Container[Name]) -> Iterator[Token]:
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     for clause in _CLAUSE_END.split(text):
-        words = [_respelled(word, labels) for word in _WORD.findall(clause)]
+        words = [word if name_of(word) in called else _respelled(word, labels) for word in _WORD.findall(clause)]
         start = 0
         while start < len(words):
-            token = _token_at(words, start, labels)
+            token = _token_at(words, start, labels, called)
             start += len(token.text.split())
             if token.type != "SKIP":
                 yield token
         yield Token("STOP", "", "")
 
 
-def _token_at(words: list[str], start: int, labels: Labels) -> Token:
+def _token_at(words: list[str], start: int, labels: Labels, called: Container[Name]) -> Token:
     clause, offset = " ".join(words), sum(len(word) + 1 for word in words[:start])
-    name = _name_at(words[start : start + _LONGEST_NAME_WORDS], labels)
+    name = _name_at(words[start : start + _LONGEST_NAME_WORDS], labels, called)
     worded = [Token(kind, meaning, m[0]) for kind, meaning, rule in _rules() if (m := rule.match(clause, offset))]
     options = [Token("WORD", "", name)] * bool(name) + worded
     return max(options, key=lambda token: len(token.text), default=Token("WORD", "", words[start]))
 
 
-def _name_at(words: list[str], labels: Labels) -> str:
+def _name_at(words: list[str], labels: Labels, called: Container[Name]) -> str:
     """The longest known name that starts here, so that "small parts bin" and "chest of drawers" stay whole."""
     for end in range(len(words), 1, -1):
         name = name_of(text := " ".join(words[:end]))
-        if labels.spelled(name) or name in nouns().same or name in nouns().rooms:
+        if labels.spelled(name) or name in called or name in nouns().same or name in nouns().rooms:
             return text
     return ""
 
@@ -79,6 +80,8 @@ def _respelled(word: str, labels: Labels) -> str:
         or not (word.isascii() and word.isalpha() and 3 < len(word) < 25)
     ):
         return word
+    if word.endswith("ish") and (colors := nouns().colors & {word[:-3], word[:-4], f"{word[:-3]}e"}):
+        return min(colors)  # "grayish", "reddish", "bluish"
     if word in _english():
         return word
     meant = [near for near in _english().edit_distance_1(word) if near in labels.words or near in _wording_words()]

@@ -16,6 +16,7 @@ class Link:
     rank: int = 1
     within_m: float | None = None
     had: bool = False  # said as "with a bag" or "has a bag on it"
+    owns: bool = False  # said as "of the door"
 
     @property
     def orders(self) -> bool:
@@ -89,7 +90,7 @@ class Mention:
             self.take_name(phrase)
             self.links += other.links
         elif phrase.determiners & {"the", "this"}:
-            self.links.append(Link("near", [other]))
+            self.links.append(Link("near", [other], owns=True))
         else:
             self.name += f" of {phrase.name}"
 
@@ -101,6 +102,10 @@ class Mention:
 
     def settle(self, namer: Namer) -> None:
         """Decides, by what the map holds, whether a word names a room, another object, or how this thing looks."""
+        whole = next((link for link in self.links if link.owns), None)
+        if whole and self.noun in nouns().parts and not namer.is_label(self.name):
+            self.links.remove(whole)  # "the handle of the door" is the door handle
+            self.name, self.links = f"{whole.anchors[0].name} {self.name}", self.links + whole.anchors[0].links
         words, scene = self.name.split(), namer.scene
         for length in (2, 1) if not self.room and not scene.labels.spelled(name_of(self.name)) else ():
             if len(words) >= length and scene.room_labels.spelled(name_of(" ".join(words[:length]))):

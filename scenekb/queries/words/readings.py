@@ -44,7 +44,7 @@ class Reading:
 
 def readings_of(text: str, namer: Namer, wanted: Wanted | None = None) -> list[Reading]:
     """The likeliest first; none if the text names nothing to look for, or far too much."""
-    tokens, state = tokens_of(text, namer.scene.labels), None
+    tokens, state = tokens_of(text, namer.scene.labels, namer.scene.called), None
     if wanted in YES_OR_NO:
         tokens = without_gradings(tokens)
     if wanted in ("whether", "every"):

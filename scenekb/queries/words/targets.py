@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from scenekb.queries.nouns import nouns
 from scenekb.queries.typed.naming import Namer
 from scenekb.queries.words.mentions import Mention
 from scenekb.queries.words.pieces import Phrase, Piece
@@ -18,6 +19,9 @@ def target_of(pieces: list[Piece], namer: Namer) -> Phrase | None:
     asked = [piece.phrases[0] for piece in pieces if piece.type == "PHRASE" and piece.phrases[0].pronoun == "anything"]
     if asked and not named:
         return asked[0]
+    owned = [one.phrases[0] for one, after in pairwise(pieces) if one.type == "PHRASE" and after.type == "OF"]
+    if named and named[0] in owned and Mention.of(named[0]).noun in nouns().parts:
+        return named[0]  # "the handle of the door"
     if not any(exists(phrase.name) for phrase in named):
         named += _stand_ins(pieces)
     return next((phrase for phrase in named if exists(phrase.name)), named[0] if named else None)
