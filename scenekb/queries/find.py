@@ -27,10 +27,13 @@ _PLAIN_SEGMENT = 0.03  # of cosine
 
 
 def find(reader: MapReader, models: Models, text: str, limit: int) -> Answer:
-    if matches := _first(reader, thing_scores(reader, models, text, limit), limit) or _segments(
-        reader, models, text, limit
-    ):
-        said = f"The best match for {text!r} is the {matches[0].label} {whereabouts(matches[0])}."
+    matches = _first(reader, thing_scores(reader, models, text, limit), limit)
+    if matches := matches or _segments(reader, models, text, limit):
+        best = f"the {matches[0].label} {whereabouts(matches[0])}"
+        if matches[0].kind == "part" and matches[0].confidence < MATCH:
+            said = f"Nothing surely matches {text!r}. It may be {best}."
+            return Answer(status="ambiguous", matches=matches, text=said, revision=reader.revision)
+        said = f"The best match for {text!r} is {best}."
         return Answer(status="found", matches=matches, text=said, revision=reader.revision)
     near = _first(reader, _hinted(reader, models, text, limit), min(limit, _MOST_NEAR))
     said = f"Nothing in the map matches {text!r}."

@@ -12,6 +12,7 @@ from scenekb.queries.routes import DEFAULT_RADIUS_M, goal_poses, in_deployment_f
 from scenekb.queries.things import thing_nodes
 from scenekb.scene.attributes import PROPERTY_PREFIX
 from scenekb.scene.graph import Properties
+from scenekb.scene.objects import UNNAMED
 
 
 def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
@@ -112,6 +113,7 @@ def whereabouts(match: Match) -> str:
     if match.carried_by:
         return f"held by {match.carried_by}"
     parts = [("at", match.part_of), ("on", match.on), ("in", match.inside), ("in", match.room)]
-    named = " ".join(f"{word} the {holder.label}" for word, holder in parts if holder)
+    telling = ((word, one.label) for word, one in parts if one and one.label not in (UNNAMED, match.label))
+    named = " ".join(f"{word} the {label}" for word, label in telling)
     x, y, z = Box(match.box.min, match.box.max).center
     return named or f"at ({x:.2f}, {y:.2f}, {z:.2f})"

@@ -22,7 +22,7 @@ MAX_OBJECTS = 1_000_000
 # What an export says of the map that it came from. The map that takes its objects works out its own.
 _DERIVED_OF_OBJECT = {"source", "position", "first_seen", "last_seen", "deployments", "has_crop", "reported"}
 _DERIVED_OF_MAP = {"map", "revision", "deployments", "relations", "rooms", "floors", "places", "vicinities", "zones"}
-_DERIVED_OF_MAP |= {"task_objects", "regions"}
+_DERIVED_OF_MAP |= {"task_objects", "regions", "parts"}
 _RESERVED = tuple(history_key(kind, "") for kind in get_args(HistoryKind))
 
 

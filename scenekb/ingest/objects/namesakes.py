@@ -59,7 +59,8 @@ def _make_one(doubtful: SceneObject, sure: SceneObject, is_scrap: bool) -> bool:
     a, b, both_sure = doubtful.box, sure.box, doubtful.confidence >= NAMES.without_crop
     shared_m2 = (np.minimum(a.max, b.max) - np.maximum(a.min, b.min)).clip(0)[:2].prod()
     if shared_m2 > NAMES.shared_footprint * min(math.prod(box.size[:2]) for box in (a, b)):
-        return is_scrap or (both_sure and doubtful.appearance.embedding @ sure.appearance.embedding < NAMES.unlike)
+        cosine = float(doubtful.appearance.embedding @ sure.appearance.embedding)
+        return is_scrap or (both_sure and cosine < NAMES.unlike)
     longest_m = NAMES.usual_size * size_prior((sure.label,)).usual_m[0]
     return bool(is_scrap and both_sure and max(Box.around(np.vstack([a, b])).size) < longest_m)
 

@@ -31,7 +31,7 @@ from scenekb.scene.packing import pack
 
 # Beliefs, among some 350 rivals. A crop shows the neighbours too and descriptors are coarse, so each checks the other.
 _CROP_SHARE = 0.6
-_WORTH_A_SECOND_LOOK, _FOUND, _SURE, _REFUTED = 0.1, 0.2, 0.7, 0.02
+_WORTH_A_SECOND_LOOK, _FOUND, _SURE, _REFUTED = 0.1, 0.27, 0.7, 0.02
 _LEAST_OF_EACH = 0.06, 0.02
 _AS_SURE = 1.5  # logits below the best find
 _MOST_TRIED, _TRIES_AT_A_PLACE = 6, 2

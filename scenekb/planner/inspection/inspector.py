@@ -46,7 +46,7 @@ _MOST_WAITING = 8
 _SLOW_SPOTS = 8
 _AROUND_M = 0.5
 _REMEMBERED = 2 * MOST_VIEWS
-_NICENESS = 15  # of its thread, so that mapping goes first
+_NICENESS = 5  # of its thread: mapping goes first, but a caller is waiting
 
 T = TypeVar("T")
 
