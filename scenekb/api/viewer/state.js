@@ -7,7 +7,7 @@ const DEFAULTS = {
   tab: "objects",
   id: "", // of the node whose card is open
   q: "",
-  by: "", // "looks" if `q` is a description for `find`, which also knows parts, and not a question
+  by: "", // "looks" if `q` is a description for `find`, and not a question
   start: "", // of routes: x,y,z
   words: "",
   room: "",

@@ -36,14 +36,14 @@ effect(() => {
 // `ask` lists ten. The typed query that it became lists more, and follows the map with no further call to an LLM.
 async function answerInWords({ text, limit }, call, earlier) {
   if (earlier && !earlier.query && earlier.unused.length) return earlier;
-  const asked = earlier?.query ? earlier : await call("ask", { body: { text } });
+  const asked = earlier?.query ? earlier : await call("ask", { body: { text, look: false } });
   if (!asked.query || (asked !== earlier && asked.matches.length < (asked.query.limit ?? 10))) return asked;
   return { ...(await call("query", { body: { ...asked.query, limit } })), unused: asked.unused };
 }
 
+// A closer look writes to the map, so it is an action. Opening an address only shows what earlier ones found.
 function answerTo({ text, by, limit }, call, earlier) {
   if (!text) return call("find-image", { body: picture.peek(), query: { limit } });
-  // A closer look writes to the map, so it is an action. Opening an address only shows what earlier ones found.
   if (by === "looks") return call("find", { body: { text, limit, look: false } });
   return answerInWords({ text, limit }, call, earlier);
 }
