@@ -30,7 +30,7 @@ def find(reader: MapReader, models: Models, text: str, limit: int) -> Answer:
     matches = _first(reader, thing_scores(reader, models, text, limit), limit)
     if matches := matches or _segments(reader, models, text, limit):
         best = f"the {matches[0].label} {whereabouts(matches[0])}"
-        if matches[0].kind == "part" and matches[0].confidence < MATCH:
+        if matches[0].kind == "part" and (matches[0].confidence or 0) < MATCH:
             said = f"Nothing surely matches {text!r}. It may be {best}."
             return Answer(status="ambiguous", matches=matches, text=said, revision=reader.revision)
         said = f"The best match for {text!r} is {best}."
