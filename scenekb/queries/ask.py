@@ -12,7 +12,7 @@ from scenekb.queries.typed import absence
 from scenekb.queries.typed.evaluation import Evaluation
 from scenekb.queries.typed.language import Query, Thing
 from scenekb.queries.typed.loading import namer_of
-from scenekb.queries.typed.looks import visible_phrase
+from scenekb.queries.typed.looks import are_large, stands_in, visible_phrase
 from scenekb.queries.typed.naming import ANYTHING, Namer
 from scenekb.queries.typed.run import answer_of
 from scenekb.queries.uses import names_for
@@ -72,8 +72,10 @@ def can_be_looked_for(namer: Namer, phrase: str) -> bool:
 
 
 def _is_settled(namer: Namer, phrase: str, as_landmark: bool) -> bool:
-    evaluation = Evaluation(namer, None)
-    ranking = evaluation.rank(Thing(description=phrase), as_landmark)
+    evaluation, thing = Evaluation(namer, None), Thing(description=phrase)
+    ranking = evaluation.rank(thing, as_landmark)
+    if ranking.sure.any() and are_large(namer.scene, ranking.rows[ranking.sure]):
+        return not stands_in(namer.things(thing), phrase)
     return bool((ranking.sure & ranking.holds).any()) and not evaluation.unchecked
 
 

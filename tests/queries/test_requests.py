@@ -261,6 +261,9 @@ def test_what_a_closer_look_found_is_a_thing_like_any_other_under_that_name_alon
         ("the handle of the desk", {}, "ambiguous", ["d"]),
         ("the handle of the desk", {"desk handle": Look("", {"p": 0.8}, [])}, "found", ["p"]),
         ("the desk", {"desk": Look("", {"p": 0.8}, ["d"])}, "found", ["d"]),
+        ("the computer desk", {"computer desk": Look("", {"q": 0.9}, [])}, "ambiguous", ["d"]),
+        ("the travel mug", {"travel mug": Look("", {"q": 0.6}, [])}, "ambiguous", ["m"]),
+        ("the travel mug", {"travel mug": Look("", {"q": 0.9}, [])}, "found", ["q"]),
         ("the vase", {}, "ambiguous", ["m"]),
         ("the vase", {"vase": Look("", {}, ["m"])}, "not_found", []),
         ("the vase", {"vase": Look("", {"m": 0.9}, [])}, "ambiguous", ["m"]),
@@ -269,5 +272,6 @@ def test_what_a_closer_look_found_is_a_thing_like_any_other_under_that_name_alon
     ],
 )
 def test_what_a_closer_look_settles(text, look, status, ids):
-    found = outcome(text, perceived(PEN, alike={"vase": {"m": 0.6}}, looks=look, wholes={"p": "d"}))
+    things, wholes = PEN | {"q": ("", box(3, 0, 0, 0.1, 0.1, 0.2))}, {"p": "d", "q": None}
+    found = outcome(text, perceived(things, alike={"vase": {"m": 0.6}}, looks=look, wholes=wholes))
     assert (found.status, list(found.scores)) == (status, ids)

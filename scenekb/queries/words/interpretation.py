@@ -22,7 +22,7 @@ def interpret(namer: Namer, text: str) -> tuple[Reading, Outcome] | None:
     plainly = _in_form(namer, form)
     if (plainly and _is_whole(*plainly)) or not (intended := intended_form(namer, text)):
         return plainly
-    if not (meant := _in_form(namer, intended[0])):
+    if not (meant := _in_form(namer, intended[0])) or meant[0].unused:
         return plainly
     reading = replace(meant[0], unused=(*meant[0].unused, *intended[1]))
     return (reading, meant[1]) if not form.answer or _is_whole(reading, meant[1]) else plainly
