@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import cv2
 import numpy as np
 
 from scenekb.geometry.arrays import Floats, Image
@@ -13,6 +14,7 @@ from scenekb.scene.objects import View
 SAME_THING, SAME_KIND, UNLIKE = 1.16, 1.11, 0.9
 
 _OF_KIND = 0.3
+_CHROMAS = 88, 168  # in OpenCV's bytes of Lab, where most indoor colours lie
 _MARGIN = 0.07  # people crop more tightly than naming does
 
 
@@ -21,6 +23,14 @@ def kinds_of(models: Models, embeddings: Floats) -> Floats:
     cosines = embeddings @ models.vocabulary.built_in.vectors.T
     cosines -= cosines.mean(-1, keepdims=True)
     return cosines / np.linalg.norm(cosines, axis=-1, keepdims=True)
+
+
+def palette_of(image: Image) -> Floats:
+    """A unit row: the roots of the shares of its colours."""
+    lab = cv2.cvtColor(np.ascontiguousarray(image), cv2.COLOR_RGB2Lab)
+    lab[..., 1:] = lab[..., 1:].clip(_CHROMAS[0], _CHROMAS[1] - 1)
+    counts = cv2.calcHist([lab], [0, 1, 2], None, [4, 16, 16], [0, 256, *_CHROMAS, *_CHROMAS]).ravel()
+    return np.sqrt(counts / counts.sum())
 
 
 def crops_of(views: Sequence[View], picture: Callable[[int], tuple[Image, float]]) -> list[Image]:

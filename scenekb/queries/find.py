@@ -63,7 +63,7 @@ def is_open_question(reader: MapReader, models: Models, text: str) -> bool:
     if not reader.record_keys("study") or _NEED.search(text) or objects_called(reader, text):
         return False
     best = reader.nodes("Object", list(islice(match_objects(reader, models, text, 1), 1)))
-    named = labels_named(reader, models, plain_phrase(text))
+    named = labels_named(reader, models, text)
     return not any(
         node["source"] in ("imported", "edited") or (node["label"] in named and _is_borne_out(node))
         for node in best.values()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scenekb.graphstore.reader import MapReader
+from scenekb.ingest.details.looks import plain_phrase
 from scenekb.perception.calibration import MATCH, margin_scores
 from scenekb.perception.models import Models
 from scenekb.queries.appearance_matching import NEAR_MISS, likenesses, margins_of
@@ -16,6 +17,7 @@ from scenekb.queries.label_matching import labels_named
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import nouns, words_of
 from scenekb.queries.objects import objects_called
+from scenekb.queries.part_names import sure_whole
 from scenekb.scene.objects import UNNAMED
 
 _SURE_LABEL, _VERY_SURE_LABEL = 0.5, 0.85
@@ -75,6 +77,9 @@ def _candidates(
     most: int | None = None,
 ) -> dict[str, _Candidate]:
     alike = likenesses(reader, models, text, ids, most)
+    # A chair looks much like "seat of the chair", but a whole never answers for its part.
+    whole = sure_whole(plain_phrase(text), models.vocabulary.names) if alike else None
+    wholes = labels_named(reader, models, _noun_of(whole)) if whole else {}
     nodes = reader.nodes("Object", {*reader.labelled(labels, most), *alike} if ids is None else ids)
     margins = margins_of(reader, models, text, [key for key, node in nodes.items() if node["label"] in labels])
     found = {}
@@ -82,7 +87,7 @@ def _candidates(
         label, confidence, is_perceived = sys.intern(node["label"]), node["confidence"], node["source"] == "perceived"
         if label in labels:
             found[key] = _Candidate(label, confidence, is_perceived, margins.get(key))
-        elif key in alike:
+        elif key in alike and label not in wholes:
             found[key] = _Candidate(label, confidence, is_perceived, alike[key])
     return found
 

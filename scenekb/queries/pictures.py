@@ -1,6 +1,7 @@
 """Objects that look like a picture."""
 
 from functools import lru_cache
+from heapq import nlargest
 
 import numpy as np
 
@@ -9,14 +10,15 @@ from scenekb.geometry.arrays import Floats, Image
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.surfaces.sightings import color_and_roll
 from scenekb.perception.models import Models
-from scenekb.perception.resemblance import SAME_KIND, SAME_THING, UNLIKE, crops_of, kinds_of, resemblance
+from scenekb.perception.resemblance import SAME_KIND, SAME_THING, UNLIKE, crops_of, kinds_of, palette_of, resemblance
 from scenekb.queries.answers import Answer
 from scenekb.queries.matches import describe, whereabouts
 from scenekb.queries.matching import best_first
 from scenekb.scene.object_records import object_from
 from scenekb.scene.objects import View
 
-_SHORTLIST, _COMPARED = 100, 10
+_SHORTLIST, _COMPARED = 100, 16
+_OF_COLORS = 0.4
 _AS_ALIKE = 0.05
 
 
@@ -47,25 +49,28 @@ def resemblances(reader: MapReader, models: Models, picture: Image) -> dict[str,
     hits = reader.nearest(
         "object", towards / np.linalg.norm(towards), models.embedder_name, _SHORTLIST, by_margin=False
     )
-    things = [
-        thing for thing in map(object_from, reader.records("object", [hit.id for hit in hits]).values()) if thing.views
-    ]
+    # An edited object has no vector, but is still the thing in its pictures.
+    edited = reader.records("unedited", reader.nodes("Object", reader.record_keys("unedited")))
+    records = reader.records("object", [hit.id for hit in hits]) | edited
+    things = [thing for thing in map(object_from, records.values()) if thing.views]
     cosines = {thing.id: kinds_of(models, thing.appearance.embedding) @ kind for thing in things if thing.appearance}
-    things = sorted((thing for thing in things if thing.id in cosines), key=lambda thing: -cosines[thing.id])[
-        :_COMPARED
-    ]
-    crops = _embedded(reader, models, [view for thing in things for view in thing.views])
-    return best_first(
-        {
-            thing.id: resemblance(example, np.array([crops[view] for view in thing.views]), cosines[thing.id])
-            for thing in things
-        }
-    )
+    things = nlargest(_COMPARED, (thing for thing in things if thing.id in cosines), lambda thing: cosines[thing.id])
+    crops, palette = _described(reader, models, [view for thing in things for view in thing.views]), palette_of(picture)
+    alike, ranks = {}, {}
+    for thing in things:
+        embeddings, palettes = map(np.array, zip(*(crops[view] for view in thing.views), strict=True))
+        alike[thing.id] = resemblance(example, embeddings, cosines[thing.id])
+        ranks[thing.id] = alike[thing.id] + _OF_COLORS * float((palettes @ palette).max())
+    # Colours change with the light, so they order the objects, and do not say whether any is the thing.
+    excess = max(ranks.values(), default=0) - max(alike.values(), default=0)
+    return best_first({key: rank - excess for key, rank in ranks.items()})
 
 
-def _embedded(reader: MapReader, models: Models, views: list[View]) -> dict[View, Floats]:
-    known: dict[View, Floats] = reader.patched(("view crops", reader.model), dict, lambda old, _: old)
+def _described(reader: MapReader, models: Models, views: list[View]) -> dict[View, tuple[Floats, Floats]]:
+    """Each view's embedding and palette."""
+    known: dict[View, tuple[Floats, Floats]] = reader.patched(("view crops", reader.model), dict, lambda old, _: old)
     if new := sorted(set(views) - known.keys()):
-        picture = lru_cache(1)(lambda keyframe: color_and_roll(reader.keyframe(keyframe)))
-        known.update(zip(new, models.embedder.embed_images(crops_of(new, picture)), strict=True))
+        crops = crops_of(new, lru_cache(1)(lambda keyframe: color_and_roll(reader.keyframe(keyframe))))
+        described = zip(models.embedder.embed_images(crops), map(palette_of, crops), strict=True)
+        known.update(zip(new, described, strict=True))
     return known

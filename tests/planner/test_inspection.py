@@ -221,7 +221,9 @@ def test_two_task_sets_get_a_part_and_its_whole_from_one_map(host, office):
 def test_a_picture_finds_its_thing_and_a_bad_one_is_refused(host, office):
     host.using()
     clock = office.find("clock")["matches"][0]["id"]
+    edit = office.relabel(clock, "timepiece")
     assert office.find_image(office.crop(clock))["matches"][0]["id"] == clock
+    office.undo(edit["id"])
     assert office.find_image(cv2.imencode(".png", skimage.data.chelsea()[..., ::-1])[1].tobytes())["status"] != "found"
     with pytest.raises(InvalidInput, match="JPEG or a PNG"):
         office.find_image(office.crop(clock)[:100])

@@ -115,6 +115,16 @@ def test_a_piece_that_is_named_like_a_sure_thing_is_no_match(map_of, models, lik
     ]
 
 
+def test_a_whole_never_answers_for_its_part(map_of, models, like):
+    reader = map_of(thing("chair", "office chair", looks=like("seat of the chair", 0.05)))
+    assert find(reader, models, "seat of the chair", 5).status == "not_found"
+
+
+def test_an_article_changes_nothing(map_of, models):
+    reader = map_of(thing("p", "printer", source="imported"), thing("f", "A frame", source="imported"))
+    assert [list(match_objects(reader, models, text)) for text in ("The printer", "a frame")] == [["p"], ["f"]]
+
+
 def test_the_colour_has_to_be_right(map_of, models, seen):
     red = skimage.data.stereo_motorcycle()[0]
     reader = map_of(thing("red", "scooter", 0.3, seen(red)), thing("blue", "scooter", 0.3, seen(red[..., ::-1])))

@@ -13,11 +13,11 @@ from scenekb.perception.label_lists import part_labels
 from scenekb.perception.models import Models
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import name_of
+from scenekb.queries.part_names import part_and_whole
 
 _SYNONYM = 0.7  # a cosine in the text model
 _PLAINER_COST = 0.01  # of cosine
 _OF_PART, _OF_OTHER_PARTS, _OF_NUMBER = 0.6, 0.8, 0.4
-_OWNED = re.compile(r"(.+?) of (?:the|an?|my|your|this|that) (.+)")
 _MOST_NAME_WORDS = 4
 _MOST_NAMES = 8
 _LIST_JOINT = re.compile(r"[,;.\n]|\band\b")
@@ -40,7 +40,7 @@ class Wanted:
     def __init__(self, models: Models, phrase: str) -> None:
         embed, self.phrase = models.embedder.embed_texts, phrase
         (self.vector,), (self._rivals, self._handicaps) = embed([phrase]), _rivals_of(models, phrase)
-        self.is_part = bool(named := _part_and_whole(phrase, models.vocabulary.names))
+        self.is_part = bool(named := part_and_whole(phrase, models.vocabulary.names))
         self.whole = named[1] if named else None
         if named:
             # The model reads "seat of the teal chair" much as it reads "teal chair".
@@ -75,12 +75,3 @@ def _rivals_of(models: Models, phrase: str) -> tuple[Floats, Floats]:
     is_plainer = np.array([set(name_of(name)) < set(words) for name in names])
     is_rival = is_plainer | ~is_synonym
     return models.vocabulary.vectors[is_rival], _PLAINER_COST * is_plainer[is_rival]
-
-
-def _part_and_whole(phrase: str, labels: Sequence[str]) -> tuple[str, str] | None:
-    if owned := _OWNED.fullmatch(phrase):
-        return owned[1], owned[2]
-    whole, _, part = phrase.rpartition(" ")
-    return (
-        (part, whole) if part in part_labels() and whole.rpartition(" ")[2] in labels and phrase not in labels else None
-    )
