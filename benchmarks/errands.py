@@ -133,7 +133,7 @@ class Errands:
     def follow(self, to, put=None):
         start = time.perf_counter()
         route = self.scene.route(to, (*self.at, 0), robot_radius_m=RADIUS_M, reach_m=REACH_M, put=put)
-        self.tally.times_ms["a route, by words and just after a change"].append(1000 * (time.perf_counter() - start))
+        self.tally.times_ms["an errand's route, with any closer look"].append(1000 * (time.perf_counter() - start))
         if route["status"] != "found":
             raise Failed(f"{'holder' if put else 'load'} {route['status']}", f"{route['target']}: {route['text']}")
         line, obstacles = shapely.LineString(np.array(route["waypoints"])[:, :2]), self.obstacles()
@@ -170,13 +170,16 @@ def map_home(scene, recording, backup):
 
 
 def time_queries(served, scene, start_xy, tally):
-    keys = [thing["id"] for thing in scene.objects()]
-    for name, ask in {
-        "points": scene.points_of,
-        "an oriented box and its best views": scene.shape,
-        "a view with its mask": scene.view,
-        "a route, by id": partial(scene.route, start=(*start_xy, 0), robot_radius_m=RADIUS_M, reach_m=REACH_M),
-    }.items():
+    things = scene.objects()
+    ids, labels = [thing["id"] for thing in things], sorted({thing["label"] for thing in things})
+    route = partial(scene.route, start=(*start_xy, 0), robot_radius_m=RADIUS_M, reach_m=REACH_M)
+    for name, ask, keys in [
+        ("points", scene.points_of, ids),
+        ("an oriented box and its best views", scene.shape, ids),
+        ("a view with its mask", scene.view, ids),
+        ("a route, by id", route, ids),
+        ("a route, by words and with no closer look", partial(route, look=False), labels),
+    ]:
         tally.cpu_s[name] -= served.cpu_s().total()
         tally.times_ms[name] += [milliseconds(partial(ask, key)) for key in keys]
         tally.cpu_s[name] += served.cpu_s().total()

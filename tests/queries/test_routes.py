@@ -43,6 +43,7 @@ def offices(client, cli, tmp_path_factory):
         [
             thing("desk", "desk", (2.7, 3.5, 0), (4.1, 4.15, 0.7)),
             thing("crate", "crate", (3.2, 3.5, 0.7), (4.1, 4.1, 1)),
+            thing("tray", "tray", (3.5, 3.6, 1), (3.778, 3.878, 1.03)),
         ]
     )
     yield scene
@@ -106,6 +107,12 @@ def test_a_spot_is_free_on_the_holder_and_in_reach(offices):
     assert 2.82 <= x <= 3.08 and 3.62 <= y <= 4.03 and z == 0.7
     assert np.hypot(*np.subtract(found["goal"]["position"][:2], (x, y))) <= 0.7
     assert offices.route("desk", START, put="crate")["goal"] is None
+
+
+@pytest.mark.slow
+def test_a_tight_spot_is_the_roomiest_and_not_the_nearest(offices):
+    x, y, _ = offices.route("desk", START, put="tray")["spot"]
+    assert min(x - 2.7, 3.2 - x, y - 3.5, 4.15 - y) > 0.235  # 0.22 would do
 
 
 @pytest.mark.slow
