@@ -14,6 +14,7 @@ from scenekb.api.metrics import Metrics
 from scenekb.errors import Unavailable
 from scenekb.graphstore.sign_ins import SignIns
 from scenekb.graphstore.store import Store
+from scenekb.graphstore.tokens import Grant
 from scenekb.ingest.command import Command
 from scenekb.ingest.site import LAYERS
 from scenekb.ingest.worker import Worker
@@ -68,6 +69,10 @@ class Service:
 
     def status(self) -> dict[str, Any]:
         return {"version": version("scenekb"), "embedder": self.models.embedder_name, **self.store.health()}
+
+    def may_look(self, grant: Grant) -> bool:
+        """A closer look writes what it finds."""
+        return grant.has_role("write") and not self.full_disk()
 
     def full_disk(self) -> Unavailable | None:
         """Changes stop before the private PostgreSQL runs out of disk, since it would then stop answering too."""

@@ -24,8 +24,8 @@ def ask_in_words(service: ServiceDep, reader: ReaderDep, grant: GrantDep, questi
     if past := ask_about_the_past(reader, service.models, question.text):
         return past
     parsed = reader.of_one_revision(lambda now: ask(now, service.models, question.text))
-    may_look = question.look and grant.has_role("write")
-    if may_look and (phrases := phrases_to_look_for(reader, service.models, parsed)) and not service.full_disk():
+    may_look = question.look and service.may_look(grant)
+    if may_look and (phrases := phrases_to_look_for(reader, service.models, parsed)):
         reader = service.planner.inspector.look_closer(reader, phrases)
         parsed = reader.of_one_revision(lambda now: ask(now, service.models, question.text))
     answer = service.planner.improve(reader.name, grant, question.text, parsed)

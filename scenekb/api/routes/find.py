@@ -27,7 +27,7 @@ class Search(Asking):
 @router.post("/maps/{map}/find")
 def find_things(service: ServiceDep, reader: ReaderDep, grant: GrantDep, search: Search) -> Answer:
     """Things that match a description, best first; only real matches."""
-    may_look = search.look and not search.tasks and grant.has_role("write") and not service.full_disk()
+    may_look = search.look and not search.tasks and service.may_look(grant)
     if may_look and is_open_question(reader, service.models, search.text):
         reader = service.planner.inspector.look_closer(reader, [search.text])
     return reader.of_one_revision(partial(_search, service, search))

@@ -62,7 +62,7 @@ async def _imported(service: Service, name: str, command: Command) -> Space:
 @router.post("/maps/{map}/route")
 def route(service: ServiceDep, reader: ReaderDep, grant: GrantDep, request: RouteRequest) -> Route:
     """The shortest way to a pose from which an object is in reach, or into a room. Unreachable is an answer."""
-    may_look = request.look and grant.has_role("write") and not service.full_disk()
+    may_look = request.look and service.may_look(grant)
     if may_look and not named_outright(reader, request.to) and is_open_question(reader, service.models, request.to):
         reader = service.planner.inspector.look_closer(reader, [request.to])
     return reader.of_one_revision(partial(_route, service, request))
