@@ -60,7 +60,7 @@ def test_a_read_token_changes_nothing_and_a_write_token_deletes_no_map(client, s
     reader, writer = (holder(role, [scene.name]).map(scene.name) for role in ("read", "write"))
     assert reader.find("mug")["status"] == "found"
     for method, path in routes(client, scene.name):
-        asks = path.rpartition("/")[2] in ("find", "ask", "query", "lookup", "route", "plans", "cancel")
+        asks = path.rpartition("/")[2] in ("find", "find-image", "ask", "query", "lookup", "route", "plans", "cancel")
         if method != "GET" and not asks and path not in SIGNING_IN:
             with pytest.raises(Forbidden):
                 reader.client.request(method, path)

@@ -81,7 +81,7 @@ def kitchen(client, service_home):
 
 
 def test_a_part_has_points_a_box_and_a_mask(kitchen):
-    key, around = kitchen.route("mug", START)["target"]["id"], MUG.box.grown(0.02)
+    key, around = kitchen.route("mug", START, look=False)["target"]["id"], MUG.box.grown(0.02)
     points, shape, view = kitchen.points_of(key), kitchen.shape(key), kitchen.view(key)
     assert len(points) == shape["point_count"] > 50 and all(map(around.holds, points["position_m"]))
     assert around.holds(shape["box"]["center"]) and shape["box"]["size_m"][2] == pytest.approx(0.1, abs=0.03)
@@ -100,16 +100,16 @@ def test_a_task_object_is_a_goal(kitchen):
 
 
 def test_a_part_is_fetched_and_put_on_a_part(kitchen):
-    there = kitchen.route("the mug", START)
+    there = kitchen.route("the mug", START, look=False)
     key = there["target"]["id"]
     assert MUG.footprint.distance(shapely.Point(there["goal"]["position"])) <= 1
     assert key not in {thing["id"] for thing in kitchen.objects()}
 
     kitchen.report_holding(key, "robot7")
-    assert "held by robot7" in kitchen.route("mug", START)["text"]
+    assert "held by robot7" in kitchen.route("mug", START, look=False)["text"]
     with pytest.raises(Missing, match="held by robot7"):
         kitchen.points_of(key)
-    x, y, z = spot = kitchen.route("table top", there["goal"]["position"], put=key)["spot"]
+    x, y, z = spot = kitchen.route("table top", there["goal"]["position"], put=key, look=False)["spot"]
     clutter = shapely.union_all([thing.footprint for thing in HOME.things if thing.holder == TABLE.id])
     assert (TABLE.footprint - clutter).buffer(-0.06).contains(shapely.Point(x, y))
     assert z == pytest.approx(TABLE.surface_z, abs=0.01)
@@ -117,5 +117,5 @@ def test_a_part_is_fetched_and_put_on_a_part(kitchen):
     kitchen.report_moved(key, spot)
     mug = kitchen.object(key)
     assert mug["label"] == "mug" and mug["position"][:2] == pytest.approx([x, y], abs=0.01)
-    assert kitchen.route("mug", START)["target"]["id"] == mug["id"] and kitchen.crop(mug["id"])
+    assert kitchen.route("mug", START, look=False)["target"]["id"] == mug["id"] and kitchen.crop(mug["id"])
     assert [change["kind"] for change in kitchen.timeline(key)["changes"]][-2:] == ["picked_up", "moved"]

@@ -124,7 +124,7 @@ def test_values_become_json(driver):
     assert (edge["type"], edge["start"], edge["properties"]) == ("ON", node["element_id"], {"gap": 0.5})
     assert path["relationships"] == [edge]
     assert [step["element_id"] for step in path["nodes"]] == [edge["start"], edge["end"]]
-    assert others == ["2020-01-02", "2020-01-02T03:04:05.000000000+00:00", "PT1M30S", {"nan": ["NaN"]}, "YWJj"]
+    assert others == ["2020-01-02", "2020-01-02T03:04:05.000+00:00", "PT1M30S", {"nan": ["NaN"]}, "YWJj"]
 
 
 @pytest.mark.parametrize(

@@ -200,7 +200,7 @@ def test_find_reaches_below_objects_and_keeps_what_it_found(host, office):
     (keyboard, *_), reader = office.find("keyboard")["matches"], host.holder(office.name, "read", None)
     assert keyboard["label"] == "keyboard" and Box(**keyboard["box"]).size[2] < 0.2
     backrest = office.find("backrest of the teal chair")["matches"][0]
-    assert "chair" in backrest["part_of"]["label"] and backrest["box"]["min"][2] > 0.3
+    assert "chair" in backrest["part_of"]["label"] and Box(**backrest["box"]).center[2] > 0.65
     assert backrest["id"] in [part["id"] for part in office.parts(backrest["part_of"]["id"])]
     assert reader.find("backrest of the teal chair")["matches"][0]["id"] == backrest["id"]
     assert not office.find("toothbrush")["matches"]

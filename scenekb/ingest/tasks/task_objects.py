@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import compress
+from itertools import accumulate, compress
 
 import numpy as np
 
@@ -86,7 +86,9 @@ class TaskObjects(Grouping):
                 is_one = self._plurality[task] < SEVERAL
                 for key in (*look.refuted, *(filter(None, map(self._pieces.whole_of, look.hits)) if is_one else ())):
                     verdicts[key][task] = 0
-                for key, confidence in look.hits.items():
+                # The look's order stands: it also weighs whether each is just the part that is meant.
+                falling = accumulate(look.hits.values(), lambda before, own: min(own, 0.95 * before))
+                for key, confidence in zip(look.hits, falling, strict=True):
                     # A thing that one task needs by itself does not vanish into another's heap.
                     verdicts[key][task] = _PLAIN + (1 - _PLAIN) * (confidence + is_one) / 2
         return verdicts

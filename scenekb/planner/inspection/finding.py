@@ -20,6 +20,7 @@ from scenekb.ingest.surfaces.recheck import recheck
 from scenekb.ingest.surfaces.sightings import Sighting
 from scenekb.ingest.surfaces.store import Surfaces
 from scenekb.ingest.surfaces.surfels import tiles_of
+from scenekb.perception.calibration import MATCH
 from scenekb.perception.crops import jpeg_of, object_crop
 from scenekb.perception.models import Models
 from scenekb.planner.inspection.checking import Wanted
@@ -62,7 +63,9 @@ class Judge:
             if find := self._confirmed(proposal, box):
                 finds.append((logit(find.confidence) + self._fit(proposal), find))
         finds.sort(key=lambda pair: -pair[0])
-        return [find for score, find in finds if score > finds[0][0] - _AS_SURE]
+        # Beside a better one, an unsure find is mostly a look-alike.
+        others = (find for score, find in finds[1:] if score > finds[0][0] - _AS_SURE and find.confidence >= MATCH)
+        return [find for _, find in finds[:1]] + list(others)
 
     def refuted(self, proposals: Sequence[Proposal]) -> list[str]:
         return [one.object_id for one in proposals if one.object_id and self._confidence(one) < _REFUTED]

@@ -58,7 +58,7 @@ def box_of(node: Properties) -> tuple[float, ...]:
 
 
 def label_of(node: Properties) -> str:
-    return node.get("label") or node.get("task") or ""
+    return node.get("task") or node.get("label") or ""
 
 
 def layout_of(reader: MapReader, kind: NodeKind) -> Layout:

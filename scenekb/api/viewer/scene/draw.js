@@ -105,7 +105,7 @@ const LAYERS = {
 
 function wantedLabels() {
   const over = (style) => ({ id, name, label, task, box, outline, position }) => (
-    { id, style, text: name ?? label ?? task, position: outline ? position : middleOf(box).with(2, box.max[2]) }
+    { id, style, text: name ?? task ?? label, position: outline ? position : middleOf(box).with(2, box.max[2]) }
   );
   const size = ({ box: { min, max } }) => max[0] - min[0] + max[1] - min[1] + max[2] - min[2];
   const steps = (plan.value?.steps ?? []).map(({ goal, target }, index) => (

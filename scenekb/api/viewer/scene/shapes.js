@@ -2,7 +2,7 @@
 import { hueOf } from "../hues.js";
 import * as T from "../vendor/three.js";
 
-export const colorOf = ({ label, task }) => new T.Color().setHSL(hueOf(label ?? task) / 360, 0.7, 0.6, T.SRGBColorSpace);
+export const colorOf = ({ label, task }) => new T.Color().setHSL(hueOf(task ?? label) / 360, 0.7, 0.6, T.SRGBColorSpace);
 
 // Vertices are single precision, which cannot hold georeferenced coordinates, so they count from the first one.
 class Vertices {
