@@ -50,9 +50,8 @@ def find_task_objects(reader: MapReader, models: Models, text: str, task_set: st
     nodes = nodes_of(reader, "TaskObject", task_set)
     scores = _scores(reader, models, text, task_set, nodes)
     # The largest of equals is the thing, and the others are scraps of it.
-    best = sorted(scores.keys() & nodes.keys(), key=lambda key: (-scores[key], -nodes[key]["member_count"], key))[
-        :limit
-    ]
+    ranks = {key: (-scores[key], -nodes[key]["member_count"], key) for key in scores.keys() & nodes.keys()}
+    best = sorted(ranks, key=ranks.__getitem__)[:limit]
     if not (matches := _matches(reader, nodes, {key: scores[key] for key in best})):
         said = f"Nothing that matters to the tasks of {task_set!r} matches {text!r}."
         return Answer(status="not_found", text=said, revision=reader.revision)
