@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar, get_args
 
@@ -53,6 +52,7 @@ class MapReader:
         self.name, self.model, self.revision = map_row.name, map_row.model, map_row.revision
         self._postgres, self._driver, self._projector, self._cache = postgres, driver, projector, cache
         self._pinned: Connection | None = None
+        self._has_used_graph = False
 
     @contextmanager
     def snapshot(self) -> Iterator["MapReader"]:
@@ -77,7 +77,7 @@ class MapReader:
 
     def _graph_has_stood(self) -> bool:
         """Without a new revision, only a rebuild changes Neo4j."""
-        return "driver" not in self.__dict__ or self._projector.projected_revision(self.row) == self.revision
+        return not self._has_used_graph or self._projector.projected_revision(self.row) == self.revision
 
     def within(self, snapshot_connection: Connection) -> "MapReader":
         reader = self._at(find_map(snapshot_connection, self.name))
@@ -142,10 +142,13 @@ class MapReader:
 
         return self.cached(("touched", revision), load)
 
-    @cached_property
+    @property
     def driver(self) -> neo4j.Driver:
         """Neo4j, once it has this revision: a stale graph never answers."""
-        self._projector.catch_up(self.row)
+        # Not a cached_property: in Python 3.11 all readers would share its lock, and hold it while they wait a turn.
+        if not self._has_used_graph:
+            self._projector.catch_up(self.row)
+        self._has_used_graph = True
         return self._driver
 
     def cypher(self, query: str, /, **parameters: Any) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@ import io
 import time
 import uuid
 import zipfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import resources
 
 import numpy as np
@@ -64,6 +64,16 @@ def test_neo4j_follows_additions_and_removals(store, writing):
     assert (reader.revision, place_ids(reader)) == (2, ["p0", "p1"])
     assert reader.cypher("MATCH (:Place {map: $map})-[e]-() RETURN e") == []
     assert store.audit(writing.name) == (2, [])
+
+
+def test_a_reader_that_waits_for_neo4j_does_not_block_the_one_that_holds_it(store, writing):
+    first = writing.chain(2)
+    with ThreadPoolExecutor(2) as pool, store.projector.in_step(writing.name) as connection:
+        held = first.within(connection)
+        waiting = pool.submit(place_ids, writing.chain(3))
+        assert not wait([waiting], 0.3).done
+        assert pool.submit(place_ids, held).result(20) == ["p0", "p1"]
+    assert waiting.result() == ["p0", "p1", "p2"]
 
 
 @pytest.mark.parametrize("changes", [1, 9])
