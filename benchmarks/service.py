@@ -79,7 +79,7 @@ def build(commands, frames, count):
     commands.twice("ingest", "kitchen", "--deployment", "first", note=f"({len(frames)} frames)")
     commands.once("import", "objects.json")
     plan = save_ros_map(commands.folder, np.pad(np.ones((160, 80), bool), 2), origin=[-12, 0, 0])
-    commands.once("import", plan, note="(a floor plan)")
+    commands.once("import", plan, "--same-frame", note="(a floor plan)")
 
 
 def query(scene, commands, start):
