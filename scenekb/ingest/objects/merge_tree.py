@@ -110,9 +110,8 @@ def group(patches: Evidence, fitted: Fitted, standing: Standing, least_chances: 
         is_named = regions.outlines.by_named > _SUPPLIED_IOU
         structural = (fitted.structure.logits(cues) > GROUPING.structure) | (was_structure & (regions.sizes > _LARGE))
         structural &= ~is_named
-        chance = np.where(supplied > _SUPPLIED_IOU, 2 * supplied**2, 0) + expit(
-            fitted.whole.logits(cues) + doubts[nodes]
-        )
+        chance = expit(fitted.whole.logits(cues) + doubts[nodes])
+        chance += np.where(supplied > _SUPPLIED_IOU, 2 * supplied**2, 0)
         least = np.bincount(labels, least_chances * patches.sizes) / regions.sizes
         is_barred = structural | regions.is_underground | ((regions.sizes < GROUPING.fewest_surfels) & ~is_named)
         worths[nodes] = np.where(is_held, _HELD_WORTH + chance, np.where(is_barred, -1, chance - least))

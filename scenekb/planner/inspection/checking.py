@@ -40,7 +40,7 @@ class Wanted:
     def __init__(self, models: Models, phrase: str) -> None:
         embed, self.phrase = models.embedder.embed_texts, phrase
         (self.vector,), (self._rivals, self._handicaps) = embed([phrase]), _rivals_of(models, phrase)
-        self.is_part = bool(named := part_and_whole(phrase, models.vocabulary.names))
+        named = part_and_whole(phrase, models.vocabulary.names)
         self.whole = named[1] if named else None
         if named:
             # The model reads "seat of the teal chair" much as it reads "teal chair".
@@ -51,6 +51,10 @@ class Wanted:
         else:
             form = "single {}" if plurality(models.words, [f"the {phrase}"])[0] >= SEVERAL else "pile of many {}"
             self._meant, self._others = self.vector, embed([form.format(phrase)])
+
+    @property
+    def is_part(self) -> bool:
+        return self.whole is not None
 
     def belief(self, embeddings: Sequence[Floats]) -> Floats:
         """For each embedding, the phrase's share of the likelihood against the labels that mean something else."""
