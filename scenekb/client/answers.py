@@ -26,6 +26,7 @@ class GoalPose(TypedDict):
 
 
 class Match(Named):
+    second_label: str | None
     kind: Literal["object", "part", "room", "floor"]
     name: str | None
     attributes: Json

@@ -94,6 +94,10 @@ class Names(NamedTuple):
     without_crop: float = 0.8  # a name this sure needs no closer look
     least_share: float = 0.3  # of a thing's views, for the label of its masks to count
     supplied_confidence: tuple[float, float] = 0.75, 0.95  # if its looks do not bear the label out, and if they do
+    # For segments to give their object a second label:
+    second_least_m2: float = 0.2  # the largest face of each one's box: smaller ones look like all sorts of things
+    second_likeness: float = 0.8
+    second_share: tuple[float, float] = 0.4, 0.9  # of the object's, together: more is the same thing by a rival name
     # For two touching namesakes to be one thing:
     scrap: float = 0.3  # a chance of being whole under this, beside one
     whole: float = 0.6  # over this, marks a piece

@@ -43,6 +43,7 @@ class GoalPose(BaseModel):
 class Match(BaseModel):
     id: str
     label: str
+    second_label: str | None = Field(default=None, description="What much of it is besides, as a cabinet's worktop")
     kind: Literal["object", "part", "room", "floor"] = "object"
     name: str | None = None
     attributes: dict[str, Value] = {}

@@ -54,13 +54,11 @@ def best_margins(
     return reader.cached(("best margins", text, kind, least, most), search)
 
 
-def margins_of(reader: MapReader, models: Models, text: str, ids: Collection[str]) -> dict[str, float]:
+def margins_of(
+    reader: MapReader, models: Models, text: str, ids: Collection[str], kind: str = "object"
+) -> dict[str, float]:
     """For those of `ids` that have been seen."""
-    if not (ids and reader.vector_count("object")):
-        return {}
-    models = models.of_map(reader.model)
-    hits = reader.nearest("object", models.embedder.embed_texts([text])[0], models.embedder_name, ids=ids)
-    return {hit.id: hit.similarity - hit.baseline for hit in hits}
+    return _above(reader, models, text, kind, None, ids) if ids else {}
 
 
 def _above(
@@ -68,7 +66,7 @@ def _above(
     models: Models,
     text: str,
     kind: str,
-    least_margin: float,
+    least_margin: float | None,
     ids: Collection[str] | None,
     most: int | None = None,
 ) -> dict[str, float]:

@@ -13,7 +13,7 @@ from scenekb.perception.calibration import MATCH
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer, Match
 from scenekb.queries.appearance_matching import NEAR_MISS, best_margins, luck_among
-from scenekb.queries.label_matching import labels_named
+from scenekb.queries.label_matching import labels_named, second_labels
 from scenekb.queries.matches import describe, whereabouts
 from scenekb.queries.matching import best_first, match_objects, scored
 from scenekb.queries.objects import object_json, objects_called
@@ -63,10 +63,12 @@ def is_open_question(reader: MapReader, models: Models, text: str) -> bool:
     if not reader.record_keys("study") or _NEED.search(text) or objects_called(reader, text):
         return False
     best = reader.nodes("Object", list(islice(match_objects(reader, models, text, 1), 1)))
-    named = labels_named(reader, models, text)
+    named, seconds = labels_named(reader, models, text), second_labels(reader)
     return not any(
-        node["source"] in ("imported", "edited") or (node["label"] in named and _is_borne_out(node))
-        for node in best.values()
+        node["source"] in ("imported", "edited")
+        or (node["label"] in named and _is_borne_out(node))
+        or (key in seconds and seconds[key].label in named and seconds[key].confidence >= MATCH)
+        for key, node in best.items()
     )
 
 

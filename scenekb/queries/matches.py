@@ -8,6 +8,7 @@ import shapely
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.queries.answers import Answer, BoxJson, GoalPose, Match, Named
+from scenekb.queries.label_matching import second_labels
 from scenekb.queries.routes import DEFAULT_RADIUS_M, goal_poses, in_deployment_frame, present_map_T_world
 from scenekb.queries.things import thing_nodes
 from scenekb.scene.attributes import PROPERTY_PREFIX
@@ -31,12 +32,13 @@ def describe(reader: MapReader, scores: Mapping[str, float]) -> list[Match]:
         if target in objects
     }
     room_of = {thing: Named(id=room, label=rooms[room]["label"]) for room, _, thing in containers if room in rooms}
-    goals = goal_poses(reader, list(scores))
+    goals, seconds = goal_poses(reader, list(scores)), second_labels(reader)
     crop_path = f"/maps/{quote(reader.name, safe='')}/crop"
     matches = _spaces(reader, {key: score for key, score in scores.items() if key not in objects}) | {
         key: Match(
             id=key,
             label=node["label"],
+            second_label=seconds[key].label if key in seconds else None,
             kind="part" if "part_of" in node else "object",
             part_of=Named(id=wholes[key], label=objects[wholes[key]]["label"]) if wholes.get(key) in objects else None,
             name=node.get("name"),

@@ -13,7 +13,7 @@ from scenekb.ingest.details.looks import plain_phrase
 from scenekb.perception.calibration import MATCH, margin_scores
 from scenekb.perception.models import Models
 from scenekb.queries.appearance_matching import NEAR_MISS, likenesses, margins_of
-from scenekb.queries.label_matching import labels_named
+from scenekb.queries.label_matching import labels_named, second_labels
 from scenekb.queries.labels import Labels
 from scenekb.queries.nouns import nouns, words_of
 from scenekb.queries.objects import objects_called
@@ -45,27 +45,38 @@ def match_objects(reader: MapReader, models: Models, text: str, wanted: int | No
     If only the first few are `wanted`, a large map may leave out those far down the list.
     """
     most = wanted + _SHORTLIST if wanted and reader.has_more_objects_than(_LARGE_MAP) else None
-
-    def match() -> dict[str, float]:
-        named = labels_named(reader, models, text)
-        if not named and (called := objects_called(reader, text)):
-            return dict.fromkeys(called, 1.0)
-        fetch = partial(_candidates, reader, models, text, named)
-        if most:
-            return _scores(text, named, fetch(None, most))
-        candidates = reader.followed(("candidates", text, frozenset(named)), fetch)
-        return reader.derived(("scores", text, *named.items()), candidates, partial(_scores, text, named))
-
-    return reader.cached(("matches", text, most), match)
+    return reader.cached(("matches", text, most), partial(_match, reader, models, text, most))
 
 
 def match_among(reader: MapReader, models: Models, text: str, ids: Collection[str]) -> Mapping[str, float]:
     """Scores `ids` as `match_objects` does, without reading every other object. They must hold all that were seen."""
+    return _match(reader, models, text, None, ids)
+
+
+def _match(
+    reader: MapReader, models: Models, text: str, most: int | None, ids: Collection[str] | None = None
+) -> dict[str, float]:
     named = labels_named(reader, models, text)
     if not named and (called := objects_called(reader, text)):
         return dict.fromkeys(called, 1.0)
-    surest = reader.labelled(named, 1)  # of the others, only these bear on a score
-    return _scores(text, named, _candidates(reader, models, text, named, {*ids, *surest}))
+    fetch, seconds = partial(_candidates, reader, models, text, named), _by_second_label(reader, models, text, named)
+
+    def scores(candidates: Mapping[str, _Candidate]) -> dict[str, float]:
+        firsts = {key: one for key in seconds if (one := candidates.get(key)) and one.label in named}
+        return _scores(text, named, {**candidates, **seconds, **firsts})
+
+    if ids is not None:
+        return scores(fetch({*ids, *reader.labelled(named, 1)}))  # of the others, only the surest bear on a score
+    if most:
+        return scores(fetch(None, most))
+    candidates = reader.followed(("candidates", text, frozenset(named)), fetch)
+    return reader.derived(("scores", text, *named.items(), *seconds.items()), candidates, scores)
+
+
+def _by_second_label(reader: MapReader, models: Models, text: str, labels: Collection[str]) -> dict[str, _Candidate]:
+    named = {key: one for key, one in second_labels(reader).items() if one.label in labels}
+    margins = margins_of(reader, models, text, [one.segment for one in named.values()], "segment")
+    return {key: _Candidate(one.label, one.confidence, True, margins.get(one.segment, 0)) for key, one in named.items()}
 
 
 def _candidates(

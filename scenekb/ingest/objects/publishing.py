@@ -13,6 +13,7 @@ from scenekb.ingest.objects.lessons import Lessons
 from scenekb.ingest.objects.naming import Name, Namer
 from scenekb.ingest.objects.portraits import Portraits
 from scenekb.ingest.objects.regrouping import Regrouped
+from scenekb.ingest.objects.second_labels import SECOND_LABEL, second_label
 from scenekb.ingest.objects.segment_records import assign_segments
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.perception.vocabulary import Vocabulary
@@ -55,6 +56,7 @@ class Publisher:
     def drop(self, body: Body, merged_into: str | None = None) -> None:
         if body.object_id and self._state.record("object_body", body.object_id) == body.number:
             self._state.drop_record("object_body", body.object_id)
+            self._state.drop_record(SECOND_LABEL, body.object_id)
             self._state.drop_object(body.object_id, merged_into)
         body.object_id = None
 
@@ -104,6 +106,10 @@ class Publisher:
             thing = replace(thing, name=self._lessons.name_for(object_id, one))
         self._state.put_record("object_body", object_id, body.number)
         self._state.put_object(thing)
+        if second := second_label(self._work, self.vocabulary, body, thing.label):
+            self._state.put_record(SECOND_LABEL, object_id, second)
+        else:
+            self._state.drop_record(SECOND_LABEL, object_id)
         if not before or before.views[:1] != thing.views[:1]:
             self._state.put_crop(object_id, self.portraits.picture(thing.views[0]))
 

@@ -26,8 +26,8 @@ _NOUNS = {
     Form.TABLE: "desk table workbench",
     Form.SEAT: "armchair bed bench chair couch crib futon loveseat ottoman seat sofa stool toilet",
     Form.SURFACE: (
-        "bookcase bookshelf bookshelves carpet cart counter countertop floor ledge mat nightstand pallet plate rack "
-        "rug shelf shelves shelving shelvingunit stand tray trolley tvstand windowsill worktop"
+        "bookcase bookshelf bookshelves carpet cart counter countertop floor island ledge mat nightstand pallet plate "
+        "rack rug shelf shelves shelving shelvingunit stand tray trolley tvstand windowsill worktop"
     ),
     Form.HANGER: "coatrack hanger holder hook rail rod towelrack",
     Form.UPRIGHT: "blind ceiling curtain door doorframe mirror painting picture poster wall whiteboard window",

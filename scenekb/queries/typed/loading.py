@@ -13,7 +13,7 @@ from scenekb.ingest.details.parts import PART
 from scenekb.perception.calibration import LOGITS_PER_COSINE, MATCH
 from scenekb.perception.models import Models
 from scenekb.queries.appearance_matching import likenesses
-from scenekb.queries.label_matching import label_cosines
+from scenekb.queries.label_matching import label_cosines, second_labels
 from scenekb.queries.matching import match_among, match_objects
 from scenekb.queries.objects import descriptions
 from scenekb.queries.typed.lookalikes import labels_alike
@@ -108,7 +108,8 @@ def _scene(reader: MapReader) -> Scene:
         lambda: ObjectTable.of(_columns(reader), room_of(None), reader.edge_ends),
         lambda old, touched: old.patched(touched, _columns(reader, touched), room_of(touched), reader.edge_ends),
     )
-    return Scene(table, descriptions(reader), rooms, list(levels))
+    seconds = {key: one.label for key, one in second_labels(reader).items()}
+    return Scene(table, descriptions(reader), rooms, list(levels), seconds)
 
 
 def _columns(reader: MapReader, ids: Collection[str] | None = None) -> ObjectColumns:
