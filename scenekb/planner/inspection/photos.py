@@ -1,11 +1,12 @@
 """A keyframe as the models should see it: upright, with a point in the map behind each measured pixel."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from scenekb.geometry.arrays import Bools, Floats, Image
+from scenekb.geometry.arrays import Bools, Floats, Image, Ints
 from scenekb.geometry.poses import invert, transform
 from scenekb.ingest.surfaces.sightings import roll_deg
 from scenekb.scene.frame import Keyframe
@@ -22,6 +23,14 @@ class Lifted(NamedTuple):
     points: Floats
     view: View
     mask: Bools  # of the view
+
+
+class Samples(NamedTuple):
+    """The pixels that have depth."""
+
+    at: tuple[Ints, Ints]  # rows and columns
+    heights_m: Floats  # above the camera
+    rgb: Floats
 
 
 class Window(NamedTuple):
@@ -57,11 +66,21 @@ class Photo:
     def turned(self, image: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(np.rot90(image, self._turns))
 
-    def lift(self, logits: Floats, window: Window = WHOLE) -> Lifted | None:
-        """None if too little of the mask has depth."""
-        mask = np.zeros(self.color.shape[:2], bool)
-        part = window.of(np.rot90(mask, self._turns))
-        part[:] = _largest_part(cv2.resize(logits, part.shape[::-1]) > 0)
+    @cached_property
+    def samples(self) -> Samples:
+        at = self._pixels[:, 1], self._pixels[:, 0]
+        return Samples(at, self._points @ self.keyframe.map_T_camera[2, :3], self.color[at].astype(np.float32))
+
+    def spread(self, logits: Floats, window: Window = WHOLE) -> Floats:
+        """Those of a window of the upright picture, for each of the keyframe's own pixels."""
+        spread = np.zeros(self.color.shape[:2], np.float32)
+        part = window.of(np.rot90(spread, self._turns))
+        part[:] = cv2.resize(logits, part.shape[::-1])
+        return spread
+
+    def lift(self, mask: Bools) -> Lifted | None:
+        """Its largest part. None if too little of that has depth."""
+        mask = _largest_part(mask)
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         core = cv2.erode(mask.view(np.uint8), np.ones((3, 3), np.uint8), iterations=1 + min(width, height) // 25)
         points = self._points[core[self._pixels[:, 1], self._pixels[:, 0]] > 0]

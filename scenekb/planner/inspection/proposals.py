@@ -14,6 +14,7 @@ from scenekb.perception.interfaces import Prompter
 from scenekb.perception.models import Models
 from scenekb.planner.inspection.photos import WHOLE, Lifted, Photo, Window
 from scenekb.planner.inspection.spots import Spot
+from scenekb.planner.inspection.support import off_its_support, warmest_piece
 from scenekb.scene.objects import View
 
 _HOT = 0.55
@@ -24,6 +25,7 @@ _CUT_COST = 0.3  # of quality, for a mask that the window cuts off
 _LARGEST_SHARE = 0.45
 _SAME_IOU = 0.8
 _MOST_MASKS = 7
+_LEAST_OFF_SUPPORT = 0.2
 _WARM_MASKS = 2
 _MARGIN, _PART_MARGIN = 0.15, 0.45
 _LEAST_CROP = 0.11  # of the picture's width
@@ -44,6 +46,7 @@ class Outline(NamedTuple):
     logits: Floats  # over a window of the upright picture
     quality: float
     window: Window
+    is_coarse: bool = False
 
 
 def outlines_at(spot: Spot, photo: Photo, study: Study, prompter: Callable[[Window], Prompter]) -> Iterator[Outline]:
@@ -56,7 +59,8 @@ def outlines_at(spot: Spot, photo: Photo, study: Study, prompter: Callable[[Wind
     prompts = [(place - window[:2]) / window.side]
     regions = cv2.connectedComponents(((heat > _HOT) | peak).view(np.uint8), connectivity=4)[1]
     hot = (regions == regions[peak]).view(np.uint8)
-    yield Outline(np.where(cv2.dilate(hot, np.ones((3, 3))), heat - _HOT, -1).astype(np.float32), _HEAT_QUALITY, WHOLE)
+    warmth = np.where(cv2.dilate(hot, np.ones((3, 3))), heat - _HOT, -1).astype(np.float32)
+    yield Outline(warmth, _HEAT_QUALITY, WHOLE, is_coarse=True)
     corners = (np.reshape(cv2.boundingRect(hot), (2, 2)).cumsum(0) / heat.shape[::-1] - window[:2]) / window.side
     prompts += [corners.ravel()] * bool(((corners >= 0) & (corners <= 1)).all())
     for prompt in prompts:
@@ -78,19 +82,31 @@ def proposals_of(
     outlines: list[Outline], photo: Photo, descriptors: Floats, models: Models, is_part: bool
 ) -> list[Proposal]:
     """Of the best few that differ."""
-    kept: list[tuple[Lifted, Bools, float]] = []
-    for logits, quality, window in sorted(outlines, key=lambda outline: -outline.quality):
-        if quality >= _LEAST_QUALITY and len(kept) < _MOST_MASKS and (lifted := photo.lift(logits, window)):
-            mask = photo.whole_mask(lifted.view, lifted.mask)
-            is_new = all(_count(mask & other) < _SAME_IOU * _count(mask | other) for _, other, _ in kept)
-            if is_new and _count(mask) < _LARGEST_SHARE * mask.size:
-                kept.append((lifted, mask, float(quality)))
-    proposals = []
-    for (points, view, own), mask, quality in kept:
+    proposals, masks = list[Proposal](), list[Bools]()
+    for logits, quality, window, is_coarse in sorted(outlines, key=lambda outline: -outline.quality):
+        if quality < _LEAST_QUALITY or len(masks) == _MOST_MASKS:
+            break
+        if not (lifted := photo.lift((spread := photo.spread(logits, window)) > 0)):
+            continue
+        mask = photo.whole_mask(lifted.view, lifted.mask)
+        is_known = any(_count(mask & other) >= _SAME_IOU * _count(mask | other) for other in masks)
+        if is_known or _count(mask) >= _LARGEST_SHARE * mask.size:
+            continue
+        # Its surroundings help to recognise a thing, but an arm must not be sent to the table beside it.
+        own: Lifted | None = lifted
+        if not is_part and (stands_out := off_its_support(photo.samples, mask)) is not None:
+            if is_coarse:
+                own = photo.lift(warmest_piece(photo.samples, stands_out, spread))
+            elif _count(stands_out) < _LEAST_OFF_SUPPORT * _count(mask[photo.samples.at]):
+                own = None
+        if not own:
+            continue
+        masks.append(mask)
         cover = cv2.resize(mask.astype(np.float32), descriptors.shape[1::-1], interpolation=cv2.INTER_AREA)
         (pooled,) = models.embedder.embed_descriptors(np.tensordot(cover / cover.sum(), descriptors)[None])
-        crop = embedding_of(photo, view, models, mask, is_part)
-        proposals.append(Proposal(points[:: len(points) // _KEPT_POINTS + 1].copy(), view, own, quality, crop, pooled))
+        crop = embedding_of(photo, lifted.view, models, mask, is_part)
+        points = own.points[:: len(own.points) // _KEPT_POINTS + 1].copy()
+        proposals.append(Proposal(points, own.view, own.mask, float(quality), crop, pooled))
     return proposals
 
 
