@@ -23,6 +23,7 @@ from scenekb.ingest.details.traces import Trace
 from scenekb.ingest.site import Site
 from scenekb.perception.slow.models import SlowModels
 from scenekb.planner.inspection.photos import Photo
+from scenekb.planner.inspection.support import off_its_support, warmest_piece
 from scenekb.scene.frame import Frame, Keyframe
 from scenekb.scene.map_state import MapState
 from scenekb.scene.objects import SceneObject, View
@@ -47,7 +48,7 @@ def card_photo(roll_deg, card_m=1.0):
 @pytest.mark.parametrize("roll_deg", [0, 90, 180, -90])
 def test_a_mask_on_the_upright_picture_lifts_to_the_thing_alone(roll_deg):
     photo = card_photo(roll_deg)
-    points, view, mask = photo.lift(photo.upright[..., 0].astype(np.float32) - 128)
+    points, view, mask = photo.lift(photo.spread(photo.upright[..., 0].astype(np.float32) - 128) > 0)
     assert np.array_equal(photo.whole_mask(view, mask), photo.color[..., 0] > 0)
     assert view == View(7, 100, 20, 140, 50)
     assert points[:, 1] == pytest.approx(4e6 + 1, abs=1e-3)
@@ -56,6 +57,17 @@ def test_a_mask_on_the_upright_picture_lifts_to_the_thing_alone(roll_deg):
     span = photo.spanning(view, points)
     assert photo.view_of(points, span) == pytest.approx(view, abs=1)
     assert not card_photo(roll_deg, card_m=0.5).view_of(points, span)
+
+
+@pytest.mark.parametrize(("height_m", "rgb"), [(0.05, TABLE_RGB), (0.0, (230, 230, 230))])
+def test_a_coarse_outline_shrinks_to_what_differs_from_the_table(height_m, rgb):
+    frame, (thing, outline, bare) = table_from_above(), np.zeros((3, 240, 320), bool)
+    thing[110:130, 150:160] = outline[90:150, 120:200] = bare[60:100, 70:110] = True
+    frame.depth_m[thing], frame.color[thing] = 1.25 - height_m, rgb
+    frame.color[95:105, 180:195] = 0  # a neighbour, on which the likeness is less
+    samples, warmth = Photo(Keyframe(1, "d", 0, frame.world_T_camera, frame)).samples, 1 + thing.astype(np.float32)
+    assert np.array_equal(warmest_piece(samples, off_its_support(samples, outline), warmth), thing)
+    assert not warmest_piece(samples, off_its_support(samples, bare), warmth).any()
 
 
 def perceived(key, label, box=MUG, **fields):

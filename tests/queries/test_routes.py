@@ -116,6 +116,21 @@ def test_a_tight_spot_is_the_roomiest_and_not_the_nearest(offices):
 
 
 @pytest.mark.slow
+def test_a_spot_is_clear_of_what_was_put_down_whichever_holder_its_edge_leads_to(offices):
+    pieces = ("top", "cupboard")
+    offices.import_objects([thing(key, "counter", (0.5, 3.5, 0), (1.5, 4.15, 0.9)) for key in pieces])
+    first = offices.route("top", START, put="the-toilet")["spot"]
+    report = offices.report_moved("the-toilet", first)
+    try:
+        for holder in pieces:
+            assert np.linalg.norm(np.subtract(offices.route(holder, START, put="the-towel")["spot"], first)) > 0.07
+    finally:
+        offices.undo(report["id"])
+        for key in pieces:
+            offices.dismiss(key)
+
+
+@pytest.mark.slow
 def test_a_plan_gives_each_thing_a_spot_of_its_own(offices):
     started = offices.start_plan("put the towel and the picture on the desk", start=START, reach_m=2, inspect=False)
     steps = offices.wait_for_plan(started["id"])["steps"]

@@ -15,6 +15,7 @@ from scenekb.ingest.relations.forms import Form, form_of
 from scenekb.ingest.surfaces.surfels import LIGHTNESS, SPACING_M, joined
 from scenekb.queries.grasping.specimen import Specimen
 from scenekb.queries.things import thing_nodes
+from scenekb.scene.graph import Properties
 from scenekb.scene.object_records import footprint_of
 
 _MARGINS_M = (0.1, 0.05, 0.02)  # round the load, in the order of preference
@@ -48,9 +49,12 @@ def free_spots(reader: MapReader, holder_id: str, load_id: str, promised: Mappin
 
     `promised` has the spots that other objects will have been put on by then.
     """
-    held = _held_by(reader, holder_id) - {holder_id, load_id}
-    nodes = thing_nodes(reader, [holder_id, load_id, *held, *promised])
-    holder, load, others = nodes[holder_id], nodes[load_id], [nodes[key] for key in sorted(held & nodes.keys())]
+    held, reported = _held_by(reader, holder_id), reader.record_keys("reported")
+    nodes = thing_nodes(reader, [holder_id, load_id, *held, *reported, *promised])
+    holder, load = nodes[holder_id], nodes[load_id]
+    # No depth shows what a robot has put down, and its edge may lead to another piece of the same furniture.
+    held |= {key for key in reported if key in nodes and _lies_at(nodes[key], holder)}
+    others = [nodes[key] for key in sorted(held & nodes.keys() - {holder_id, load_id})]
     form, middle = form_of(holder["label"]), np.array(holder["position"][:2])
     surface_m = footprint_of(holder) & shapely.box(*middle - _MAX_HALF_SIZE_M, *middle + _MAX_HALF_SIZE_M)
     if form in (Form.UPRIGHT, Form.HANGER) or not surface_m.area:
@@ -79,6 +83,11 @@ def free_spots(reader: MapReader, holder_id: str, load_id: str, promised: Mappin
     roomiest = fits & (plain_m >= plain_m[fits].max(initial=0) - _AS_ROOMY_M)
     choices = [*(plain_m >= radius_m + margin_m for margin_m in _MARGINS_M[:-1]), roomiest, fits]
     return [Spots(xy_m[choice], round(z, 3)) for choice in choices if choice.any()]
+
+
+def _lies_at(thing: Properties, holder: Properties) -> bool:
+    is_as_high = holder["box_min"][2] <= thing["box_min"][2] <= holder["box_max"][2] + _HEADROOM_M
+    return bool(is_as_high and "carried_by" not in thing and footprint_of(thing).intersects(footprint_of(holder)))
 
 
 def _held_by(reader: MapReader, holder_id: str) -> set[str]:
