@@ -1,18 +1,14 @@
-"""Latency of `ask` over HTTP, against hand-written Cypher: python -m benchmarks.ask [--objects N]
-
-Uses the local service, and a map of its own that it deletes.
-"""
+"""Latency of `ask` over HTTP, against hand-written Cypher: python -m benchmarks.ask [--objects N]"""
 
 import argparse
 import itertools
 import random
 import time
-import uuid
 
 import numpy as np
 
 from benchmarks.relations import furnished
-from scenekb.cli.session import connect
+from harness.serving import own_service
 
 WORDINGS = [
     "where is the {color} {a} on the {b}?",
@@ -50,9 +46,9 @@ def main():
     parser.add_argument("--objects", type=int, default=10_000)
     things = list(furnished(parser.parse_args().objects))
     labels = sorted({thing.label for thing in things})
-    scene = connect().map(f"benchmark-{uuid.uuid4().hex[:8]}")
-    scene.import_objects([{"id": thing.id, "label": thing.label, "box": thing.box._asdict()} for thing in things])
-    try:
+    with own_service() as served:
+        scene = served.client.map("site")
+        scene.import_objects([{"id": thing.id, "label": thing.label, "box": thing.box._asdict()} for thing in things])
         texts, pairs = questions(labels, 140), list(itertools.pairwise(labels))
         print(f"{len(things):,} objects")
         report("the first question to the map", [lambda: scene.ask("something to sit on")])
@@ -60,8 +56,6 @@ def main():
         report("questions asked before", [lambda text=text: scene.ask(text) for text in texts])
         report("'which A is closest to the B'", [lambda a=a, b=b: scene.ask(f"{a} closest to {b}") for a, b in pairs])
         report("baseline: the same in Cypher", [lambda a=a, b=b: scene.cypher(CLOSEST, a=a, b=b) for a, b in pairs[:8]])
-    finally:
-        scene.delete()
 
 
 if __name__ == "__main__":

@@ -75,6 +75,8 @@ def _edge(link: tuple[str, str, str], number: int) -> str:
 
 def _data(key: str, value: object) -> str:
     """GraphML has no lists, so they are JSON text."""
+    if type(value) is float:  # most are, and need no escaping
+        return f'<data key="{key}">{value}</data>'
     text = value if isinstance(value, str) else to_json(value).decode()
     return f'<data key="{key}">{_IN_TEXT.sub(_escaped, text)}</data>'
 

@@ -1,10 +1,10 @@
-"""One pass that copies a map's rows, or those newer than a revision, from PostgreSQL into Neo4j."""
+"""One pass that copies a map, or its rows that are newer than a revision, into Neo4j."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import neo4j
 from neo4j.exceptions import TransientError
@@ -12,16 +12,20 @@ from neo4j.exceptions import TransientError
 from scenekb.graphstore import delta_statements as statements
 from scenekb.graphstore.catalog import MapRow
 from scenekb.graphstore.postgres import Connection, rows
-from scenekb.scene.graph import Node, Properties, public_id
-from scenekb.scene.packing import pack, unpack
+from scenekb.scene.graph import Properties, public_id
+from scenekb.scene.packing import unpack
 
 # A delta up to this size appears in Neo4j at once. A larger one is cut up to fit Neo4j's heap, and readers wait for it.
 ROWS_PER_TRANSACTION = 5000
 _NODES_PER_PIECE = 1000
 _WRITERS = 2
-_BARE = pack({})
 _NODES = "SELECT kind, id, properties FROM nodes"
 _EDGES = "SELECT source, type, target, properties FROM edges"
+
+# No properties remove.
+NodeRow = tuple[str, str, Properties | None]  # after its kind and its key
+EdgeRow = tuple[tuple[str, str, str], Properties | None]
+T = TypeVar("T")
 
 
 class Step(NamedTuple):
@@ -39,43 +43,28 @@ class DeltaTransfer:
         self._is_whole = after_revision is None
         self._wanted = "properties IS NOT NULL" if after_revision is None else f"revision > {after_revision:d}"
         self._created: dict[str, int] = {}  # Neo4j's numbers for the nodes of this pass, which can have no edges yet
-        self._ahead: dict[tuple[str, str], int] = {}  # by kind and key, a hash of what was written ahead
-
-    def write_ahead(self, nodes: Mapping[str, Node]) -> None:
-        """Before a whole `run` and its snapshot, creates the nodes that it is expected to find. `run` corrects them."""
-
-        def pieces() -> Iterator[list[Step]]:
-            rest = iter(nodes.items())
-            while piece := [(kind, key, pack(values)) for key, (kind, values) in islice(rest, _NODES_PER_PIECE)]:
-                self._ahead.update(((kind, key), hash(body)) for kind, key, body in piece)
-                yield self._node_steps(piece, may_create=True)
-
-        self._commit_all(pieces())
 
     def run(self, last: Step) -> None:
         """`last` commits with all of a small delta, or after all of a large one."""
         first = f"WHERE map_id = %s AND {self._wanted} LIMIT {ROWS_PER_TRANSACTION + 1}"
         nodes, edges = (rows(self._connection, f"{table} {first}", self._map.id) for table in (_NODES, _EDGES))
-        if len(nodes) + len(edges) <= ROWS_PER_TRANSACTION and not self._ahead:
-            return self._commit([*self._node_steps(nodes, may_create=False), *self._edge_steps(edges), last])
-        self._commit_all(self._node_transactions())
-        self._commit_all(map(self._edge_steps, self._pieces(_EDGES, ROWS_PER_TRANSACTION)))
-        return self._commit([last])
+        if len(nodes) + len(edges) <= ROWS_PER_TRANSACTION:
+            steps = self._node_steps(map(_node_row, nodes), may_create=False)
+            return self.commit([*steps, *self._edge_steps(list(map(_edge_row, edges))), last])
+        self.write_nodes(map(_node_row, self._stored(_NODES)))
+        self.write_edges(map(_edge_row, self._stored(_EDGES)))
+        return self.commit([last])
 
-    def _node_transactions(self) -> Iterator[list[Step]]:
-        for piece in self._pieces(_NODES, _NODES_PER_PIECE):
-            written = {(kind, key): self._ahead.pop((kind, key), None) for kind, key, _ in piece}
-            if due := [(kind, key, body) for kind, key, body in piece if written[kind, key] != hash(body)]:
-                outdated = [(kind, key, None) for kind, key, _ in due if written[kind, key] is not None]
-                yield self._node_steps(outdated + due, may_create=True)
-        never_committed = iter(self._ahead)
-        while piece := [(kind, key, None) for kind, key in islice(never_committed, _NODES_PER_PIECE)]:
-            yield self._node_steps(piece, may_create=True)
+    def write_nodes(self, nodes: Iterator[NodeRow]) -> None:
+        self._commit_all(self._node_steps(piece, may_create=True) for piece in _pieces(nodes, _NODES_PER_PIECE))
 
-    def _pieces(self, table: str, size: int) -> Iterator[list[Any]]:
+    def write_edges(self, edges: Iterator[EdgeRow]) -> None:
+        self._commit_all(map(self._edge_steps, _pieces(edges, ROWS_PER_TRANSACTION)))
+
+    def _stored(self, table: str) -> Iterator[Any]:
         with self._connection.cursor("delta", binary=True) as cursor:
             cursor.execute(f"{table} WHERE map_id = %s AND {self._wanted}", [self._map.id])
-            yield from iter(lambda: cursor.fetchmany(size), [])
+            yield from chain.from_iterable(iter(lambda: cursor.fetchmany(ROWS_PER_TRANSACTION), []))
 
     def _commit_all(self, transactions: Iterator[list[Step]]) -> None:
         """Each is prepared while Neo4j works on those before. No two have the same row, so their order is free."""
@@ -92,25 +81,25 @@ class DeltaTransfer:
         """Of two that lock each other out, Neo4j rolls one back and lets the other through."""
         while True:
             try:
-                return self._commit(steps)
+                return self.commit(steps)
             except TransientError as error:
                 if not (error.code or "").endswith("DeadlockDetected"):
                     raise
 
-    def _commit(self, steps: list[Step]) -> None:
+    def commit(self, steps: list[Step]) -> None:
         with self._driver.session(database="neo4j") as session, session.begin_transaction() as transaction:
             for step in steps:
                 result = transaction.run(step.statement, map=self._map.name, rows=step.rows)
                 if step.creates:
                     self._created.update(zip(step.creates, result.value()[0], strict=True))
 
-    def _node_steps(self, found: list[Any], may_create: bool) -> list[Step]:
+    def _node_steps(self, found: Iterable[NodeRow], may_create: bool) -> list[Step]:
         """Creating is quicker than merging, but its statements vary, and planning one takes longer than a few rows."""
         put: defaultdict[str, dict[str, Properties]] = defaultdict(dict)
         removed = defaultdict(list)
-        for kind, key, body in found:
-            if body:
-                put[kind][key] = unpack(body)
+        for kind, key, properties in found:
+            if properties is not None:
+                put[kind][key] = properties
             else:
                 removed[kind].append([public_id(kind, key)])
         steps = [Step(statements.delete_nodes(kind), ids) for kind, ids in removed.items()]
@@ -130,27 +119,39 @@ class DeltaTransfer:
             result = session.run(statements.existing_nodes(kind), map=self._map.name, rows=[[one] for one in key_of])
             return [key_of[one] for one in result.value()[0]]
 
-    def _edge_steps(self, found: list[Any]) -> list[Step]:
+    def _edge_steps(self, found: list[EdgeRow]) -> list[Step]:
         created, kinds = self._created, dict[str, str]()
-        if others := [key for key in {end for row in found for end in row[:3:2]} if key not in created]:
+        if others := [key for key in {end for edge, _ in found for end in edge[::2]} if key not in created]:
             statement = (
                 "SELECT id, kind FROM nodes WHERE map_id = %s AND id = ANY(%b) AND (properties IS NULL) IS FALSE"
             )
             kinds = dict(rows(self._connection, statement, self._map.id, others))
         groups: defaultdict[Any, list[Any]] = defaultdict(list)
-        for source, edge_type, target, body in found:
+        for (source, edge_type, target), properties in found:
             a_kind, b_kind = kinds.get(source), kinds.get(target)
             a = public_id(a_kind, source) if a_kind else created.get(source)
             b = public_id(b_kind, target) if b_kind else created.get(target)
             is_new = not (a_kind and b_kind)
-            if a is None or b is None or (is_new and not body):
+            if a is None or b is None or (is_new and properties is None):
                 continue
-            if is_new and body == _BARE:
+            if is_new and not properties:
                 groups[a_kind, edge_type, b_kind, "CREATE", True].append([a, b])
             else:
-                verb = "CREATE" if is_new else "MERGE" if body else "DELETE"
-                groups[a_kind, edge_type, b_kind, verb, False].append([a, b, body and unpack(body)])
+                verb = "CREATE" if is_new else "DELETE" if properties is None else "MERGE"
+                groups[a_kind, edge_type, b_kind, verb, False].append([a, b, properties])
         return [Step(statements.change_edges(*group), values) for group, values in groups.items()]
+
+
+def _node_row(stored: Any) -> NodeRow:
+    return stored[0], stored[1], stored[2] and unpack(stored[2])
+
+
+def _edge_row(stored: Any) -> EdgeRow:
+    return stored[:3], stored[3] and unpack(stored[3])
+
+
+def _pieces(items: Iterator[T], size: int) -> Iterator[list[T]]:
+    return iter(lambda: list(islice(items, size)), [])
 
 
 def _creation(kind: str, nodes: dict[str, Properties]) -> Step:

@@ -2,20 +2,22 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import get_args
 
 import neo4j
 
 from scenekb.errors import ScenekbError
+from scenekb.graphstore.ahead import Ahead
 from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.delta_transfer import DeltaTransfer, Step
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection, Postgres, rows, snapshot
 from scenekb.graphstore.turns import Turns
 from scenekb.migrations.runner import migrate_neo4j
-from scenekb.scene.graph import Node, NodeKind
+from scenekb.scene.graph import NodeKind
+from scenekb.scene.working_graph import WorkingGraph
 
 log = logging.getLogger(__name__)
 
@@ -56,28 +58,25 @@ class Projector:
             yield connection
 
     @contextmanager
-    def ahead(self, map_row: MapRow, nodes: Mapping[str, Node]) -> Iterator[None]:
-        """Starts a fresh copy with these nodes, on another core, while the block derives the rest and commits it.
+    def ahead(self, map_row: MapRow, graph: WorkingGraph) -> Iterator[Ahead]:
+        """Makes a fresh copy from the writer's graph, on another core, while the block derives the rest and commits.
 
-        No one reads the copy meanwhile, and it has no mark. It then becomes what PostgreSQL holds, committed or not.
+        No one reads the copy meanwhile. It gets its mark only if the block tells of its commit.
         """
-        ended = threading.Event()
-        threading.Thread(target=self._project_ahead, args=(map_row, dict(nodes), ended), daemon=True).start()
+        ahead = Ahead(graph)
+        threading.Thread(target=self._project_ahead, args=(map_row, ahead), daemon=True).start()
         try:
-            yield
+            yield ahead
         finally:
-            ended.set()
+            ahead.end()
 
-    def _project_ahead(self, map_row: MapRow, nodes: dict[str, Node], ended: threading.Event) -> None:
+    def _project_ahead(self, map_row: MapRow, ahead: Ahead) -> None:
         try:
             with self._turn(map_row.name) as connection:
-                if ended.is_set() or find_map(connection, map_row.name).uid != map_row.uid:
-                    return
-                (transfer := self._afresh(connection, map_row)).write_ahead(nodes)
-                ended.wait()
-                with snapshot(connection):
-                    if (now := find_map(connection, map_row.name)).uid == map_row.uid:
-                        transfer.run(_mark(now))
+                if not ahead.has_ended and find_map(connection, map_row.name).uid == map_row.uid:
+                    transfer = self._afresh(connection, map_row)
+                    if (revision := ahead.write(transfer)) is not None:
+                        transfer.commit([_mark(map_row._replace(revision=revision))])
         except ScenekbError as error:  # the next projection starts afresh
             log.info("Map %r was not copied to Neo4j ahead of its commit. %s", map_row.name, error)
 

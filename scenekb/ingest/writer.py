@@ -10,6 +10,7 @@ from typing import Any
 
 from scenekb.errors import Missing, ScenekbError, Unavailable
 from scenekb.graphstore import ledger, queue
+from scenekb.graphstore.ahead import Ahead
 from scenekb.graphstore.catalog import MapRow, find_map
 from scenekb.graphstore.failures import explained
 from scenekb.graphstore.postgres import Connection
@@ -186,7 +187,7 @@ class MapWriter:
         site, command = self.site, command_kind(entry.command).model_validate_json(entry.arguments)
         try:
             result = command.apply(site)
-            until_done.enter_context(self._projecting_ahead())
+            ahead = until_done.enter_context(self._projecting_ahead())
             if command.moves_evidence:
                 site.state.put_record(*queue.RESEND_RECORD, entry.seq)
             delta = site.checkpoint(settled=True)
@@ -203,15 +204,19 @@ class MapWriter:
             self._refuse(entry.seq, refusal)
             del self.site
         else:
+            if ahead:
+                ahead.derived()
             with self._committing(delta):
                 if not self._finish(entry.seq, {"result": result}):
                     raise _Withdrawn
+            if ahead:
+                ahead.committed(self.current_row().revision)
 
-    def _projecting_ahead(self) -> AbstractContextManager[None]:
+    def _projecting_ahead(self) -> AbstractContextManager[Ahead | None]:
         graph = self.site.state.graph
         made = sum(node is not None for node in graph.pending.nodes.values())
         if self._projector and made >= max(_AHEAD_NODES, _AHEAD_SHARE * len(graph.nodes)):
-            return self._projector.ahead(self._map, graph.nodes)
+            return self._projector.ahead(self._map, graph)
         return nullcontext()
 
     def _finish(self, seq: int, outcome: dict[str, Any]) -> bool:
@@ -274,13 +279,15 @@ class MapWriter:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Python's would search an import's millions of new objects for cycles twice, and most of them do not last."""
+    """Python's would search an import's millions of new objects for cycles again and again, and they have none."""
     gc.disable()
     try:
         yield
     finally:
+        # This makes them old at no cost, so that no later query pays for their first search.
+        gc.freeze()
+        gc.unfreeze()
         gc.enable()
-        gc.collect(1)  # now, and not under some later query
 
 
 def _is_blamed(error: Exception) -> bool:

@@ -2,6 +2,9 @@
 
 from functools import lru_cache, partial
 
+import numpy as np
+
+from scenekb.clustering.overlaps import overlapping_pairs
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer
@@ -30,9 +33,10 @@ _NOT_UNDERSTOOD = (
 
 
 def warm(models: Models) -> None:
-    """Loads the tables, the dictionary and the grammar, which would hold up the first question."""
+    """Loads the tables, the dictionary, the grammar and compiled code, which would hold up the first question."""
     names_for(models.words, "sit")
     absence.warm(models)
+    overlapping_pairs(np.zeros((1, 2, 3)))
     intents.warm(models.words.embed_texts)
     pieces_of(tokens_of(form_of("where is the kettle").thing, Labels([])))
 

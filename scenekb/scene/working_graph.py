@@ -14,15 +14,16 @@ class WorkingGraph:
     def __init__(self, nodes: Mapping[str, Node] | None = None, edges: Mapping[Edge, Properties] | None = None) -> None:
         self.nodes: dict[str, Node] = dict(nodes or {})
         self.edges: dict[Edge, Properties] = dict(edges or {})
-        self._leaving: defaultdict[str, set[Edge]] = defaultdict(set)
-        self._arriving: defaultdict[str, set[Edge]] = defaultdict(set)
+        # By type and then by node, the other ends.
+        self._targets: defaultdict[EdgeType, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self._sources: defaultdict[EdgeType, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for edge in self.edges:
-            self._link(edge)
+            self._link(*edge)
         self._delta = GraphDelta()
 
-    def _link(self, edge: Edge) -> None:
-        self._leaving[edge.source].add(edge)
-        self._arriving[edge.target].add(edge)
+    def _link(self, source: str, edge_type: EdgeType, target: str) -> None:
+        self._targets[edge_type][source].add(target)
+        self._sources[edge_type][target].add(source)
 
     def put_node(self, kind: NodeKind, node_id: str, properties: Properties) -> None:
         """Replaces all properties; one that is None is left out."""
@@ -37,8 +38,11 @@ class WorkingGraph:
     def drop_node(self, node_id: str) -> None:
         """Drops its edges too."""
         if self.nodes.pop(node_id, None):
-            for edge in self._leaving.pop(node_id, set()) | self._arriving.pop(node_id, set()):
-                self.drop_edge(edge)
+            for edge_type in list(self._targets):
+                for target in self._targets[edge_type].pop(node_id, ()):
+                    self.drop_edge(Edge(node_id, edge_type, target))
+                for source in self._sources[edge_type].pop(node_id, ()):
+                    self.drop_edge(Edge(source, edge_type, node_id))
             self._delta.nodes[node_id] = None
 
     def put_edge(self, edge: Edge, properties: Properties | None = None) -> None:
@@ -47,22 +51,24 @@ class WorkingGraph:
         stated = _stated(properties) if properties else {}
         if self.edges.get(edge) != stated:
             self.edges[edge] = self._delta.edges[edge] = stated
-            self._link(edge)
+            self._link(*edge)
 
     def drop_edge(self, edge: Edge) -> None:
         if self.edges.pop(edge, None) is not None:
-            self._leaving.get(edge.source, set()).discard(edge)
-            self._arriving.get(edge.target, set()).discard(edge)
+            self._targets[edge.type].get(edge.source, set()).discard(edge.target)
+            self._sources[edge.type].get(edge.target, set()).discard(edge.source)
             self._delta.edges[edge] = None
 
     def targets(self, source: str, edge_type: EdgeType, kind: NodeKind | None = None) -> list[str]:
-        return self._of_kind([b for _, own, b in self._leaving.get(source, ()) if own == edge_type], kind)
+        return self._of_kind(self._targets[edge_type].get(source), kind)
 
     def sources(self, target: str, edge_type: EdgeType, kind: NodeKind | None = None) -> list[str]:
-        return self._of_kind([a for a, own, _ in self._arriving.get(target, ()) if own == edge_type], kind)
+        return self._of_kind(self._sources[edge_type].get(target), kind)
 
-    def _of_kind(self, node_ids: list[str], kind: NodeKind | None) -> list[str]:
-        return sorted([key for key in node_ids if self.nodes[key].kind == kind] if kind and node_ids else node_ids)
+    def _of_kind(self, node_ids: set[str] | None, kind: NodeKind | None) -> list[str]:
+        if not node_ids:
+            return []
+        return sorted([key for key in node_ids if self.nodes[key].kind == kind] if kind else node_ids)
 
     def set_targets(
         self, source: str, edge_type: EdgeType, targets: Iterable[str], kind: NodeKind | None = None

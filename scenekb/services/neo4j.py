@@ -17,8 +17,9 @@ from scenekb.services.supervisor import process_tag
 # The last long-term Java that can stop a thread, which is all that ends some queries; see Launcher.java.
 _JAVA_PACKAGES = ("openjdk=17", "maven=3.9")
 _JVM_OPTIONS = (
-    "-Xms96m",
-    "-Xmx320m",
+    "-Xms192m",
+    "-Xmx384m",
+    "-Xmn128m",  # with less, a bulk write's transactions outlive it, and collecting takes a fifth of the time
     # The cores belong to perception: one collector thread, and only the quick compiler.
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",

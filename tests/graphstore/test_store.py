@@ -103,7 +103,7 @@ def small_pieces(monkeypatch):
 @pytest.mark.parametrize("earlier", [0, 3])
 def test_a_projection_cut_short_is_finished_by_the_next(store, writing, monkeypatch, small_pieces, earlier):
     place_ids(writing.chain(earlier))
-    reader, commit, left = writing.chain(20), delta_transfer.DeltaTransfer._commit, iter(range(7))
+    reader, commit, left = writing.chain(20), delta_transfer.DeltaTransfer.commit, iter(range(7))
 
     def cut_short(*arguments):
         if next(left, None) is None:
@@ -111,7 +111,7 @@ def test_a_projection_cut_short_is_finished_by_the_next(store, writing, monkeypa
         commit(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(delta_transfer.DeltaTransfer, "_commit", cut_short)
+        patch.setattr(delta_transfer.DeltaTransfer, "commit", cut_short)
         store.projector.project(writing.name)
     assert len(place_ids(reader)) == 20
     assert store.audit(writing.name)[1] == []
@@ -141,7 +141,7 @@ def test_what_is_written_ahead_is_never_read_and_ends_as_the_record(store, writi
     for number in range(3, 12):
         graph.put_node("Place", f"p{number}", {"name": "early"})
     with ThreadPoolExecutor(1) as pool:
-        with store.projector.ahead(writing.row, graph.nodes):
+        with store.projector.ahead(writing.row, graph) as ahead:
             deadline = time.monotonic() + 60
             while store.driver.execute_query(count, map=writing.name).records[0][0] < 12:
                 assert time.monotonic() < deadline
@@ -152,8 +152,9 @@ def test_what_is_written_ahead_is_never_read_and_ends_as_the_record(store, writi
             graph.put_node("Room", "r", {})
             for number in (4, 5):
                 graph.put_edge(Edge("r", "CONTAINS", f"p{number}"))
+            ahead.derived()
             if is_committed:
-                writing.commit()
+                ahead.committed(writing.commit().revision)
         assert len(meanwhile.result()) == (11 if is_committed else 3)
     assert store.audit(writing.name) == (1 + is_committed, [])
 
@@ -162,7 +163,9 @@ def test_only_an_import_that_is_most_of_the_map_is_written_ahead(store, models, 
     store.create_map(name := uuid.uuid4().hex, models.embedder_name)
     row, ahead, sizes = store.reader(name).row, store.projector.ahead, []
     monkeypatch.setattr(writer, "_AHEAD_NODES", 5)
-    monkeypatch.setattr(store.projector, "ahead", lambda row, nodes: sizes.append(len(nodes)) or ahead(row, nodes))
+    monkeypatch.setattr(
+        store.projector, "ahead", lambda row, graph: sizes.append(len(graph.nodes)) or ahead(row, graph)
+    )
     with store.postgres.own_connection() as connection:
         own = writer.MapWriter(connection, row, models, store.projector)
         for xs in (range(20), range(20, 30)):

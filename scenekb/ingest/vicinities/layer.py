@@ -34,8 +34,7 @@ class VicinityLayer(Layer):
         self._zones = Level(context.state, "Zone", "z", CONNECT_M, ZONE_REACH_M)
 
     def update(self, changes: SceneChanges, settled: bool) -> None:
-        touched = self._touched("Object", "Vicinity").union(changes.objects)
-        if touched:
+        if touched := self._touched("Object", "Vicinity").union(changes.objects):
             self._update_vicinities(touched)
         if touched := self._touched("Vicinity", "Zone"):
             self._update_zones(touched)
@@ -46,8 +45,9 @@ class VicinityLayer(Layer):
         An object's room or holder can change while the object does not, and a dropped member leaves only its edges.
         """
         pending, nodes = self._graph.pending, self._graph.nodes
-        ends = [(source, target) for source, kind, target in pending.edges if kind in _BEARING]
-        keys = set(pending.nodes).union(chain.from_iterable(ends))
+        keys = set(pending.nodes)
+        if len(keys) < len(nodes) or None in pending.nodes.values():  # else the edges can add none
+            keys.update(chain.from_iterable(edge[::2] for edge in pending.edges if edge.type in _BEARING))
         return {key for key in keys if key in nodes and nodes[key].kind in kinds}
 
     def _update_vicinities(self, touched: set[str]) -> None:

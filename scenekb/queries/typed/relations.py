@@ -18,13 +18,19 @@ _INVERSES = {"supports": "on", "contains": "in", "above": "under"}
 
 def gap_m(a: Floats, b: Floats) -> Floats:
     apart = np.maximum(a[..., 0, :] - b[..., 1, :], b[..., 0, :] - a[..., 1, :])
-    return np.linalg.norm(np.maximum(apart, 0), axis=-1)
+    return _lengths(np.maximum(apart, 0))
+
+
+def _lengths(vectors: Floats) -> Floats:
+    """Several times quicker than `np.linalg.norm` on many short ones."""
+    return np.sqrt(np.einsum("...i,...i", vectors, vectors))
 
 
 def distance_m(scene: Scene, rows: Ints, anchors: Ints) -> Floats:
     """Mostly the gap; the centres decide between things that both touch."""
-    centers_m = np.linalg.norm(scene.centers[rows] - scene.centers[anchors], axis=-1)
-    return 0.75 * gap_m(scene.boxes[rows], scene.boxes[anchors]) + 0.25 * centers_m + detour_m(scene, rows, anchors)
+    centers_m = _lengths(scene.centers.take(rows, 0) - scene.centers.take(anchors, 0))
+    gaps_m = gap_m(scene.boxes.take(rows, 0), scene.boxes.take(anchors, 0))
+    return 0.75 * gaps_m + 0.25 * centers_m + detour_m(scene, rows, anchors)
 
 
 def detour_m(scene: Scene, rows: Ints, anchors: Ints) -> Floats:

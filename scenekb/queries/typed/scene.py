@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 from scipy.spatial import KDTree
 
+from scenekb.clustering.overlaps import overlap_batches
 from scenekb.geometry.arrays import Bools, Floats, Ints
 from scenekb.ingest.relations.forms import form_of, is_building
 from scenekb.ingest.space.naming import UNNAMED
@@ -20,7 +20,8 @@ from scenekb.scene.attributes import Value
 PART_LABEL = ""  # a part is named only by the look that found it
 
 _ARTICLES = ("the", "my", "our")
-_ADJOINING_M = 0.8  # past this gap between footprints, nothing is even roughly on, in or under another
+# Past this gap between footprints, nothing is even roughly on, in or under another.
+_ADJOINING_M = np.outer((-1, 1), (0.8, 0.8, np.inf))
 
 
 class Room(NamedTuple):
@@ -45,8 +46,8 @@ class Scene:
         """`described` has names and attributes, and `floors` are ids from the lowest up."""
         self.ids, self.rows, self.has_edge, self.edges = table.ids, table.rows, table.has_edge, table.edges
         self.imported, self.confidences, self.boxes = table.imported, table.confidences, table.boxes
-        self.centers: Floats = (self.boxes[:, 0] + self.boxes[:, 1]) / 2
-        self.sizes: Floats = self.boxes[:, 1] - self.boxes[:, 0]
+        self.centers: Floats = table.centers
+        self.sizes: Floats = table.sizes
         self._described = described
         names, codes = table.labels.names, table.labels.codes
         self.label_of = np.array(names, object)[codes]
@@ -124,7 +125,8 @@ class Scene:
 
     def adjoining(self, rows: Ints, anchors: Ints) -> tuple[Ints, Ints]:
         """Positions in `rows` and in `anchors` of the pairs of different objects whose footprints are close."""
-        mine, theirs = shapely.STRtree(self._reaches(anchors)).query(self._reaches(rows))
+        batches = overlap_batches(self.boxes[rows] + _ADJOINING_M, self.boxes[anchors])
+        mine, theirs = np.concatenate([np.empty((0, 2), int), *batches]).T
         different = rows[mine] != anchors[theirs]
         return mine[different], theirs[different]
 
@@ -139,10 +141,6 @@ class Scene:
     @cached_property
     def _folded(self) -> dict[str, int]:
         return {key.casefold(): row for row, key in enumerate(self.ids) if not key.islower()}
-
-    def _reaches(self, rows: Ints) -> np.ndarray:
-        low, high = self.boxes[rows, 0, :2] - _ADJOINING_M / 2, self.boxes[rows, 1, :2] + _ADJOINING_M / 2
-        return shapely.box(*low.T, *high.T)
 
     @cached_property
     def room_boxes(self) -> Floats:

@@ -1,7 +1,7 @@
 """A map's objects as arrays, and the edges between them. A change makes a new table without reading the rest again."""
 
 from bisect import bisect
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import count, repeat
 from typing import Any
 
@@ -68,6 +68,8 @@ class _Splice:
 
     def __call__(self, old: Any, added: Any) -> Any:
         if np.array_equal(np.sort(self._dropped), self.added_rows):
+            if np.array_equal(old[self.added_rows], added):
+                return old
             new = old.copy()
             new[self.added_rows] = added
             return new
@@ -77,8 +79,9 @@ class _Splice:
 class ObjectTable:
     """Rows are in the order of the ids, so that ties fall the same way however the map came about."""
 
-    def __init__(self, columns: ObjectColumns, labels: Coded, rooms: Coded, rows: Rows, ends: Ends) -> None:
-        self.ids, _, self.boxes, self.confidences, self.imported = columns
+    def __init__(self, ids: list[str], numbers: Iterable[Any], labels: Coded, rooms: Coded, rows: Rows, ends: Ends):
+        self.ids, self._numbers = ids, tuple(numbers)
+        self.boxes, self.centers, self.sizes, self.confidences, self.imported = self._numbers
         self.labels, self.rooms, self.rows, self._ends = labels, rooms, rows, ends
         self._edges: dict[EdgeType, Ints] = {}  # each is source * count + target, sorted; read when first needed
 
@@ -88,7 +91,7 @@ class ObjectTable:
     @classmethod
     def of(cls, columns: ObjectColumns, room_of: dict[str, str], ends: Ends) -> "ObjectTable":
         rows = Rows(dict(zip(columns.ids, count(), strict=False)), np.arange(len(columns.ids)))
-        return cls(columns, Coded(columns.labels), Coded(_homes(columns, room_of)), rows, ends)
+        return cls(columns.ids, _numbers(columns), Coded(columns.labels), Coded(_homes(columns, room_of)), rows, ends)
 
     def patched(self, touched: set[str], fresh: ObjectColumns, room_of: dict[str, str], ends: Ends) -> "ObjectTable":
         """`fresh` are those of `touched` that are objects now."""
@@ -104,9 +107,9 @@ class ObjectTable:
         row_of_slot = np.full(len(slots) + 1, -1)
         row_of_slot[: len(self.rows.row_of_slot)] = new_rows[self.rows.row_of_slot]
         row_of_slot[fresh_slots] = splice.added_rows
-        numbers = map(splice, (self.boxes, self.confidences, self.imported), fresh[2:])
+        numbers = map(splice, self._numbers, _numbers(fresh))
         labels, rooms = self.labels.spliced(fresh.labels, splice), self.rooms.spliced(_homes(fresh, room_of), splice)
-        table = ObjectTable(ObjectColumns(splice.ids, (), *numbers), labels, rooms, Rows(slots, row_of_slot[:-1]), ends)
+        table = ObjectTable(splice.ids, numbers, labels, rooms, Rows(slots, row_of_slot[:-1]), ends)
         # An edge that leaves a touched object is read again. One that only arrives at it stays.
         as_target = new_rows.copy()
         as_target[stale] = table.rows.of([self.ids[row] for row in stale])
@@ -133,6 +136,11 @@ class ObjectTable:
 
     def _codes(self, sources: Ints, targets: Ints) -> Ints:
         return (sources * len(self.ids) + targets)[(sources >= 0) & (targets >= 0)]
+
+
+def _numbers(columns: ObjectColumns) -> tuple[Any, ...]:
+    low, high = columns.boxes[:, 0], columns.boxes[:, 1]
+    return columns.boxes, (low + high) / 2, high - low, columns.confidences, columns.imported
 
 
 def _homes(columns: ObjectColumns, room_of: dict[str, str]) -> list[str]:
