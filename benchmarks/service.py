@@ -33,7 +33,7 @@ LARGEST_SEEN = """MATCH (o:Object {map: $map, source: 'perceived'})
     RETURN o.id ORDER BY o.box_max.x - o.box_min.x DESC LIMIT 1"""
 QUESTION = "which chair is closest to the refrigerator?"
 MOST_REPEATS, REPEAT_S = 100, 2.0
-MAP = "site"
+MAP, PAGE = "site", 1000
 
 
 def show(name, cold_ms, warm_ms=None):
@@ -95,7 +95,9 @@ def query(scene, commands, start):
     over_http("cypher, from a phrase", partial(scene.cypher, FROM_MATCHES, matches=Similar(text="mug")))
     over_http("cypher, from an object", partial(scene.cypher, FROM_MATCHES, matches=Similar(object=seen)))
     over_http("cypher, from a picture", partial(scene.cypher, FROM_MATCHES, matches=Similar(picture=scene.crop(seen))))
-    over_http("route", partial(scene.post, "route", {"start": start, "to": seen}))
+    over_http("route", partial(scene.route, seen, start))
+    over_http("route, to put a thing down", partial(scene.route, seen, start, put=mug))
+    over_http("points of an object", partial(scene.points_of, seen))
     for path, parameters in {
         "": {},
         "rooms": {},
@@ -105,14 +107,15 @@ def query(scene, commands, start):
         "plans": {},
         "points": {},
         "deployments/first": {},
+        "object": {"id": seen},
         "crop": {"id": seen},
         "shape": {"id": seen},
         "view": {"id": seen},
         "parts": {"id": seen},
         "lessons": {},
         "timeline": {"id": mug},
-        "changes": {"since": "first"},
-        "past": {"at": "first"},
+        "changes": {"since": "first", "limit": PAGE},
+        "past": {"at": "first", "limit": PAGE},
         "feed": {"after": scene.get()["revision"]},
     }.items():
         over_http(f"GET {path or 'the map'}", partial(scene.get, path, **parameters))
@@ -133,6 +136,8 @@ def query(scene, commands, start):
         ["inspect", "--at", seen],
         ["mcp"],
         ["schema"],
+        ["view"],
+        ["objects", "--name", "Herman"],
         *([f"{group} list"] for group in ("maps", "rooms", "edit", "tasks", "plans", "tokens", "deployments")),
     ):
         commands.twice(*command)
@@ -149,7 +154,17 @@ def change(scene, commands):
     show("ask, just after it", milliseconds(partial(scene.ask, QUESTION)))
     for command, *arguments in (["relabel", "t1", "crate"], ["merge", "t2", "t3"], ["split", "t4"], ["dismiss", "t5"]):
         commands.once(f"edit {command}", *arguments)
-    commands.once("edit missing", "t6")
+    for command, *arguments in (
+        ["name", "t7", "Herman"],
+        ["set", "t7", "owner=Ana"],
+        ["holding", "t8", "--by", "robot"],
+        ["moved", "t8", "--to=20,0,0"],
+        *([action, "--at=-11.5,0.5", "--at=-11,1"] for action in ("keep-out", "block", "clear")),
+        ["join", "lift", "--at=-6,1,0", "--at=-6,1,3"],
+        ["missing", "t6"],
+    ):
+        commands.once(f"edit {command}", *arguments)
+    over_http("POST driven", partial(scene.report_driven, [(-10, 3, 0), (-6, 3, 0)], 0.25, 1))
     commands.once("edit undo", scene.get("edits")[-1]["id"])
     hall = min(scene.get("rooms"), key=lambda room: room["position"][0])["id"]
     commands.once("rooms rename", hall, "hall")
@@ -182,8 +197,11 @@ def keep(scene, commands, frames):
     over_http("one more", partial(send_and_settle, scene, bodies))
     np.savetxt(commands.folder / "pose.txt", np.eye(4))
     commands.once("deployments correct", "later", "--map-from-world", "pose.txt")
+    commands.once("deployments undo", "later")
+    commands.once("deployments retry", "later")
     commands.once("deployments remove", "later", "--yes")
     commands.once("maps reembed", MAP, note="(same model)")
+    commands.once("maps rederive", MAP)
     commands.once("maps rebuild", MAP)
     commands.once("maps delete", MAP, "--yes")
 

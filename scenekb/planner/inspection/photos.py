@@ -122,7 +122,7 @@ class Photo:
         pixels = np.vstack([in_color[framed], span[_inside(span, self.color)]])
         return View(self.keyframe.id, *np.r_[pixels.min(0), pixels.max(0) + 1].astype(int).tolist())
 
-    def _measured(self) -> tuple[Floats, Floats]:
+    def _measured(self) -> tuple[Floats, Ints]:
         frame = self.keyframe.frame
         step = max(1, round((frame.depth_m.size / _DEPTH_PIXELS) ** 0.5))
         depth_m = frame.depth_m[::step, ::step].astype(float)
