@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>scenekb_msgs</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>The services and actions of scenekb_ros</description>
   <!-- The format needs both. The project has no address and grants no licence: .invalid and SPDX's NONE say so. -->
   <maintainer email="none@scenekb.invalid">The scenekb project</maintainer>

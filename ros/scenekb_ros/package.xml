@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>scenekb_ros</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Streams a robot's cameras to a scenekb map, and answers its questions with navigation goals</description>
   <!-- The format needs both. The project has no address and grants no licence: .invalid and SPDX's NONE say so. -->
   <maintainer email="none@scenekb.invalid">The scenekb project</maintainer>

@@ -2,7 +2,7 @@ from setuptools import setup
 
 setup(
     name="scenekb_ros",
-    version="0.4.0",
+    version="0.5.0",
     packages=["scenekb_ros"],
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/scenekb_ros"]),

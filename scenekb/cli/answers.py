@@ -39,7 +39,8 @@ def center_of(box: dict[str, list[float]]) -> str:
 
 def _line(match: dict[str, Any]) -> str:
     holders = [(word, match[field]) for word, field in _HOLDERS if match.get(field)]
+    also = f" ({match['second_label']})" if match.get("second_label") else ""
     where = "".join(f", {word} {holder['label']} {holder['id']}" for word, holder in holders)
     return printable(
-        f"{match['id']}  {match['label']}  score {match['score']:.2f}  at {center_of(match['box'])}{where}"
+        f"{match['id']}  {match['label']}{also}  score {match['score']:.2f}  at {center_of(match['box'])}{where}"
     )

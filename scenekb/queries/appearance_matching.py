@@ -6,11 +6,10 @@ from functools import partial
 
 from scenekb.graphstore.reader import MapReader
 from scenekb.perception.models import Models
-from scenekb.queries.nouns import nouns, words_of
+from scenekb.queries.nouns import SHADES, nouns, words_of
 
 NEAR_MISS = 0.01  # of cosine: about what two views of one thing differ by
 
-_SHADES = ("light", "dark", "pale", "bright", "deep")
 _COLOR_COST = 0.006  # naming the right colour raises the cosine; a wrong one lowers it by more than this
 _FEW_ROOMS = 300  # objects: the size of map that baselines are calibrated for
 # Of cosine, for each standard deviation that the best of many normal draws gains. It holds the best margin of forty
@@ -80,6 +79,6 @@ def _above(
 
 def _without_colors(text: str) -> str | None:
     words, colors = words_of(text), nouns().colors - nouns().things_too
-    shades = {row for row, word in enumerate(words[1:]) if word in colors and words[row] in _SHADES}
+    shades = {row for row, word in enumerate(words[1:]) if word in colors and words[row] in SHADES}
     plain = [word for row, word in enumerate(words) if word not in colors and row not in shades]
     return " ".join(plain) if 0 < len(plain) < len(words) else None

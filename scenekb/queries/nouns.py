@@ -13,6 +13,9 @@ from scenekb.perception.label_lists import built_in_labels, part_labels
 
 Name = tuple[str, ...]  # lower-case words in the singular
 
+# Words that qualify a colour, each with whether it says that the colour is light.
+SHADES = {"light": True, "pale": True, "dark": False, "deep": False, "bright": None}
+
 
 def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())

@@ -7,7 +7,7 @@ import numpy as np
 from PIL.ImageColor import colormap, getrgb
 
 from scenekb.geometry.arrays import Bools, Floats, Image
-from scenekb.queries.nouns import nouns, words_of
+from scenekb.queries.nouns import SHADES, nouns, words_of
 
 # All are wide, as lamps and cameras tint and dim. They rule a colour out, and prove none.
 _HUE_DEG = 42
@@ -15,7 +15,6 @@ _TINTED = 0.07  # a chroma, as what is nearly black has any saturation
 _PLAIN = 0.35  # a saturation
 _BLACK, _WHITE, _LIGHT = 0.4, 0.5, 0.62  # values
 _ENOUGH = 0.25  # of the pixels: a blue book has a white title and white edges
-_SHADES = {"light": True, "pale": True, "dark": False, "deep": False}
 
 
 def color_fit(phrase: str, rgb: Image) -> float | None:
@@ -25,9 +24,11 @@ def color_fit(phrase: str, rgb: Image) -> float | None:
     for before, word in zip(["", *words], words, strict=False):
         if word in nouns().colors - nouns().things_too and word in colormap:
             shows = _shows(word, hsv)
-            if before in _SHADES and shows.any():  # by the most colourful pixels, as glare lightens the others
+            if (
+                is_light := SHADES.get(before)
+            ) is not None and shows.any():  # by the most colourful pixels, as glare lightens the others
                 value = np.average(hsv[shows, 2], weights=hsv[shows, 1] ** 2 + 1e-3)
-                shows &= (value > _LIGHT) == _SHADES[before]
+                shows &= (value > _LIGHT) == is_light
             fits.append(min(float(shows.mean()) / _ENOUGH, 1))
     return min(fits, default=None)
 
