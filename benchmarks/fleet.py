@@ -97,7 +97,7 @@ def run_clients(url, tokens, seconds, rate):
         timed = pool.map(partial(ask_away, url, seconds=seconds, rate=rate, starts=starts), tokens)
     times_ms = defaultdict(list)
     for kind, minute, took_ms in (entry for own in timed for entry in own):
-        for key in (kind, minute, "all"):
+        for key in (kind, minute, (kind, minute), "all"):
             times_ms[key].append(took_ms)
     return times_ms
 
@@ -164,8 +164,10 @@ def report(served, counts, samples, busy, idle):
     for minute, start in enumerate(range(step, len(samples), step), 1):
         (memory_mb, cpu_s, backlog), before_s = samples[start], samples[start - step][1]
         parts = (f"{name} {mb} MB, {(cpu_s[name] - before_s[name]) / 60:.2f} cores" for name, mb in memory_mb.items())
-        p95_ms = np.percentile(busy[minute], 95)
-        print(f"minute {minute:2}: {'; '.join(parts)}; backlog {backlog}; p95 {p95_ms:.0f} ms")
+        p95_ms = "{:.0f} ms, of ask {:.0f} ms".format(
+            *(np.percentile(busy[key], 95) for key in (minute, ("ask", minute)))
+        )
+        print(f"minute {minute:2}: {'; '.join(parts)}; backlog {backlog}; p95 {p95_ms}")
     print(f"{'':8}{'queries':>8}{'median':>8}{'idle':>7}{'ratio':>7}{'p95':>8}{'idle':>7}{'ratio':>7}")
     for kind in ("find", "ask", "cypher", "route", "all"):
         times_ms = busy[kind]

@@ -11,6 +11,7 @@ from anyio import CapacityLimiter, NoEventLoopError, from_thread, to_thread
 
 from scenekb.api.changes import Changes
 from scenekb.api.metrics import Metrics
+from scenekb.api.regulars import Regulars
 from scenekb.errors import Unavailable
 from scenekb.graphstore.sign_ins import SignIns
 from scenekb.graphstore.store import Store
@@ -50,10 +51,12 @@ class Service:
         self.probes = CapacityLimiter(4)  # threads for asking after its health, however busy it is
         self.decoders = CapacityLimiter(4)  # and for taking in frames, each of which is decoded whole
         self.changes = Changes(self.store, settings.change_wait_s)
+        self.regulars = Regulars(self.store, self.models)
         self.planner = Planner(settings, self.store, self.models, self.run)
 
     def __enter__(self) -> Self:
         self.changes.start()
+        self.regulars.start()
         threading.Thread(target=self.store.prepare_searches, daemon=True).start()
         if self.settings.worker:
             self.worker.start()
@@ -62,6 +65,7 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self.planner.stop()
+        self.regulars.close()
         self.changes.close()
         if self.settings.worker:
             self.worker.stop()

@@ -23,6 +23,7 @@ def ask_in_words(service: ServiceDep, reader: ReaderDep, grant: GrantDep, questi
     """Answers a question or a request in plain words, and gives the typed query that it became."""
     if past := ask_about_the_past(reader, service.models, question.text):
         return past
+    service.regulars.note(reader.name, question.text)
     parsed = reader.of_one_revision(lambda now: ask(now, service.models, question.text))
     may_look = question.look and service.may_look(grant)
     if may_look and (phrases := phrases_to_look_for(reader, service.models, parsed)):
