@@ -206,7 +206,7 @@ def errands_in(served, seed, count, masks, keep, tally):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(1000, 1019))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(2000, 2019))
     parser.add_argument("--errands", type=int, default=5, help="in each home")
     parser.add_argument("--masks", choices=["none", "labelled"], default="none", help="labelled: perfect perception")
     parser.add_argument("--keep", type=Path, help="a folder for each home's map, which a later run starts from")

@@ -164,10 +164,8 @@ def report(served, counts, samples, busy, idle):
     for minute, start in enumerate(range(step, len(samples), step), 1):
         (memory_mb, cpu_s, backlog), before_s = samples[start], samples[start - step][1]
         parts = (f"{name} {mb} MB, {(cpu_s[name] - before_s[name]) / 60:.2f} cores" for name, mb in memory_mb.items())
-        p95_ms = "{:.0f} ms, of ask {:.0f} ms".format(
-            *(np.percentile(busy[key], 95) for key in (minute, ("ask", minute)))
-        )
-        print(f"minute {minute:2}: {'; '.join(parts)}; backlog {backlog}; p95 {p95_ms}")
+        all_ms, ask_ms = (np.percentile(busy[key], 95) for key in (minute, ("ask", minute)))
+        print(f"minute {minute:2}: {'; '.join(parts)}; backlog {backlog}; p95 {all_ms:.0f} ms, of ask {ask_ms:.0f} ms")
     print(f"{'':8}{'queries':>8}{'median':>8}{'idle':>7}{'ratio':>7}{'p95':>8}{'idle':>7}{'ratio':>7}")
     for kind in ("find", "ask", "cypher", "route", "all"):
         times_ms = busy[kind]

@@ -9,6 +9,7 @@ import json
 import time
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 
 from benchmarks.relations import furnished
 from harness.serving import Commands, own_service
@@ -44,15 +45,20 @@ def load(bench):
 
 
 def ask(bench):
-    scene = bench.scene
+    scene, numbers = bench.scene, count()
+
+    def ask_anew(question):
+        """Never the same text twice, since a question that keeps being asked is answered ahead of its caller."""
+        return scene.ask(question + "?" * next(numbers))
+
     for question in QUESTIONS:
-        bench.call(f"first ask: {question}", partial(scene.ask, question))
+        bench.call(f"first ask: {question}", partial(ask_anew, question))
     for name, edit in (("relabel", partial(scene.relabel, "o0", "crate")), ("dismiss", partial(scene.dismiss, "o1"))):
         for question in QUESTIONS:
             made = edit()
-            bench.call(f"after {name}: {question}", partial(scene.ask, question))
+            bench.call(f"after {name}: {question}", partial(ask_anew, question))
             scene.undo(made["id"])
-            scene.ask(question)
+            ask_anew(question)
     for text in ("chair", "sofa", "piano"):
         bench.call(f"find {text}", partial(scene.find, text))
 

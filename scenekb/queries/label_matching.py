@@ -21,9 +21,8 @@ def labels_named(reader: MapReader, models: Models, text: str) -> dict[str, floa
 
 
 def _labels(reader: MapReader) -> Labels:
-    return indexed(
-        tuple(sorted({*reader.record_keys("label"), *(one.label for one in second_labels(reader).values())}))
-    )
+    seconds = {one.label for one in second_labels(reader).values()}
+    return indexed(tuple(sorted(seconds.union(reader.record_keys("label")))))
 
 
 def second_labels(reader: MapReader) -> Mapping[str, SecondLabel]:

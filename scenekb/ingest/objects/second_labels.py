@@ -31,9 +31,8 @@ def second_label(work: Workspace, vocabulary: Vocabulary, body: Body, label: str
     for segment in (work.state.primitives.get(segment_id(number)) for number in body.segments):
         if segment and _face_m2(segment.box) >= NAMES.second_least_m2:
             own = vocabulary.label(segment.appearance)
-            if own.confidence >= NAMES.second_likeness and not (
-                own.is_structure or vocabulary.are_alike(own.name, label)
-            ):
+            is_other = not (own.is_structure or vocabulary.are_alike(own.name, label))
+            if is_other and own.confidence >= NAMES.second_likeness:
                 named[own.name].append((segment, own))
     for name, pairs in named.items():
         box = Box.around(np.vstack([segment.box for segment, _ in pairs]))

@@ -23,10 +23,8 @@ def color_fit(phrase: str, rgb: Image) -> float | None:
     hsv, fits = _hsv(rgb), []
     for before, word in zip(["", *words], words, strict=False):
         if word in nouns().colors - nouns().things_too and word in colormap:
-            shows = _shows(word, hsv)
-            if (
-                is_light := SHADES.get(before)
-            ) is not None and shows.any():  # by the most colourful pixels, as glare lightens the others
+            shows, is_light = _shows(word, hsv), SHADES.get(before)
+            if is_light is not None and shows.any():  # by the most colourful pixels, as glare lightens the others
                 value = np.average(hsv[shows, 2], weights=hsv[shows, 1] ** 2 + 1e-3)
                 shows &= (value > _LIGHT) == is_light
             fits.append(min(float(shows.mean()) / _ENOUGH, 1))

@@ -92,14 +92,7 @@ def proposals_of(
         is_known = any(_count(mask & other) >= _SAME_IOU * _count(mask | other) for other in masks)
         if is_known or _count(mask) >= _LARGEST_SHARE * mask.size:
             continue
-        # Its surroundings help to recognise a thing, but an arm must not be sent to the table beside it.
-        own: Lifted | None = lifted
-        if not is_part and (stands_out := off_its_support(photo.samples, mask)) is not None:
-            if is_coarse:
-                own = photo.lift(warmest_piece(photo.samples, stands_out, spread))
-            elif _count(stands_out) < _LEAST_OFF_SUPPORT * _count(mask[photo.samples.at]):
-                own = None
-        if not own:
+        if not (own := lifted if is_part else _without_support(photo, lifted, mask, spread if is_coarse else None)):
             continue
         masks.append(mask)
         cover = cv2.resize(mask.astype(np.float32), descriptors.shape[1::-1], interpolation=cv2.INTER_AREA)
@@ -108,6 +101,18 @@ def proposals_of(
         points = own.points[:: len(own.points) // _KEPT_POINTS + 1].copy()
         proposals.append(Proposal(points, own.view, own.mask, float(quality), crop, pooled))
     return proposals
+
+
+def _without_support(photo: Photo, lifted: Lifted, mask: Bools, warmth: Floats | None) -> Lifted | None:
+    """Surroundings help to recognise a thing, but an arm must not be sent to the table beside it.
+
+    A coarse outline, which has `warmth`, shrinks. A mask stands or falls whole.
+    """
+    if (stands_out := off_its_support(photo.samples, mask)) is None:
+        return lifted
+    if warmth is not None:
+        return photo.lift(warmest_piece(photo.samples, stands_out, warmth))
+    return lifted if _count(stands_out) >= _LEAST_OFF_SUPPORT * _count(mask[photo.samples.at]) else None
 
 
 def embedding_of(photo: Photo, view: View, models: Models, mask: Bools | None = None, is_part: bool = False) -> Floats:

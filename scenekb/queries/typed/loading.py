@@ -108,8 +108,10 @@ def _scene(reader: MapReader) -> Scene:
         lambda: ObjectTable.of(_columns(reader), room_of(None), reader.edge_ends),
         lambda old, touched: old.patched(touched, _columns(reader, touched), room_of(touched), reader.edge_ends),
     )
-    seconds = {key: one.label for key, one in second_labels(reader).items()}
-    return Scene(table, descriptions(reader), rooms, list(levels), seconds)
+    also_labelled = defaultdict(list)
+    for key, second in second_labels(reader).items():
+        also_labelled[second.label].append(key)
+    return Scene(table, descriptions(reader), rooms, list(levels), also_labelled)
 
 
 def _columns(reader: MapReader, ids: Collection[str] | None = None) -> ObjectColumns:

@@ -41,9 +41,9 @@ class Scene:
         described: Mapping[str, tuple[str | None, dict[str, Value]]],
         rooms: Sequence[Room] = (),
         floors: Sequence[str] = (),
-        second_labels: Mapping[str, str] | None = None,
+        also_labelled: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        """`described` has names and attributes, and `floors` are ids from the lowest up."""
+        """`described` has names and attributes. `floors` are ids from the lowest up; `also_labelled`, by label."""
         self.ids, self.rows, self.has_edge, self.edges = table.ids, table.rows, table.has_edge, table.edges
         self.imported, self.confidences, self.boxes = table.imported, table.confidences, table.boxes
         self.centers: Floats = table.centers
@@ -56,8 +56,8 @@ class Scene:
         self.labelled: dict[str, Ints] = {name: rows for name, rows in zip(names, by_label, strict=False) if len(rows)}
         self.is_part = np.zeros(len(self.ids), bool)
         self.is_part[self.labelled.pop(PART_LABEL, [])] = True
-        for key, label in (second_labels or {}).items():
-            self.labelled[label] = np.union1d(self.labelled.get(label, np.zeros(0, int)), self.rows_of([key]))
+        for label, ids in (also_labelled or {}).items():
+            self.labelled[label] = np.union1d(self.labelled.get(label, np.zeros(0, int)), self.rows_of(ids))
         self.labels = indexed(tuple(sorted(self.labelled)))
         self.forms: Ints = np.array(list(map(form_of, names)), int)[codes]
         self.is_building = np.array(list(map(is_building, names)), bool)[codes]

@@ -79,7 +79,9 @@ class _Splice:
 class ObjectTable:
     """Rows are in the order of the ids, so that ties fall the same way however the map came about."""
 
-    def __init__(self, ids: list[str], numbers: Iterable[Any], labels: Coded, rooms: Coded, rows: Rows, ends: Ends):
+    def __init__(
+        self, ids: list[str], numbers: Iterable[Any], labels: Coded, rooms: Coded, rows: Rows, ends: Ends
+    ) -> None:
         self.ids, self._numbers = ids, tuple(numbers)
         self.boxes, self.centers, self.sizes, self.confidences, self.imported = self._numbers
         self.labels, self.rooms, self.rows, self._ends = labels, rooms, rows, ends
