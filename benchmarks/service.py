@@ -80,6 +80,7 @@ def build(commands, frames, count):
     commands.once("import", "objects.json")
     plan = save_ros_map(commands.folder, np.pad(np.ones((160, 80), bool), 2), origin=[-12, 0, 0])
     commands.once("import", plan, "--same-frame", note="(a floor plan)")
+    commands.once("import", plan, "--same-frame", "--floor-z=3", note="(one upstairs)")
 
 
 def query(scene, commands, start):
@@ -166,10 +167,13 @@ def change(scene, commands):
         commands.once(f"edit {command}", *arguments)
     over_http("POST driven", partial(scene.report_driven, [(-10, 3, 0), (-6, 3, 0)], 0.25, 1))
     commands.once("edit undo", scene.get("edits")[-1]["id"])
-    hall = min(scene.get("rooms"), key=lambda room: room["position"][0])["id"]
+    downstairs = [room for room in scene.get("rooms") if room["position"][2] < 2]
+    hall = min(downstairs, key=lambda room: room["position"][0])["id"]
     commands.once("rooms rename", hall, "hall")
     commands.once("rooms split", hall, "--at=-11,2", "--at=-5,2")
-    commands.once("rooms merge", *[room["id"] for room in scene.get("rooms") if room["position"][0] < -3])
+    commands.once(
+        "rooms merge", *[r["id"] for r in scene.get("rooms") if r["position"][0] < -3 and r["position"][2] < 2]
+    )
     commands.once("tasks set", "chores", "wash the mug", "take out the trash")
     truth = {"wash the mug": [{"center": [0, 0, 0.8], "extents": [0.1, 0.1, 0.1]}]}
     (commands.folder / "truth.json").write_text(json.dumps(truth))
