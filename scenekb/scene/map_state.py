@@ -36,6 +36,11 @@ class MapState:
     def object_index(self) -> BoxIndex:
         return BoxIndex({key: Box(node["box_min"], node["box_max"]) for key, node in self.object_nodes()})
 
+    def expect_objects(self, count: int) -> None:
+        """Before so many are put at once. Loading the index afresh may be quicker than keeping it up."""
+        if count > len(self.objects) / 10:
+            self.__dict__.pop("object_index", None)
+
     def object_nodes(self) -> Iterator[tuple[str, Properties]]:
         """Unlike `objects`, these are all in memory."""
         return ((key, node.properties) for key, node in self.graph.nodes.items() if node.kind == "Object")

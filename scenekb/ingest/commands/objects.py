@@ -107,6 +107,7 @@ class ImportObjects(Command):
 
     def apply(self, site: Site) -> dict[str, Any]:
         state = site.state
+        state.expect_objects(len(self.objects))
         state.objects.read(given.id for given in self.objects)
         for given in self.objects:
             thing, before = given.scene_object(), state.unedited.get(given.id)

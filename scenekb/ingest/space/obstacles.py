@@ -41,7 +41,8 @@ class Obstacles:
         known = TileStore(self._state, "cells").tiles()
         corners_m = np.reshape([tile.corner for tile in known], (-1, 2)).T * CELL_M
         squares = shapely.STRtree(shapely.box(*corners_m, *corners_m + TILE * CELL_M))
-        touching = squares.query([shape_m for _, shape_m in changed]).T.tolist()
+        bounds_m = [(min(xy[::2]), min(xy[1::2]), max(xy[::2]), max(xy[1::2])) for _, xy in changed]
+        touching = squares.query(shapely.box(*np.transpose(bounds_m))).T.tolist()
         return {known[tile] for obstacle, tile in touching if known[tile].floor == changed[obstacle][0]}
 
     def drive_through(self, swept_m: shapely.Geometry, floor_z: float, height_m: float) -> None:
@@ -54,7 +55,7 @@ class Obstacles:
         floor_z, shapes_m = heights[tile.floor], []
         for key, node in self._within(tile.square_m, floor_z, floor_z + ROBOT_HEIGHT_M).items():
             if (obstacle := _obstacle(node, heights)) and obstacle[0] == tile.floor:
-                shapes_m.append(obstacle[1] - self._driven(key))
+                shapes_m.append(footprint_of(node) - self._driven(key))
         if not shapes_m:
             return cells
         return blocked(cells, cells_touching(tile, shapely.union_all(shapes_m)) & (cells > 0))
@@ -68,13 +69,14 @@ class Obstacles:
         return {key: self._state.graph.nodes[key].properties for key in keys}
 
 
-def _obstacle(node: Properties, heights: Mapping[str, float]) -> tuple[str, shapely.Geometry] | None:
+def _obstacle(node: Properties, heights: Mapping[str, float]) -> tuple[str, list[float]] | None:
+    """Its floor, and its footprint as the node has it."""
     floor = floor_at(heights, node["position"][2])
-    bottom_m, top_m = np.subtract((node["box_min"][2], node["box_max"][2]), heights[floor])
+    bottom_m, top_m = node["box_min"][2] - heights[floor], node["box_max"][2] - heights[floor]
     is_flat = top_m <= STEP_HEIGHT_M or (top_m - bottom_m <= STEP_HEIGHT_M and top_m < SEEN_ABOVE_M)
     is_in_depth = node["deployments"] and not node.get("reported") and top_m > _LEFT_TO_DEPTH_M
     # A wall's box spans its doorways.
     is_structure = is_building(node["label"]) or is_opening(node["label"])
     if is_flat or is_in_depth or is_structure or bottom_m >= ROBOT_HEIGHT_M or node.get("carried_by"):
         return None
-    return floor, footprint_of(node)
+    return floor, node["footprint_xy"]

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from math import inf
 from typing import Any
 
 import numpy as np
 import shapely
 
+from scenekb.geometry.box import Box
 from scenekb.ingest.space.enclosures import Enclosures
 from scenekb.ingest.space.floors import floor_at
 from scenekb.ingest.space.grid import CELL_M
@@ -149,7 +151,7 @@ class Rooms:
         state, outline_m = self._state, self.outlines.get(room)
         state.put_record("room_label", room, label)
         if label is None:
-            things = self._landmarks(self._graph.targets(room, "CONTAINS", "Object"))
+            things = self._landmarks(self._own_objects(room, outline_m))
             looks = (state.record("place_appearance", key) for key in self._graph.targets(room, "CONTAINS", "Place"))
             label = self._namer.name(outline_m, things, (look[0] for look in looks if look), state.model)
         center = outline_m.centroid if outline_m.contains(outline_m.centroid) else outline_m.point_on_surface()
@@ -160,6 +162,12 @@ class Rooms:
             "outline": shapely.to_geojson(shapely.orient_polygons(outline_m)),
         }
         self._graph.put_node("Room", room, properties)
+
+    def _own_objects(self, room: str, outline_m: shapely.Geometry) -> list[str]:
+        """Without those far outside, which it holds only for want of a nearer room."""
+        x0, y0, x1, y1 = outline_m.bounds
+        near = self._state.object_index.overlapping(Box((x0, y0, -inf), (x1, y1, inf)).grown(_SEARCHES_M[0]))
+        return [key for key in near if Edge(room, "CONTAINS", key) in self._graph.edges]
 
     def _members(self, rooms: Iterable[str]) -> set[str]:
         kinds: tuple[NodeKind, ...] = ("Place", "Object")

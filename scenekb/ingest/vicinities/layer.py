@@ -23,6 +23,7 @@ _CONTACT_M = 0.05
 _LONGEST_M = 10.0
 _THINNEST_M = 0.01
 _SEARCH_TILE_M = 4.0
+_NEARLY_ALL = 0.9  # of the objects: taking the rest too costs less than searching
 _BEARING = {*RELATIONS, "CONTAINS", "CONNECTS"}  # the edges that a grouping can depend on
 
 
@@ -66,8 +67,8 @@ class VicinityLayer(Layer):
     def _near(self, ids: set[str], within_m: float) -> set[str]:
         """At least the other objects within this distance. One search serves all that are in one tile."""
         objects = self._state.objects
-        if len(ids) == len(objects):
-            return set()
+        if len(ids) >= _NEARLY_ALL * len(objects):
+            return objects.keys() - ids
         objects.read(ids)
         tiles = defaultdict[tuple[float, ...], list[Point]](list)
         for thing in (objects[key] for key in ids if not _is_backdrop(objects[key])):

@@ -197,6 +197,14 @@ def test_a_label_that_the_table_lacks_counts_as_its_synonym(offline):
     assert [nodes_of(offline.site, "Room")[room_of(offline.site, key)]["label"] for key in "ab"] == ["kitchen", "room"]
 
 
+def test_what_stands_far_outside_a_room_does_not_name_it(offline):
+    paint(offline, np.pad(np.ones((100, 100), bool), 2))
+    put(offline, "bed", "bed", 2, 2)
+    for number, label in enumerate(["stove", "refrigerator", "microwave", "dishwasher", "toaster"]):
+        put(offline, label, label, 30 + number, 2)
+    assert nodes_of(offline.site, "Room")[room_of(offline.site, "stove")]["label"] == "bedroom"
+
+
 def edit(offline, action, room, **details):
     made = EditRoom(edit={"action": action, "room": room, **details}).apply(offline.site)
     offline.checkpoint()
