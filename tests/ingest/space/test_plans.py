@@ -202,6 +202,7 @@ def test_what_stands_far_outside_a_room_does_not_name_it(offline):
     put(offline, "bed", "bed", 2, 2)
     for number, label in enumerate(["stove", "refrigerator", "microwave", "dishwasher", "toaster"]):
         put(offline, label, label, 30 + number, 2)
+    offline.checkpoint()
     assert nodes_of(offline.site, "Room")[room_of(offline.site, "stove")]["label"] == "bedroom"
 
 
