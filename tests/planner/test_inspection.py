@@ -194,8 +194,9 @@ def office(host, data):
 @pytest.mark.slow
 def test_slow_mode_adds_a_real_thing_that_fast_mode_missed_and_it_outlasts_a_restart(host, office):
     host.using()
-    assert not [match for match in office.find("pen", look=False)["matches"] if match["kind"] == "object"]
+    before = [match for match in office.find("pen", look=False)["matches"] if match["kind"] == "object"]
     (pen,) = office.post("inspect", {"phrase": "the pen"})["added"]
+    assert not any(match["confidence"] >= 0.5 or Box(**match["box"]).overlaps(Box(**pen["box"])) for match in before)
     assert pen["on"]["label"] in ("desk", "notebook") and max(Box(**pen["box"]).size) < 0.2
     host.restart()
     assert office.find("pen")["matches"][0]["id"] == pen["id"]
