@@ -153,9 +153,11 @@ def change(scene, commands):
     over_http("an edit, through to Neo4j", lambda: scene.post("edits/objects", next(edits)))
     show("find, just after it", milliseconds(partial(scene.find, "chair")))
     show("ask, just after it", milliseconds(partial(scene.ask, QUESTION)))
-    for command, *arguments in (["relabel", "t1", "crate"], ["merge", "t2", "t3"], ["split", "t4"], ["dismiss", "t5"]):
-        commands.once(f"edit {command}", *arguments)
     for command, *arguments in (
+        ["relabel", "t1", "crate"],
+        ["merge", "t2", "t3"],
+        ["split", "t4"],
+        ["dismiss", "t5"],
         ["name", "t7", "Herman"],
         ["set", "t7", "owner=Ana"],
         ["holding", "t8", "--by", "robot"],

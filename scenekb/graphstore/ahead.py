@@ -11,9 +11,13 @@ class Ahead:
     """The writer's thread tells how far it has got, and another one writes."""
 
     def __init__(self, graph: WorkingGraph) -> None:
-        self._graph, self._early, self.has_ended = graph, dict(graph.nodes), False
+        self._graph, self._early = graph, dict(graph.nodes)
         self._final: Future[tuple[dict[str, Node], dict[Edge, Properties]]] = Future()
         self._revision: Future[int] = Future()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._revision.done()
 
     def derived(self) -> None:
         """The graph is now what is to be committed."""
@@ -23,7 +27,6 @@ class Ahead:
         self._revision.set_result(revision)
 
     def end(self) -> None:
-        self.has_ended = True
         self._final.cancel()
         self._revision.cancel()
 

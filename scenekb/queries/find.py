@@ -1,6 +1,5 @@
 """Things that match a description."""
 
-import math
 import re
 from collections.abc import Mapping
 from itertools import islice
@@ -8,7 +7,7 @@ from itertools import islice
 from scenekb.geometry.box import Box
 from scenekb.graphstore.reader import MapReader
 from scenekb.ingest.details.looks import look_for, plain_phrase
-from scenekb.ingest.objects.sizes import size_prior
+from scenekb.ingest.objects.sizes import suits
 from scenekb.perception.calibration import MATCH
 from scenekb.perception.models import Models
 from scenekb.queries.answers import Answer, Match
@@ -75,7 +74,7 @@ def is_open_question(reader: MapReader, models: Models, text: str) -> bool:
 def _is_borne_out(node: Properties) -> bool:
     """An object that is too large for its label has taken the name of something on it."""
     box = Box(node["box_min"], node["box_max"])
-    return bool(node["confidence"] >= MATCH and size_prior((node["label"],)).logits(box, math.nan)[0] == 0)
+    return bool(node["confidence"] >= MATCH and suits(box, node["label"]))
 
 
 def parts_of(reader: MapReader, object_id: str) -> list[Match]:

@@ -44,7 +44,7 @@ class Namer:
         is_ruled_out = is_no_object and label.confidence > NAMES.no_object and not is_shaped
         if is_ruled_out or _commonest(body.looks.detected) == _PASSER_BY:
             return None
-        confidence = 0.0 if is_no_object else float(expit(fitted().named.logits(name_cues(body, label))))
+        confidence = 0.0 if is_no_object else name_confidence(body, label)
         return Name(label.name if confidence >= NAMES.least_confidence else UNNAMED, confidence)
 
     def guess(self, body: Body, appearance: Appearance) -> Label:
@@ -60,6 +60,10 @@ class Namer:
         unborne, borne_out = NAMES.supplied_confidence
         confidence = unborne + (borne_out - unborne) * float(margin_scores(margin))
         return Name(label, confidence * shares[label] / sum(shares.values()))
+
+
+def name_confidence(body: Body, label: Label) -> float:
+    return float(expit(fitted().named.logits(name_cues(body, label))))
 
 
 def name_cues(body: Body, label: Label) -> dict[str, Floats]:

@@ -4,14 +4,12 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from scenekb.geometry.box import Box
 from scenekb.ingest.objects.bodies import Body
-from scenekb.ingest.objects.fitted import fitted
-from scenekb.ingest.objects.naming import name_cues
+from scenekb.ingest.objects.naming import name_confidence
 from scenekb.ingest.objects.segment_records import segment_id
-from scenekb.ingest.objects.sizes import size_prior
+from scenekb.ingest.objects.sizes import suits
 from scenekb.ingest.objects.workspace import Workspace
 from scenekb.ingest.tuning import NAMES
 from scenekb.perception.vocabulary import Vocabulary
@@ -36,11 +34,11 @@ def second_label(work: Workspace, vocabulary: Vocabulary, body: Body, label: str
                 named[own.name].append((segment, own))
     for name, pairs in named.items():
         box = Box.around(np.vstack([segment.box for segment, _ in pairs]))
-        is_sized = size_prior((name,)).logits(box, body.shape.ground_z + work.origin[2])[0] == 0
+        is_sized = suits(box, name, body.shape.ground_z + work.origin[2])
         least, most = NAMES.second_share
         if is_sized and least <= _face_m2(box) / _face_m2(body.shape.box) <= most:
             segment, own = max(pairs, key=lambda pair: _face_m2(pair[0].box))
-            found.append(SecondLabel(name, float(expit(fitted().named.logits(name_cues(body, own)))), segment.id))
+            found.append(SecondLabel(name, name_confidence(body, own), segment.id))
     return max(found, key=lambda one: one.confidence, default=None)
 
 

@@ -54,3 +54,8 @@ class SizePrior:
 @cache
 def size_prior(names: tuple[str, ...]) -> SizePrior:
     return SizePrior(names)
+
+
+def suits(box: Box, name: str, ground_z: float = np.nan) -> bool:
+    """Whether the box is within all of that name's ranges."""
+    return bool(size_prior((name,)).logits(box, ground_z)[0] == 0)

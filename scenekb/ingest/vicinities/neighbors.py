@@ -47,7 +47,7 @@ def near_pairs(boxes: Floats, keyframes: Sequence[Sequence[int]], within_m: floa
         a, b = np.repeat(askers, is_hit.sum(1)), members[found[is_hit]]
         is_near = (a != b) & (gaps_m(boxes[a], boxes[b]) <= within_m)
         codes.append((np.minimum(a, b) * len(boxes) + np.maximum(a, b))[is_near])
-    ordered = np.sort(np.concatenate(codes))  # `np.unique` hashes, which takes ten times as long
+    ordered = np.sort(np.concatenate(codes))  # `np.unique` hashes, which is slower for so many
     first, second = np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], max(len(boxes), 1))
     return Pairs(first, second, gaps_m(boxes[first], boxes[second]), _covisibility(keyframes, first, second))
 

@@ -34,9 +34,8 @@ def warmest_piece(samples: Samples, chosen: Bools, warmth: Floats) -> Bools:
     """A mask of the connected samples whose mean warmth is highest. It is empty if all pieces are specks."""
     at, image = (samples.at[0][chosen], samples.at[1][chosen]), np.zeros(warmth.shape, np.uint8)
     image[at] = 1
-    pieces = cv2.connectedComponents(cv2.morphologyEx(image, cv2.MORPH_CLOSE, _square(_JOINING * np.size(warmth, 1))))[
-        1
-    ]
+    joined = cv2.morphologyEx(image, cv2.MORPH_CLOSE, _square(_JOINING * np.size(warmth, 1)))
+    pieces = cv2.connectedComponents(joined)[1]
     counts, sums = (np.bincount(pieces[at], weights, 1) for weights in (None, warmth[at]))
     means = np.where(counts >= _FEWEST_SAMPLES, sums / counts.clip(1), 0)
     return np.asarray(pieces == (means.argmax() if means.any() else -1))

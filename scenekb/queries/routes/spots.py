@@ -117,7 +117,7 @@ def _seen(reader: MapReader, holder_id: str, load_id: str, tall_m: float) -> _Se
     marks = xy_m[is_level][np.linalg.norm(colors - np.median(colors, 0), axis=1) > _OTHER_COLOR]
     # What a robot has taken away still has its surfels, and has hidden the surface that it stood on.
     vacated: list[Floats] = [np.zeros((0, 2))]
-    for body in reader.records("object_body", [load_id, *reader.records("reported")]).values():
+    for body in reader.records("object_body", [load_id, *reader.record_keys("reported")]).values():
         if ((is_own := surfels["owner"] == body) & (is_level | is_over)).any():
             vacated.append(_lattice(shapely.multipoints(xy_m[is_own]).convex_hull.buffer(_HOLE_M)))
             is_over &= ~is_own
